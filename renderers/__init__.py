@@ -1,0 +1,1 @@
+"""The bundled renderers. The engine finds them through entry points; nothing here is public."""

@@ -1,0 +1,188 @@
+"""Sixteen float32 values as one Numba value, so that a kernel reads as scalar code and runs as SIMD code.
+
+`+ - * /` and comparisons work between *lanes* and numbers; a number is rounded to float32 and repeated. A comparison
+gives a *mask*, which `&`, `where` and `bits` take. Each operation is one IEEE operation per lane, in the written
+order, so results are the same on every CPU. Loads and stores do not check bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 16
+
+Lanes: TypeAlias = Any
+Emitter: TypeAlias = Callable[..., Any]  # (LLVM builder, *LLVM values) -> LLVM value
+
+_INT = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTS = ir.VectorType(_INT, WIDTH)
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    pass
+
+
+_lanes = _Vector("worldgen.lanes")
+_mask = _Vector("worldgen.mask")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS if kind == _lanes else ir.VectorType(ir.IntType(1), WIDTH))
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, len(order)), order))
+
+
+def _lowering(emit: Emitter) -> Callable[..., Any]:
+    """Numba's form of an emitter whose operands are vectors, with numbers turned into lanes."""
+
+    def widen(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, _Vector):
+            return value
+        number = context.cast(builder, value, kind, types.float32)
+        return _shuffle(builder, builder.insert_element(_FLOATS(None), number, _INT(0)), [0] * WIDTH)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *(widen(context, builder, *pair) for pair in zip(signature.args, values, strict=True)))
+
+    return lower
+
+
+def _define_operator(symbol: Callable[..., Any], result: Any, emit: Emitter) -> None:
+    def typer(a: Any, b: Any) -> Any:
+        return result if isinstance(a, _Vector) or isinstance(b, _Vector) else None
+
+    type_callable(symbol)(lambda _: typer)
+    for operands in (_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector):
+        lower_builtin(symbol, *operands)(_lowering(emit))
+
+
+def _comparison(sign: str) -> Emitter:
+    return lambda builder, a, b: builder.fcmp_ordered(sign, a, b)
+
+
+_define_operator(operator.add, _lanes, ir.IRBuilder.fadd)
+_define_operator(operator.sub, _lanes, ir.IRBuilder.fsub)
+_define_operator(operator.mul, _lanes, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, _lanes, ir.IRBuilder.fdiv)
+_define_operator(operator.and_, _mask, ir.IRBuilder.and_)
+_define_operator(operator.lt, _mask, _comparison("<"))
+_define_operator(operator.gt, _mask, _comparison(">"))
+_define_operator(operator.eq, _mask, _comparison("=="))
+
+
+def _function(result: Any, arity: int, emit: Emitter) -> Callable[..., Any]:
+    lower = _lowering(emit)
+    typers = {
+        1: lambda _, a: (result(a), lower),
+        2: lambda _, a, b: (result(a, b), lower),
+        3: lambda _, a, b, c: (result(a, b, c), lower),
+    }
+    function: Callable[..., Any] = intrinsic(typers[arity])
+    return function
+
+
+def _llvm(name: str) -> Emitter:
+    def emit(builder: Any, *values: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"), values)
+
+    return emit
+
+
+def _extreme(sign: str) -> Emitter:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(sign, a, b), a, b)
+
+
+def _reduction(combine: Emitter) -> Emitter:
+    def emit(builder: Any, vector: Any) -> Any:
+        while (count := vector.type.count) > 1:
+            halves = (_shuffle(builder, vector, list(range(start, start + count // 2))) for start in (0, count // 2))
+            vector = combine(builder, *halves)
+        return builder.extract_element(vector, _INT(0))
+
+    return emit
+
+
+def _emit_bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
+
+
+repeat = _function(_lanes, 1, lambda _, number: number)
+count_from = _function(_lanes, 1, lambda builder, start: builder.fadd(start, _FLOATS([*map(float, range(WIDTH))])))
+sqrt = _function(_lanes, 1, _llvm("sqrt"))
+absolute = _function(_lanes, 1, _llvm("fabs"))
+copysign = _function(_lanes, 2, _llvm("copysign"))
+minimum = _function(_lanes, 2, _extreme("<"))  # The second operand, if either is NaN; likewise `maximum`.
+maximum = _function(_lanes, 2, _extreme(">"))
+where = _function(_lanes, 3, ir.IRBuilder.select)
+bits = _function(types.int64, 1, _emit_bits)  # Bit i is set where lane i of a mask is.
+least = _function(types.float32, 1, _reduction(_extreme("<")))
+greatest = _function(types.float32, 1, _reduction(_extreme(">")))
+
+
+def _integer_function(emit: Emitter) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *values)
+
+    function: Callable[..., Any] = intrinsic(lambda _, word: (types.int64(types.int64), lower))
+    return function
+
+
+count_bits = _integer_function(ir.IRBuilder.ctpop)
+trailing_zeros = _integer_function(lambda builder, word: builder.cttz(word, cgutils.false_bit))
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: Any) -> Any:
+    """Of `array[row, column]`, which are the call's first three arguments."""
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, values[0])
+    index = [context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2)]
+    return builder.bitcast(cgutils.get_item_pointer(context, builder, kind, array, index), pointee.as_pointer())
+
+
+def _load(_: Any, plane: Any, row: Any, column: Any) -> Any:
+    """`plane[row, column : column + WIDTH]` of a float32 array."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, _FLOATS), align=4)
+
+    return _lanes(plane, row, column), lower
+
+
+def _store(_: Any, plane: Any, row: Any, column: Any, lanes: Any) -> Any:
+    """`plane[row, column : column + WIDTH] = lanes` of a float32 array."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[3], _address(context, builder, signature, values, _FLOATS), align=4)
+
+    return types.void(plane, row, column, lanes), lower
+
+
+def _store_pixels(_: Any, image: Any, row: Any, column: Any, colour: Any) -> Any:
+    """Round three lanes of 0 to 255, and interleave them into `image[row, column : column + 3 * WIDTH]` of uint8."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        words = _INTS(None)
+        for position, channel in enumerate(cgutils.unpack_tuple(builder, values[3])):
+            level = builder.fptosi(builder.fadd(channel, _FLOATS([0.5] * WIDTH)), _INTS)
+            words = builder.or_(words, builder.shl(level, _INTS([8 * position] * WIDTH)))
+        padded = builder.bitcast(words, ir.VectorType(ir.IntType(8), 4 * WIDTH))
+        packed = _shuffle(builder, padded, [i for i in range(4 * WIDTH) if i % 4 != 3])
+        builder.store(packed, _address(context, builder, signature, values, packed.type), align=1)
+
+    return types.void(image, row, column, colour), lower
+
+
+load = intrinsic(_load)
+store = intrinsic(_store)
+store_pixels = intrinsic(_store_pixels)

@@ -1,0 +1,164 @@
+"""Draw sky, walls and floor, with the shadow and the object's layer over them, into an image.
+
+The camera is level, so in each column of pixels the wall is at one distance and runs between two heights. Those
+give each pixel's exact shares of sky, wall and floor, and the room needs no extra rays to be anti-aliased.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import room_fit as fit
+from .geometry import Pencil, Vector, along, dot, ray_direction, saturate
+from .jit import device, inline
+from .lanes import (
+    WIDTH,
+    Lanes,
+    absolute,
+    copysign,
+    count_from,
+    greatest,
+    least,
+    load,
+    maximum,
+    minimum,
+    repeat,
+    store_pixels,
+)
+from .silhouette import Layer, Plane, Window
+
+
+class View(NamedTuple):
+    """The room in one image, in the room's coordinates. Colours run from 0 to 255."""
+
+    eye_rays: Pencil  # A direction's part along `forward` is 1.
+    light_rays: Pencil  # From the light towards the point of the floor that each position shows.
+    forward: Vector
+    spot_axis: Vector
+    floor_colour: Vector
+    wall_colour: Vector
+    object_colour: Vector
+
+
+class _Wall(NamedTuple):
+    """The wall in sixteen columns."""
+
+    top: Lanes  # Image y.
+    foot: Lanes
+    from_light: Vector  # To the point of the wall at image y = 0.
+    drop: Lanes  # What one pixel down adds to from_light's y.
+    base: Lanes  # The brightness without the spot light.
+    facing: Lanes  # The diffuse share times -normal . from_light, which is constant over a plane.
+
+
+@inline
+def _spot_light(from_light: Vector, spot_axis: Vector, facing: Lanes) -> Lanes:
+    """facing / |from_light| times the seventh power of the cosine off the spot's axis. An odd power needs no root."""
+    inverse_square = 1.0 / dot(from_light, from_light)
+    on_axis = dot(spot_axis, from_light)
+    cosine_squared = on_axis * on_axis * inverse_square
+    return (cosine_squared * cosine_squared) * (cosine_squared * on_axis) * (facing * inverse_square)
+
+
+@inline
+def _lit(colour: Vector, brightness: Lanes) -> Vector:
+    return (
+        minimum(colour[0] * brightness, 255.0),
+        minimum(colour[1] * brightness, 255.0),
+        minimum(colour[2] * brightness, 255.0),
+    )
+
+
+@inline
+def _mix(a: Vector, b: Vector, share_of_b: Lanes) -> Vector:
+    return along(a, share_of_b, (b[0] - a[0], b[1] - a[1], b[2] - a[2]))
+
+
+@inline
+def _wall_in_columns(view: View, x: Lanes) -> _Wall:
+    rays = view.eye_rays
+    eye, light = rays.origin, view.light_rays.origin
+    direction = ray_direction(rays, x, repeat(0.0))
+    # Each column faces one side wall and one end wall. Their inverse distances are linear in x; the nearer is seen.
+    side, end = copysign(1.0, direction[0]), copysign(1.0, direction[2])
+    per_side = 1.0 / (side * fit.ROOM_HALF_WIDTH - eye[0])
+    per_end = 1.0 / (end * fit.ROOM_HALF_WIDTH - eye[2])
+    side_nearness, end_nearness = direction[0] * per_side, direction[2] * per_end
+    slope = absolute(rays.across[0] * per_side - rays.across[2] * per_end)
+    side_share = saturate(0.5 + (side_nearness - end_nearness) / slope)
+    nearness = maximum(side_nearness, end_nearness)
+
+    outward = side * side_share, 0.0, end * (1.0 - side_share)  # The mean over the column of minus the normal.
+    headlight = maximum(outward[0] * view.forward[0], 0.0) + maximum(outward[2] * view.forward[2], 0.0)
+    return _Wall(
+        ((fit.WALL_HEIGHT - eye[1]) * nearness - direction[1]) / rays.down[1],
+        (-eye[1] * nearness - direction[1]) / rays.down[1],
+        along((eye[0] - light[0], eye[1] - light[1], eye[2] - light[2]), 1.0 / nearness, direction),
+        rays.down[1] / nearness,
+        fit.WALL_AMBIENT + fit.WALL_HEADLIGHT * headlight,
+        fit.WALL_DIFFUSE * (fit.ROOM_HALF_WIDTH - dot(outward, light)),
+    )
+
+
+@inline
+def _wall_colour(view: View, wall: _Wall, y: Lanes) -> Vector:
+    from_light = wall.from_light[0], wall.from_light[1] + wall.drop * y, wall.from_light[2]
+    return _lit(view.wall_colour, wall.base + _spot_light(from_light, view.spot_axis, wall.facing))
+
+
+@inline
+def _floor_colour(view: View, x: Lanes, y: Lanes) -> Vector:
+    from_light = ray_direction(view.light_rays, x, y)
+    spot = _spot_light(from_light, view.spot_axis, from_light[1] * -fit.FLOOR_DIFFUSE)
+    return _lit(view.floor_colour, fit.FLOOR_AMBIENT + spot)
+
+
+@inline
+def _under_object(colour: Vector, object_colour: Vector, layer: Layer, y: int, x: int) -> Vector:
+    coverage, brightness = load(layer.coverage, y, x), load(layer.brightness, y, x)
+    white, ceiling = load(layer.sheen, y, x) * (255.0 * fit.SHEEN), coverage * 255.0
+    front = (
+        minimum(object_colour[0] * brightness + white, ceiling),
+        minimum(object_colour[1] * brightness + white, ceiling),
+        minimum(object_colour[2] * brightness + white, ceiling),
+    )
+    return along(front, 1.0 - coverage, colour)
+
+
+@inline
+def _rows_within(window: Window, x: int) -> tuple[int, int]:
+    """The window's rows, or none if it misses the columns from x."""
+    return (window.top, window.bottom) if window.left < x + WIDTH and x < window.right else (0, 0)
+
+
+@device
+def compose(
+    view: View, shadow: Plane, shadow_window: Window, solid: Layer, solid_window: Window, image: NDArray[np.uint8]
+) -> None:
+    """Fill `image`, of shape (height, 3 * width), where the width is a multiple of WIDTH."""
+    sky = repeat(fit.SKY[0]), repeat(fit.SKY[1]), repeat(fit.SKY[2])
+    shade = _lit(view.floor_colour, repeat(fit.FLOOR_AMBIENT))
+    for x in range(0, image.shape[1] // 3, WIDTH):
+        centres = count_from(x + 0.5)
+        wall = _wall_in_columns(view, centres)
+        # The rows at which the wall first shows, the sky has ended, the floor first shows and the wall has ended.
+        wall_starts, sky_ends = int(least(wall.top)), int(greatest(wall.top)) + 1
+        floor_starts, wall_ends = int(least(wall.foot)), int(greatest(wall.foot)) + 1
+        shadow_top, shadow_bottom = _rows_within(shadow_window, x)
+        solid_top, solid_bottom = _rows_within(solid_window, x)
+        for y in range(image.shape[0]):
+            row = repeat(y)
+            colour = sky
+            if wall_starts <= y < wall_ends:
+                colour = _wall_colour(view, wall, row + 0.5)
+                if y < sky_ends:
+                    colour = _mix(colour, sky, saturate(wall.top - row))
+            if y >= floor_starts:
+                floor = _floor_colour(view, centres, maximum(row + 0.5, (wall.foot + row + 1.0) * 0.5))
+                if shadow_top <= y < shadow_bottom:
+                    floor = _mix(floor, shade, load(shadow, y, x))
+                colour = _mix(colour, floor, saturate(row + 1.0 - wall.foot)) if y < wall_ends else floor
+            if solid_top <= y < solid_bottom:
+                colour = _under_object(colour, view.object_colour, solid, y, x)
+            store_pixels(image, y, 3 * x, colour)

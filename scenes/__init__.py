@@ -1,0 +1,1 @@
+"""The bundled scenes: one YAML file each, named after the scene."""

@@ -1,0 +1,16 @@
+"""Declare a causal world in a short spec, and render data sets from it.
+
+The names in `__all__` here and in `worldgen.torch` are the public API. Every other module is private.
+"""
+
+from .checkout import ROOT as _ROOT
+from .datasets import Dataset
+from .errors import SpecError, WorldgenError
+from .seam.protocol import Renderer, RendererInput
+from .version import __version__ as __version__
+from .world import World, load, open_dataset
+
+__all__ = ["Dataset", "Renderer", "RendererInput", "SpecError", "World", "WorldgenError", "load", "open_dataset"]
+
+if _ROOT is not None:
+    __path__.append(str(_ROOT))

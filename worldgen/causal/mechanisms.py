@@ -1,0 +1,89 @@
+"""One variable's values, as a pure function of its parents' values and its own noise words."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import portable, rng
+from ..portable import Floats
+from ..spec.distributions import DISTRIBUTIONS
+from ..spec.mechanisms import Draw, Formula, Table, Uniform
+from ..spec.operations import Expression, Term
+from ..spec.scene import Scene
+
+
+def outcome(
+    scene: Scene, name: str, columns: Mapping[str, Floats], words: rng.Words, rows: NDArray[np.int64]
+) -> Floats:
+    """What the mechanism gives, before it is fitted to the domain. `rows` only name the row in an error."""
+    domain = scene.variables[name].domain
+    match scene.variables[name].mechanism:
+        case Uniform() if domain.labels:
+            return _gumbel_max(words, domain.labels)
+        case Uniform() if domain.levels:
+            return domain.values[(rng.uniform(words) * len(domain.levels)).astype(np.intp)]
+        case Uniform():
+            return domain.low + (domain.high - domain.low) * rng.uniform(words)
+        case Formula(expression=expression):
+            return expression.evaluate(columns, rows)
+        case Draw() as draw:
+            return _draw(draw, columns, words, rows)
+        case Table(parents, weights):
+            row = np.zeros(len(words), np.int64)
+            for parent in parents:
+                theirs = scene.variables[parent].domain
+                row = row * len(theirs.levels) + theirs.positions(columns[parent])
+            if domain.labels:
+                return _gumbel_max(words, domain.labels, (weights, row))
+            return domain.values[_inverse_cdf(rng.uniform(words), weights, row)]
+
+
+def _draw(draw: Draw, columns: Mapping[str, Floats], words: rng.Words, rows: NDArray[np.int64]) -> Floats:
+    distribution = DISTRIBUTIONS[draw.distribution]
+    parameters = [parameter.evaluate(columns, rows) for parameter in draw.parameters]
+    whole = Expression(Term(draw.distribution, tuple(parameter.term for parameter in draw.parameters)), draw.location)
+    problem = f"{draw.distribution} needs {distribution.condition}, but that fails"
+    whole.require(distribution.is_valid(*parameters), problem, columns, rows)
+    with np.errstate(all="ignore"):
+        values = distribution.quantile(rng.uniform(words), *parameters)
+    whole.require(np.isfinite(values), "the draw is not a finite number", columns, rows)
+    return values
+
+
+def _inverse_cdf(u: Floats, weights: Floats, row: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The first position whose cumulative weight passes u, by bisection in each row's own line of the table."""
+    cumulative = np.cumsum(weights, axis=1)
+    cumulative /= cumulative[:, -1:]
+    low, high = np.zeros_like(row), np.full_like(row, weights.shape[1] - 1)
+    for _ in range(weights.shape[1].bit_length()):
+        middle = (low + high) // 2
+        passed = cumulative[row, middle] > u
+        low, high = np.where(passed, low, middle + 1), np.where(passed, middle, high)
+    return low
+
+
+@lru_cache(maxsize=256)
+def _label_keys(labels: tuple[str, ...]) -> rng.Words:
+    return np.array([rng.key(label)[0] for label in labels], np.uint64)
+
+
+def _gumbel_max(
+    words: rng.Words, labels: tuple[str, ...], table: tuple[Floats, NDArray[np.int64]] | None = None
+) -> Floats:
+    """Each label gets noise keyed by its text, so the order of the labels changes no outcome.
+
+    The winner has the greatest log(weight) + Gumbel noise, which is the least -log(u) / weight.
+    """
+    winners = np.empty(len(words))
+    block = max(1, 2**16 // len(labels))
+    for start in range(0, len(words), block):
+        part = slice(start, start + block)
+        score = rng.uniform(rng.mix(words[part, None] ^ _label_keys(labels)))
+        if table is not None:
+            weights = table[0][table[1][part]]
+            with np.errstate(all="ignore"):
+                score = portable.log(score) / (weights / weights.max(axis=1, keepdims=True))
+        winners[part] = score.argmax(axis=1)
+    return winners

@@ -1,0 +1,61 @@
+"""From values that a caller supplies to columns."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import WorldgenError, listing, quoted, unknown
+from ..portable import Floats
+from ..spec.domains import Domain
+from ..spec.scene import Scene
+
+
+def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str]) -> dict[str, Floats]:
+    """Columns of one length. A single value is repeated; noise that is left out takes the middle of its domain."""
+    if not isinstance(values, Mapping) or not values:
+        raise WorldgenError(f"expected a mapping from variables ({listing(scene.variables)}) to values")
+    columns = {}
+    for name, given in values.items():
+        if name not in scene.variables:
+            raise WorldgenError(unknown("variable", name, scene.variables))
+        columns[name] = _column(name, scene.variables[name].domain, given)
+    for name in scene.names("noise"):
+        if name not in columns:
+            domain = scene.variables[name].domain
+            columns[name] = domain.fit(np.array([(domain.low + domain.high) / 2])).reshape(())
+    if missing := [name for name in scene.variables if name in needed and name not in columns]:
+        raise WorldgenError(f"no values were given for {listing(missing)}")
+    lengths = {name: len(column) for name, column in columns.items() if column.ndim}
+    if len(set(lengths.values())) > 1:
+        raise WorldgenError(f"the lengths differ: {listing(f'{name} has {n}' for name, n in lengths.items())}")
+    return {name: np.broadcast_to(column, max(lengths.values(), default=1)) for name, column in columns.items()}
+
+
+def _column(name: str, domain: Domain, given: Any) -> Floats:
+    try:
+        # As objects, or NumPy would turn the positions in a mixed list into text.
+        array = np.array(given, object) if isinstance(given, list | tuple) and domain.labels else np.asarray(given)
+        if domain.labels and array.dtype.kind in "UOT":
+            flat = [_position(name, domain, item) if isinstance(item, str) else item for item in array.ravel().tolist()]
+            array = np.array(flat).reshape(array.shape)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise WorldgenError(f"{name}: cannot read the values: {error}") from None
+    if array.ndim > 1 or array.dtype.kind not in "iuf":
+        raise WorldgenError(f"{name}: expected a value or a flat list of values, not {quoted(given)}")
+    numbers = array.astype(np.float64).ravel()
+    if domain.labels:
+        valid, span = np.isin(numbers, domain.values), f"positions 0 to {domain.high:g}: {listing(domain.labels)}"
+    else:
+        slack = (domain.period or 0.0) + 1e-6 * max(abs(domain.low), abs(domain.high))  # Room for float32.
+        valid = (numbers >= domain.low - slack) & (numbers <= domain.high + slack)
+        span = f"{domain.low:g} to {domain.high:g}"
+    if not valid.all():
+        raise WorldgenError(f"{name}: {numbers[valid.argmin()]:g} is outside the domain ({span})")
+    return domain.tidy(numbers).reshape(array.shape)
+
+
+def _position(name: str, domain: Domain, label: str) -> int:
+    if (position := domain.find(label)) is None:
+        raise WorldgenError(f"{name}: {domain.not_found(label)}")
+    return position

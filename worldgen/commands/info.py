@@ -1,0 +1,123 @@
+"""Check and describe a scene or a store; alone, list the bundled scenes."""
+
+import argparse
+import json
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..causal.sampling import clipped_shares
+from ..errors import listing
+from ..recipes import Samples
+from ..spec.scene import SECTIONS, Variable
+from ..spec.sources import bundled_names
+from ..store.manifest import FORMAT_VERSION
+from ..world import World, load, open_dataset
+from .arguments import is_store
+
+_PROBE_ROWS = 20_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", nargs="?", metavar="SCENE|STORE")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of text")
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.source is None:
+        facts: dict[str, Any] = {"scenes": bundled_names()}
+        lines = _table([(name, listing(load(name).factors)) for name in facts["scenes"]], indent="")
+    elif is_store(options.source):
+        facts = _store_facts(options.source)
+        lines = _store_lines(facts)
+    else:
+        facts = _scene_facts(load(options.source))
+        lines = _scene_lines(facts)
+    print(json.dumps(facts, indent=2) if options.json else "\n".join(lines))
+
+
+def _scene_facts(world: World) -> dict[str, Any]:
+    binding = world._binding
+    scene = binding.scene
+    probe = Samples(scene, 0).draw(np.arange(_PROBE_ROWS, dtype=np.int64))
+    binding.inputs(probe.columns, probe.rows)
+    clipped = clipped_shares(scene, probe)
+    facts = {
+        "name": scene.name,
+        "renderer": {"name": binding.renderer.name, "version": binding.renderer.version},
+        "size": list(scene.size),
+        "grid_rows": math.prod(len(scene.variables[name].domain.levels) for name in world.factors) or None,
+        "inputs": scene.canonical()["render"]["inputs"],
+        "holdout": scene.holdout_text,
+    }
+    return facts | {
+        section: {name: _variable_facts(scene.variables[name], clipped[name]) for name in scene.names(section)}
+        for section in SECTIONS
+    }
+
+
+def _variable_facts(variable: Variable, clipped: float) -> dict[str, Any]:
+    levels = {"levels": list(variable.domain.levels)} if "levels" in variable.canonical else {}
+    return variable.canonical | levels | {"parents": list(variable.mechanism.parents), "clipped": clipped}
+
+
+def _scene_lines(facts: dict[str, Any]) -> Iterator[str]:
+    grid = f"a grid of {facts['grid_rows']:,} rows" if facts["grid_rows"] else "no grid (a factor is continuous)"
+    yield f"{facts['name']}: {facts['size'][0]}x{facts['size'][1]} images from {_renderer(facts['renderer'])}; {grid}"
+    for section in ("confounders", "factors", "noise"):
+        if facts[section]:
+            yield f"{section}:"
+            yield from _table([(name, _domain(v), _mechanism(v)) for name, v in facts[section].items()])
+    if facts["inputs"]:
+        yield "render inputs:"
+        yield from _table(list(facts["inputs"].items()))
+    if facts["holdout"]:
+        yield f"holdout: {facts['holdout']}"
+
+
+def _domain(variable: dict[str, Any]) -> str:
+    if "labels" in variable:
+        return listing(variable["labels"])
+    values = variable.get("levels") or variable["range"]
+    kind = f"{len(values)} levels," if "levels" in variable else "range"
+    period = f", period {variable['period']:g}" if "period" in variable else ""
+    return f"{kind} {values[0]:g} to {values[-1]:g}{period}"
+
+
+def _mechanism(variable: dict[str, Any]) -> str:
+    if "is" in variable:
+        return str(variable["is"]) + (f"  ({100 * variable['clipped']:.3g}% clipped)" if variable["clipped"] else "")
+    if "table" in variable:
+        return f"table given {listing(variable['given'])}"
+    return f"weights {listing(variable['weights'])}" if "weights" in variable else "uniform"
+
+
+def _renderer(renderer: dict[str, Any]) -> str:
+    return f"{renderer['name']} (version {renderer['version']})"
+
+
+def _store_facts(path: str) -> dict[str, Any]:
+    manifest = open_dataset(path)._manifest
+    arrays = {key: {"dtype": a.dtype, "shape": [manifest.rows, *a.shape]} for key, a in manifest.arrays.items()}
+    header = {"name": manifest.origin["spec"]["name"], "rows": manifest.rows, "format_version": FORMAT_VERSION}
+    return header | {"arrays": arrays} | manifest.origin
+
+
+def _store_lines(facts: dict[str, Any]) -> Iterator[str]:
+    yield f"{facts['rows']:,} rows of {facts['name']}: {facts['recipe']['kind']}, seed {facts['seed']}"
+    yield f"a complete store of format version {facts['format_version']}, from {_renderer(facts['renderer'])}"
+    yield "arrays:"
+    yield from _table(
+        [
+            (key, array["dtype"], " x ".join(map(str, array["shape"])), ", ".join(facts["columns"].get(key, ())))
+            for key, array in facts["arrays"].items()
+        ]
+    )
+
+
+def _table(rows: Sequence[Sequence[str]], indent: str = "  ") -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield indent + "  ".join(map(str.ljust, row, widths)).rstrip()

@@ -1,0 +1,45 @@
+"""Parse the command line, run a command, and turn errors into one message and an exit status."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from ..errors import WorldgenError
+from ..version import __version__
+from . import info, preview, render
+
+_COMMANDS = {"render": render, "info": info, "preview": preview}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # No abbreviations: a flag added later would change what they mean.
+    parser = _Parser("worldgen", description="Render data sets from a causal world.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"worldgen {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        summary = module.__doc__
+        module.add_arguments(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False))
+    options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A label need not fit the terminal's encoding.
+    try:
+        _COMMANDS[options.command].run(options)
+        sys.stdout.flush()
+    except WorldgenError as error:
+        print(error, file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # As in `worldgen info | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return 0

@@ -1,0 +1,171 @@
+"""Data sets: numbered rows that are rendered or read on demand. A *batch* is a dict of arrays with a row axis first."""
+
+import operator
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import rng
+from .causal.sampling import as_batch
+from .errors import RowIndexError, WorldgenError, quoted
+from .recipes import Recipe
+from .seam.binding import Binding, check_batch_size
+from .spec.scene import SECTIONS
+from .store.manifest import Array, Manifest
+from .threads import checked_threads, thread_count
+
+if TYPE_CHECKING:
+    from .store.reader import Reader
+    from .world import World
+
+Batch: TypeAlias = dict[str, NDArray[Any]]
+
+
+class Dataset(ABC):
+    """Rows from `World.samples`, `World.grid` or `open_dataset`. It is also a map-style PyTorch data set.
+
+    `data[7]` is one row; `data[:256]`, `data[[5, 1, 5]]` and `data[mask]` are batches.
+    """
+
+    def __init__(self, manifest: Manifest, threads: int | None) -> None:
+        self._manifest = manifest
+        self._threads = threads
+
+    @property
+    @abstractmethod
+    def world(self) -> "World":
+        """The world that the rows come from."""
+
+    @abstractmethod
+    def _read(self, rows: NDArray[np.int64], threads: int) -> Batch: ...
+
+    def __len__(self) -> int:
+        return self._manifest.rows
+
+    def __repr__(self) -> str:
+        origin = self._manifest.origin
+        return f"<worldgen.Dataset: {len(self):,} rows of {origin['spec']['name']} ({origin['recipe']['kind']})>"
+
+    def __getitem__(self, index: SupportsIndex | slice | ArrayLike) -> dict[str, Any]:
+        if isinstance(index, slice):
+            return self._read(self._rows_in_slice(index), thread_count(self._threads))
+        rows = self._rows_in_array(index)
+        batch = self._read(rows.reshape(-1), thread_count(self._threads))
+        return batch if rows.ndim else {key: values[0] for key, values in batch.items()}
+
+    def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
+        """How a DataLoader asks for a whole batch at once. Its default collation needs a list of rows."""
+        batch = self[indices]
+        return [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        step = max(1, 2**20 // self._row_bytes)
+        for start in range(0, len(self), step):
+            yield from self.__getitems__(range(start, min(start + step, len(self))))
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False, threads: int | None = None) -> None:
+        """Write all rows to a Zarr store. `overwrite` lets it replace a worldgen store, and nothing else."""
+        self._save(path, overwrite, threads, lambda _: None)
+
+    def _save(
+        self, path: str | os.PathLike[str], overwrite: bool, threads: int | None, progress: Callable[[int], object]
+    ) -> None:
+        from .store.writer import write_store
+
+        count = thread_count(checked_threads(threads) or self._threads)
+        write_store(path, self._manifest, lambda rows: self._read(rows, 1), overwrite, count, progress)
+
+    @property
+    def _row_bytes(self) -> int:
+        return sum(array.row_bytes for array in self._manifest.arrays.values())
+
+    def _rows_in_slice(self, index: slice) -> NDArray[np.int64]:
+        try:
+            rows = range(len(self))[index]
+        except (TypeError, ValueError) as error:
+            raise RowIndexError(f"cannot take the slice {quoted(index)}: {error}") from None
+        check_batch_size(len(rows), self._row_bytes)
+        return rows.start + np.arange(len(rows), dtype=np.int64) * (rows.step if len(rows) > 1 else 0)
+
+    def _rows_in_array(self, index: Any) -> NDArray[np.int64]:
+        expected = (
+            "rows are chosen by an integer, a slice, a flat array of integers, or a mask with a value for each row"
+        )
+        try:
+            check_batch_size(len(index) if isinstance(index, range) else 0, self._row_bytes)
+            rows = np.asarray(index)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise RowIndexError(f"{expected}: {error}") from None
+        if rows.dtype == bool and rows.shape == (len(self),):
+            rows = np.flatnonzero(rows)
+        elif rows.ndim > 1 or (rows.size and rows.dtype.kind not in "iu"):
+            hint = f" (for one key of some rows, write data[:8][{index!r}])" if isinstance(index, str) else ""
+            raise RowIndexError(f"{expected}, not by {quoted(index)}{hint}")
+        check_batch_size(rows.size, self._row_bytes)
+        for extreme in map(operator.index, (rows.min(), rows.max())) if rows.size else ():
+            if not -len(self) <= extreme < len(self):
+                raise RowIndexError(f"there is no row {extreme}: the data set has {len(self):,}")
+        rows = rows.astype(np.int64)
+        return rows + (rows < 0) * np.int64(len(self))
+
+
+class LiveDataset(Dataset):
+    def __init__(self, world: "World", binding: Binding, recipe: Recipe, length: int, threads: int | None) -> None:
+        self._world = world
+        self._binding = binding
+        self._recipe = recipe
+        super().__init__(self._describe(length), threads)
+        binding.prepare()
+
+    @property
+    def world(self) -> "World":
+        return self._world
+
+    def _read(self, rows: NDArray[np.int64], threads: int) -> Batch:
+        state = self._recipe.draw(rows)
+        layers = self._binding.render(state.columns, state.words[:, -1], rows, threads)
+        return layers | as_batch(self._recipe.scene, state)
+
+    def _describe(self, length: int) -> Manifest:
+        scene, renderer = self._binding.scene, self._binding.renderer
+        columns = {section: list(names) for section in SECTIONS if (names := scene.names(section))}
+        origin = {
+            "spec": scene.canonical(),
+            "recipe": self._recipe.canonical(),
+            "seed": self._recipe.seed,
+            "rng_version": rng.VERSION,
+            "renderer": {"name": renderer.name, "version": renderer.version},
+            "columns": columns | {"variables": list(scene.variables)},
+            "levels": {name: list(d.levels) for name, d in scene.domains.items() if d.levels and not d.labels},
+            "labels": {name: list(d.labels) for name, d in scene.domains.items() if d.labels},
+        }
+        no_rows = self._read(np.empty(0, np.int64), 1)
+        return Manifest(length, {key: Array.like(key, values) for key, values in no_rows.items()}, origin)
+
+
+class StoredDataset(Dataset):
+    def __init__(self, reader: "Reader", rebuild_world: Callable[[], "World"]) -> None:
+        super().__init__(reader.manifest, None)
+        self._reader = reader
+        self._rebuild_world = rebuild_world
+        self._world: World | None = None
+
+    @property
+    def world(self) -> "World":
+        """Rebuilt when first asked for, so that the rows can be read where their renderer is not installed."""
+        self._world = self._world or self._rebuild_world()
+        return self._world
+
+    def _read(self, rows: NDArray[np.int64], threads: int) -> Batch:
+        return self._reader.read(rows)
+
+    def _save(
+        self, path: str | os.PathLike[str], overwrite: bool, threads: int | None, progress: Callable[[int], object]
+    ) -> None:
+        if self._reader.is_at(path):
+            raise WorldgenError(f"cannot save the store {os.fspath(path)} onto itself")
+        super()._save(path, overwrite, threads, progress)

@@ -1,0 +1,67 @@
+"""The errors that worldgen raises, and the phrases their messages share."""
+
+import difflib
+import operator
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+
+class WorldgenError(Exception):
+    """Bad input, or data that cannot be trusted. The message names the cause."""
+
+
+class Location(NamedTuple):
+    """A place in a spec. Lines and columns count from 1; a spec given as a mapping has neither."""
+
+    file: str
+    line: int | None = None
+    column: int | None = None
+    key: str = ""
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}:{self.line}:{self.column}"
+        return f"{place}: {self.key}" if self.key else place
+
+
+class SpecError(WorldgenError):
+    """A mistake in a scene spec, at `file`, `line` and `column`, under the dotted `key`."""
+
+    def __init__(self, message: str, location: Location | None = None) -> None:
+        # PyTorch raises a worker's error again from its text alone, so the location is optional.
+        super().__init__(message if location is None else f"{location}: {message}")
+        self.file, self.line, self.column, self.key = location or Location("")
+
+
+class RowIndexError(WorldgenError, IndexError):
+    """A row that a data set does not have."""
+
+
+def quoted(text: object) -> str:
+    """A user's value for a one-line message."""
+    shown = repr(text)
+    return shown if len(shown) <= 60 else shown[:57] + "..."
+
+
+def listing(items: Iterable[object]) -> str:
+    names = [f"{item:.10g}" if isinstance(item, float) else str(item) for item in items]
+    return ", ".join(names if len(names) <= 20 else [*names[:18], "...", names[-1]]) or "none"
+
+
+def unknown(kind: str, word: object, choices: Iterable[str]) -> str:
+    """Say that a word is unknown, with the nearest choice if one is near, or else all of them."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(word)[:100].lower(), by_lower_case, n=1)
+    hint = f"did you mean {by_lower_case[nearest[0]]!r}?" if nearest else f"known: {listing(by_lower_case.values())}"
+    return f"unknown {kind} {quoted(word)} ({hint})"
+
+
+def whole_number(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:
+    """Check an integer argument."""
+    try:
+        number = None if isinstance(value, bool) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or not least <= number <= most:
+        span = f"from {least} to {most}" if number is not None and number > most else f"of at least {least}"
+        raise WorldgenError(f"{name} must be a whole number {span}, not {quoted(value)}")
+    return number

@@ -1,0 +1,148 @@
+"""A scene's variables, wired to a renderer's inputs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import rng
+from ..errors import WorldgenError, listing, unknown
+from ..portable import Floats
+from ..spec.domains import Domain, labelled
+from ..spec.expressions import Parser, constant
+from ..spec.nodes import Node
+from ..spec.operations import Expression
+from ..spec.scene import Scene
+from ..threads import run_all
+from .protocol import Renderer, RendererInput
+
+BATCH_BYTES = 16 * 2**30
+_JOB_PIXELS = 128 * 64 * 64  # Enough to repay starting a thread.
+
+
+def check_batch_size(rows: int, row_bytes: int) -> None:
+    if rows * row_bytes > BATCH_BYTES:
+        raise WorldgenError(
+            f"{rows:,} rows would take {rows * row_bytes / 2**30:,.0f} GiB, and a batch may take {BATCH_BYTES >> 30};"
+            " read them in parts, or save them to a store"
+        )
+
+
+class Binding:
+    """Making one checks all that can be known without drawing rows."""
+
+    def __init__(self, scene: Scene, renderer: Renderer) -> None:
+        self.scene = scene
+        self.renderer = renderer
+        self._domains = {name: _domain_of(declared) for name, declared in renderer.inputs.items()}
+        written = scene.inputs.fields(renderer.inputs)
+        self._expressions = {name: self._bind(name, written.get(name)) for name in renderer.inputs}
+        self.variables_read = {name for bound in self._expressions.values() for name in bound.term.variables()}
+        self._check_that_variables_show(written)
+
+    def _bind(self, name: str, node: Node | None) -> Expression:
+        domain, variables = self._domains[name], self.scene.variables
+        if node is None and name not in variables:
+            default = self.renderer.inputs[name].default
+            value = domain.labels.index(default) if isinstance(default, str) else default
+            return Expression(constant(value), self.scene.renderer.location)
+        node = node or Node(name, variables[name].domain_node.location)
+        if (variable := variables.get(node.text().strip())) and bool(variable.domain.labels) == bool(domain.labels):
+            self._check_domain(name, variable.domain, variable.domain_node)
+        expression = Parser(node, self.scene.domains).value(domain)
+        if expression.term.operation == "constant" and not domain.low <= float(expression.term.leaf) <= domain.high:
+            raise node.error(f"{expression.term.leaf:g} is outside {self._range_of(name)}")
+        return expression
+
+    def _check_domain(self, name: str, given: Domain, node: Node) -> None:
+        """Of a variable that feeds an input as it is."""
+        domain = self._domains[name]
+        if given.labels:
+            for label in node.items():
+                if domain.find(label.text()) is None:
+                    raise label.error(f"the input {name!r} of {self.renderer.name}: {domain.not_found(label.text())}")
+            return
+        slack = domain.period if domain.period and given.period == domain.period else 0.0
+        ends = [*node.fields(("from", "to", "count")).items()] if node.is_mapping else enumerate(node.items())
+        for key, end in ends:
+            if key != "count" and not domain.low - slack <= end.number() <= domain.high + slack:
+                raise end.error(f"{end.number():g} is outside {self._range_of(name)}")
+
+    def _range_of(self, name: str) -> str:
+        domain = self._domains[name]
+        return f"the range of {self.renderer.name}'s input {name!r}, {domain.low:g} to {domain.high:g}"
+
+    def _check_that_variables_show(self, written: Mapping[str, Node]) -> None:
+        showing = self.scene.with_ancestors(self.variables_read)
+        for name, variable in self.scene.variables.items():
+            if variable.section != "confounders" and name not in showing:
+                free = [input_ for input_ in self.renderer.inputs if input_ not in {*written, *self.scene.variables}]
+                if name in written:
+                    cause = f"render.inputs gives the input {name!r} another value"
+                else:
+                    cause = unknown("input", name, free) if free else f"its inputs are {listing(self.renderer.inputs)}"
+                raise variable.name_node.error(f"{name!r} reaches no input of {self.renderer.name}: {cause}")
+
+    @property
+    def computes_inputs(self) -> bool:
+        """Whether some number is computed from variables, so that only drawn rows can show it to be out of range."""
+        return any(self._is_computed(name) for name in self._expressions)
+
+    def _is_computed(self, name: str) -> bool:
+        return not self._domains[name].labels and bool(self._expressions[name].term.arguments)
+
+    def inputs(self, columns: Mapping[str, Floats], rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
+        return {name: self._input(name, columns, rows) for name in self._expressions}
+
+    def _input(self, name: str, columns: Mapping[str, Floats], rows: NDArray[np.int64]) -> NDArray[Any]:
+        domain, expression = self._domains[name], self._expressions[name]
+        if expression.term.operation == "constant":
+            return np.full(len(rows), expression.term.leaf, np.int64 if domain.labels else np.float64)
+        values = expression.evaluate(columns, rows)
+        if domain.labels:
+            return values.astype(np.int64)
+        inside = (values >= domain.low) & (values <= domain.high)
+        if inside.all():
+            return values
+        slack = (domain.period or 0.0) + 1e-9 * max(abs(domain.low), abs(domain.high))
+        near = (values >= domain.low - slack) & (values <= domain.high + slack)
+        expression.require(
+            near, f"the value {values[near.argmin()]:g} is outside {self._range_of(name)},", columns, rows
+        )
+        moved = domain.low + (values - domain.low) % domain.period if domain.period else values
+        return np.where(inside, values, np.clip(moved, domain.low, domain.high))
+
+    def prepare(self) -> None:
+        if prepare := getattr(self.renderer, "prepare", None):
+            prepare()
+
+    def render(
+        self, columns: Mapping[str, Floats], words: rng.Words, rows: NDArray[np.int64], threads: int
+    ) -> dict[str, NDArray[Any]]:
+        """The batch keys that the renderer fills. `rows` only name the row in an error."""
+        count, (height, width) = len(rows), self.scene.size
+        check_batch_size(count, height * width * 3)
+        inputs = self.inputs(columns, rows)
+        out = {"image": np.zeros((count, height, width, 3), np.uint8)}
+        words = words.copy()
+        # A few jobs for each thread even out the load when a core is shared.
+        jobs = max(1, min(count, count * height * width // _JOB_PIXELS, 8 * threads if threads > 1 else 1))
+
+        def render_part(job: int) -> None:
+            part = slice(count * job // jobs, count * (job + 1) // jobs)
+            self.renderer.render(
+                {name: column[part] for name, column in inputs.items()},
+                words[part],
+                {name: layer[part] for name, layer in out.items()},
+            )
+
+        if count:
+            run_all(render_part, range(jobs), min(threads, jobs))
+        return out
+
+
+def _domain_of(declared: RendererInput) -> Domain:
+    if declared.range is None:
+        return labelled(tuple(declared.labels or ()))
+    return Domain(*declared.range, declared.period)

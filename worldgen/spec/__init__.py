@@ -1,0 +1,1 @@
+"""The spec language: from YAML, JSON or a mapping to a checked `Scene`. Nothing here is public."""

@@ -1,0 +1,185 @@
+"""The values that a variable can take: a range, numeric levels, or labels.
+
+In arrays a label is its position. A *discrete* domain has levels or labels; a *cyclic* one has a period.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import listing, quoted, unknown
+from ..portable import Floats
+from . import limits
+from .nodes import Node
+
+KEYS = ("range", "levels", "labels", "period")
+
+# A written number names a level if it is within this share of the smallest step, so 0.82143 names 23/28.
+_LEVEL_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Domain:
+    low: float
+    high: float
+    period: float | None = None
+    levels: tuple[float, ...] = ()  # For labels: 0, 1, ...
+    labels: tuple[str, ...] = ()
+
+    @cached_property
+    def values(self) -> Floats:
+        return np.array(self.levels)
+
+    @cached_property
+    def _tolerance(self) -> float:
+        return _LEVEL_TOLERANCE * (float(np.diff(self.values).min()) if len(self.levels) > 1 else abs(self.low))
+
+    @cached_property
+    def _positions_of_labels(self) -> dict[str, int]:
+        return {label: position for position, label in enumerate(self.labels)}
+
+    def wrap(self, values: Floats) -> Floats:
+        """Move cyclic values by whole periods to lie in the domain, or else as near to it as they can."""
+        if self.period is None:
+            return values
+        start = self.low - (self.period - (self.high - self.low)) / 2
+        wrapped = start + (values - start) % self.period
+        wrapped = np.where(wrapped >= start + self.period, start, wrapped)  # The sum can round up.
+        return np.where((values >= start) & (values < start + self.period), values, wrapped)
+
+    def clips(self, values: Floats) -> NDArray[np.bool_]:
+        """Which results of a mechanism lie beyond the ends. Levels round a whole cycle have no ends."""
+        slack = 1e-9 * (self.high - self.low)
+        if self.period and len(self.levels) > 1:
+            gap = self.period - (self.high - self.low)
+            if gap <= np.diff(self.values).max() + slack:
+                return np.zeros(len(values), bool)
+        wrapped = self.wrap(values)
+        return (wrapped < self.low - slack) | (wrapped > self.high + slack)
+
+    def fit(self, values: Floats) -> Floats:
+        """Wrap, clip, and snap to the nearest level."""
+        values = self.wrap(values)
+        return self.values[self.positions(values)] if self.levels else np.clip(values, self.low, self.high)
+
+    def tidy(self, values: Floats) -> Floats:
+        """Wrap or clip, and make exact the values that name a level. Those between levels stay there."""
+        fitted = self.fit(values)
+        values = self.wrap(values) if self.period else np.clip(values, self.low, self.high)
+        return np.where(np.abs(values - fitted) <= self._tolerance, fitted, values) if self.levels else values
+
+    def positions(self, values: Floats) -> NDArray[np.int64]:
+        """Of the nearest levels; -1 in a range."""
+        if not self.levels:
+            return np.full(len(values), -1, np.int64)
+        return np.searchsorted((self.values[:-1] + self.values[1:]) / 2, values).astype(np.int64, copy=False)
+
+    def find(self, value: str | float) -> int | None:
+        """The position of the label or level that is written so."""
+        if isinstance(value, str):
+            return self._positions_of_labels.get(value)
+        above = int(np.searchsorted(self.values, value - self._tolerance))
+        return above if above < len(self.levels) and self.levels[above] <= value + self._tolerance else None
+
+    def not_found(self, value: str | float) -> str:
+        if self.labels:
+            return unknown("label", value, self.labels)
+        return f"{value:.10g} is not a level (levels: {listing(self.levels)})"
+
+    def position_at(self, node: Node) -> int:
+        value = node.text() if self.labels else node.number()
+        position = self.find(value)
+        if position is None:
+            raise node.error(self.not_found(value))
+        return position
+
+    def name_of(self, position: int) -> str:
+        return self.labels[position] if self.labels else repr(self.levels[position])
+
+
+def labelled(labels: tuple[str, ...]) -> Domain:
+    return Domain(0.0, len(labels) - 1.0, levels=tuple(map(float, range(len(labels)))), labels=labels)
+
+
+def read_domain(variable: Node, fields: Mapping[str, Node]) -> tuple[Domain, Node, dict[str, Any]]:
+    """The domain among a variable's fields, the node that gives it, and its canonical form."""
+    kinds = [key for key in fields if key in ("range", "levels", "labels")]
+    if not kinds:
+        raise variable.error("a variable needs one of 'range', 'levels' and 'labels'")
+    if len(kinds) > 1:
+        raise fields[kinds[1]].error(f"a variable has one domain, but this has both {kinds[0]!r} and {kinds[1]!r}")
+    node = fields[kinds[0]]
+    if kinds == ["labels"]:
+        if "period" in fields:
+            raise fields["period"].error("labels have no order, so they cannot have a period")
+        labels = _read_labels(node)
+        return labelled(labels), node, {"labels": list(labels)}
+
+    levels: tuple[float, ...] = ()
+    if kinds == ["levels"]:
+        levels, written = _read_levels(node)
+        low, high = levels[0], levels[-1]
+    else:
+        low, high = (end.number() for end in node.pair("[low, high]"))
+        if low >= high:
+            raise node.error(f"the range's low end, {low:g}, must be below its high end, {high:g}")
+        written = [low, high]
+    canonical = {kinds[0]: written}
+    if "period" in fields:
+        canonical["period"] = _read_period(fields["period"], low, high, bool(levels))
+    return Domain(low, high, canonical.get("period"), levels), node, canonical
+
+
+def _read_period(node: Node, low: float, high: float, discrete: bool) -> float:
+    period = node.number()
+    if period <= 0:
+        raise node.error(f"the period must be above 0, not {period:g}")
+    if high - low > period * (1 + 1e-9):
+        raise node.error(f"the values {low:g} to {high:g} span more than the period, {period:g}")
+    if discrete and high - low > period * (1 - 1e-9):
+        raise node.error(f"the levels {low:g} and {high:g} are the same point of the cycle; leave one out")
+    return period
+
+
+def _counted(node: Node) -> list[Node]:
+    items = node.items()
+    if not 1 <= len(items) <= limits.LEVELS:
+        raise node.error(f"expected from 1 to {limits.LEVELS:,} values, not {len(items):,}")
+    return items
+
+
+def _read_labels(node: Node) -> tuple[str, ...]:
+    labels: dict[str, None] = {}
+    for item in _counted(node):
+        if not item.text().isprintable():
+            raise item.error(f"the label {quoted(item.text())} holds a character that cannot be printed")
+        if item.text() in labels:
+            raise item.error(f"the label {quoted(item.text())} appears twice")
+        labels[item.text()] = None
+    return tuple(labels)
+
+
+def _read_levels(node: Node) -> tuple[tuple[float, ...], Any]:
+    if node.is_mapping:
+        fields = node.fields(("from", "to", "count"), required=("from", "to", "count"))
+        first, last, count = fields["from"].number(), fields["to"].number(), fields["count"].integer(1, limits.LEVELS)
+        if count == 1 and first != last:
+            raise fields["count"].error("one level cannot be both 'from' and 'to'")
+        # Exact in the decimals as written, so that the fourth of ten steps from 0 to 0.9 is 0.3.
+        start, step = Fraction(repr(first)), (Fraction(repr(last)) - Fraction(repr(first))) / max(count - 1, 1)
+        levels = tuple(float(start + step * position) for position in range(count))
+        written: Any = {"from": first, "to": last, "count": count}
+        places = [fields["to"]] * count
+    else:
+        places = _counted(node)
+        levels = tuple(item.number() for item in places)
+        written = list(levels)
+    for before, level, place in zip(levels, levels[1:], places[1:], strict=False):
+        if level - before <= 1e-12 * abs(level):
+            raise place.error(f"levels must increase, but {level:g} follows {before:g}")
+    return levels, written

@@ -1,0 +1,244 @@
+"""From the text of an expression to a checked term. Python's parser reads it; only what is listed here gets through.
+
+An expression gives a number, a truth value (which may count as 1 or 0), or a label of a known set. A label is written
+in quotes, or bare where no variable has its name.
+"""
+
+import ast
+import math
+import unicodedata
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+
+from ..errors import Location, SpecError, listing, quoted, unknown
+from . import limits
+from .distributions import DISTRIBUTIONS
+from .domains import Domain, labelled
+from .nodes import Node
+from .operations import FUNCTIONS, Expression, Term
+
+_ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
+_COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Eq: "==", ast.NotEq: "!=", ast.GtE: ">=", ast.Gt: ">"}
+
+
+def constant(value: float) -> Term:
+    return Term("constant", leaf=float(value))
+
+
+def relabelled(name: str, source: Domain, target: Domain, location: Location) -> Term:
+    """A labelled variable, as positions among other labels of the same text."""
+    positions = []
+    for label in source.labels:
+        if (position := target.find(label)) is None:
+            raise SpecError(target.not_found(label), location)
+        positions.append(constant(position))
+    return Term("pick", (Term("variable", leaf=name), *positions))
+
+
+class Parser:
+    """Reads one scalar of a spec as an expression over the given variables."""
+
+    def __init__(self, node: Node, variables: Mapping[str, Domain]) -> None:
+        self._node = node
+        self._variables = variables
+        self._indent = len(node.text()) - len(node.text().lstrip())
+        self.text = node.text().strip().replace("\n", " ")
+        self.mentions: dict[str, Location] = {}  # The variables read so far, each at its first use.
+        if len(self.text) > limits.EXPRESSION_LENGTH:
+            raise node.error(f"the expression is longer than {limits.EXPRESSION_LENGTH:,} characters")
+
+    def value(self, domain: Domain) -> Expression:
+        """The whole text, as a number or one of the domain's labels."""
+        if not domain.labels:
+            return self._expression(self._number, self._parse())
+        if self.text not in self._variables and (position := domain.find(self.text)) is not None:
+            return Expression(constant(position), self._node.location)
+        return self._expression(partial(self._label, domain), self._parse())
+
+    def predicate(self) -> Expression:
+        return self._expression(self._truth, self._parse())
+
+    def draw(self) -> tuple[str, tuple[Expression, ...]] | None:
+        """The distribution and its parameters, if the whole text is one draw."""
+        match self._parse():
+            case ast.Call(ast.Name(name), arguments, keywords) as call if name in DISTRIBUTIONS:
+                if keywords or len(arguments) not in DISTRIBUTIONS[name].counts:
+                    raise self._error(call, f"write this draw as {DISTRIBUTIONS[name].usage}, without keywords")
+                return name, tuple(self._expression(self._number, argument) for argument in arguments)
+        return None
+
+    def _parse(self) -> ast.expr:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(self.text, mode="eval").body
+        except SyntaxError as error:
+            offset = self._indent + max((error.offset or len(self.text)) - 1, 0)
+            hint = "; '==' compares" if "=" in self.text and "==" not in self.text and "(" not in self.text else ""
+            raise SpecError(f"cannot read the expression: {error.msg}{hint}", self._node.locate(offset)) from None
+        except (ValueError, MemoryError, RecursionError):
+            raise self._node.error("cannot read the expression: it is too involved, or not plain text") from None
+        level: list[ast.AST] = [tree]
+        for _ in range(limits.EXPRESSION_DEPTH):
+            level = [child for part in level for child in ast.iter_child_nodes(part)]
+        if level:
+            raise self._node.error(f"the expression is nested more than {limits.EXPRESSION_DEPTH} deep")
+        return tree
+
+    def _expression(self, read: Callable[[ast.expr], Term], tree: ast.expr) -> Expression:
+        term = read(tree)
+        if not term.variables():
+            with np.errstate(all="ignore"):
+                term = constant(term.evaluate({})[0])
+            if not math.isfinite(float(term.leaf)):
+                raise self._error(tree, "the result is not a finite number in any row")
+        return Expression(term, self._locate(tree))
+
+    def _locate(self, tree: ast.expr | ast.keyword) -> Location:
+        return self._node.locate(self._indent + len(self.text.encode()[: tree.col_offset].decode()))
+
+    def _error(self, tree: ast.expr | ast.keyword, message: str) -> SpecError:
+        return SpecError(message, self._locate(tree))
+
+    def _source(self, tree: ast.expr) -> str:
+        return self.text.encode()[tree.col_offset : tree.end_col_offset].decode()
+
+    def _domain(self, tree: ast.expr) -> Domain | None:
+        return self._variables.get(tree.id) if isinstance(tree, ast.Name) else None
+
+    def _variable(self, tree: ast.Name) -> Term:
+        if tree.id not in self._variables:
+            raise self._error(tree, unknown("name", tree.id, self._variables))
+        if tree.id not in self.mentions:
+            self.mentions[tree.id] = self._locate(tree)
+        return Term("variable", leaf=tree.id)
+
+    def _number(self, tree: ast.expr) -> Term:
+        match tree:
+            case ast.Constant(int() | float() as value):
+                if abs(value) > 1e308:
+                    raise self._error(tree, "this number is too large")
+                return constant(value)
+            case ast.Constant(str(text)):
+                raise self._error(tree, f"expected a number, not the text {quoted(text)}")
+            case ast.Name("pi"):
+                return constant(math.pi)
+            case ast.Name(name):
+                if (domain := self._domain(tree)) and domain.labels:
+                    example = f"{name} == {domain.labels[0]!r}"
+                    raise self._error(tree, f"{name!r} has labels, not numbers; use pick({name}, ...) or {example}")
+                return self._variable(tree)
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+                return Term("-" if isinstance(sign, ast.USub) else "+", (constant(0), self._number(operand)))
+            case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
+                return Term(_ARITHMETIC[type(operator)], (self._number(left), self._number(right)))
+            case ast.BinOp(op=ast.BitXor() | ast.BitAnd() | ast.BitOr()):
+                raise self._error(tree, "'^', '&' and '|' are not allowed; write '**', 'and' and 'or'")
+            case ast.Tuple():
+                raise self._error(tree, "expected one value, not several (decimals take a point, not a comma)")
+            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
+                return self._truth(tree)
+            case ast.Call(ast.Name(name), arguments, keywords) if name in FUNCTIONS:
+                _, least, most = FUNCTIONS[name]
+                if keywords or not least <= len(arguments) <= (most or len(arguments)):
+                    count = f"{least} argument{'s' * (least > 1)}{'' if most else ' or more'}"
+                    raise self._error(tree, f"{name} takes {count}, without keywords")
+                return Term(name, tuple(map(self._number, arguments)))
+        return self._choice(self._number, tree, "a number")
+
+    def _truth(self, tree: ast.expr) -> Term:
+        match tree:
+            case ast.Constant(bool(value)):
+                return constant(value)
+            case ast.UnaryOp(ast.Not(), operand):
+                return Term("not", (self._truth(operand),))
+            case ast.BoolOp(operator, operands):
+                return Term("and" if isinstance(operator, ast.And) else "or", tuple(map(self._truth, operands)))
+            case ast.Compare(first, operators, others):
+                return Term("and", tuple(map(self._comparison, [first, *others], operators, others)))
+            case ast.Name():
+                self._variable(tree)
+        return self._choice(self._truth, tree, "a condition, such as a comparison")
+
+    def _label(self, domain: Domain, tree: ast.expr) -> Term:
+        match tree:
+            case ast.Name(name) if name in self._variables:
+                if not self._variables[name].labels:
+                    raise self._error(tree, f"expected a label ({listing(domain.labels)}), but {name!r} is a number")
+                self._variable(tree)
+                return relabelled(name, self._variables[name], domain, self._locate(tree))
+            case ast.Name() | ast.Constant():
+                is_text = isinstance(tree, ast.Constant) and isinstance(tree.value, str)
+                text = ast.literal_eval(tree) if is_text else self._source(tree)
+                if (position := domain.find(text)) is not None:
+                    return constant(position)
+                if isinstance(tree, ast.Name):
+                    raise self._error(tree, unknown("name", text, [*domain.labels, *self._variables]))
+                raise self._error(tree, domain.not_found(text))
+        return self._choice(partial(self._label, domain), tree, f"a label ({listing(domain.labels)})")
+
+    def _choice(self, read: Callable[[ast.expr], Term], tree: ast.expr, expected: str) -> Term:
+        """The forms that give whatever their branches give; anything else is an error."""
+        match tree:
+            case ast.IfExp(condition, if_true, if_false):
+                return Term("if", (self._truth(condition), read(if_true), read(if_false)))
+            case ast.Call(ast.Name("pick")):
+                return self._pick(read, tree)
+            case ast.Call(ast.Name(name)) if name in DISTRIBUTIONS:
+                raise self._error(tree, f"{name}(...) is a draw, which can only be the whole of a variable's 'is'")
+            case ast.Call(ast.Name(name)) if name not in FUNCTIONS:
+                raise self._error(tree, unknown("function", name, [*FUNCTIONS, "pick", *DISTRIBUTIONS]))
+        raise self._error(tree, f"expected {expected}, not {quoted(self._source(tree))}")
+
+    def _pick(self, read: Callable[[ast.expr], Term], call: ast.Call) -> Term:
+        usage = "write pick(variable, label=value, ...), with a variable that has labels"
+        if len(call.args) != 1 or not isinstance(subject := call.args[0], ast.Name):
+            raise self._error(call, usage)
+        variable = self._variable(subject)
+        # Python's parser normalises keywords.
+        labels = [unicodedata.normalize("NFKC", label) for label in self._variables[subject.id].labels]
+        if not labels:
+            raise self._error(subject, usage)
+        options = {}
+        for keyword in call.keywords:
+            if keyword.arg not in labels:
+                raise self._error(keyword, unknown("label", keyword.arg or "**", labels))
+            if keyword.arg in options:
+                raise self._error(keyword, f"the label {keyword.arg!r} appears twice")
+            options[keyword.arg] = read(keyword.value)
+        if missing := [label for label in labels if label not in options]:
+            raise self._error(call, f"pick has no value for {listing(missing)}")
+        return Term("pick", (variable, *(options[label] for label in labels)))
+
+    def _comparison(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Term:
+        if isinstance(operator, ast.In | ast.NotIn):
+            if not isinstance(right, ast.List | ast.Tuple | ast.Set) or not right.elts:
+                raise self._error(right, "'in' takes a list of values, as in shape in ['cube', 'sphere']")
+            found = Term("or", tuple(self._comparison(left, ast.Eq(), item) for item in right.elts))
+            return found if isinstance(operator, ast.In) else Term("not", (found,))
+        if type(operator) not in _COMPARISONS:
+            raise self._error(right, "compare with '==' and '!=', not with 'is'")
+        symbol = _COMPARISONS[type(operator)]
+        if not self._domain(left) and isinstance(right, ast.Constant) and isinstance(left, ast.Name):
+            self._number(left)  # A misspelt variable is the mistake, rather than the label beside it.
+        labels = [label for side in (left, right) if (domain := self._domain(side)) for label in domain.labels]
+        if labels:
+            if symbol not in ("==", "!="):
+                raise self._error(left, "labels have no order; compare them with '==', '!=' or 'in'")
+            either = labelled(tuple(dict.fromkeys(labels)))
+            return Term(symbol, (self._label(either, left), self._label(either, right)))
+        return Term(symbol, (self._operand(left, symbol, right), self._operand(right, symbol, left)))
+
+    def _operand(self, tree: ast.expr, symbol: str, other: ast.expr) -> Term:
+        """A constant compared with levels stands for the level it names, and must name one to be equal to it."""
+        term, domain = self._number(tree), self._domain(other)
+        if term.variables() or domain is None or not domain.levels:
+            return term
+        value = float(self._expression(self._number, tree).term.leaf)
+        if (position := domain.find(value)) is not None:
+            return constant(domain.levels[position])
+        if symbol in ("==", "!="):
+            raise self._error(tree, domain.not_found(value))
+        return term

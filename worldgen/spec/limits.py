@@ -1,0 +1,13 @@
+"""How large a spec may be. Each limit is far above real use, and low enough that passing it is refused quickly."""
+
+FILE_BYTES = 1_000_000
+NESTING = 32
+VALUES = 100_000  # Scalars, lists and mappings, with aliases expanded.
+VARIABLES = 256
+LEVELS = 10_000  # Of one variable; labels count as levels.
+ALL_LEVELS = 100_000
+TABLE_CELLS = 20_000  # In all tables and weights together.
+EXPRESSION_LENGTH = 2_000
+EXPRESSION_DEPTH = 100
+NUMBER = 1e15
+SMALLEST_SIDE, LARGEST_SIDE = 8, 1024

@@ -1,0 +1,143 @@
+"""How a variable gets its value: a formula, a draw from a distribution, or a table of weights."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..errors import Location, SpecError, listing, quoted, unknown
+from ..portable import Floats
+from . import limits
+from .distributions import DISTRIBUTIONS
+from .domains import Domain
+from .expressions import Parser, constant
+from .nodes import Node
+from .operations import Expression
+
+KEYS = ("is", "weights", "given", "table")
+
+
+@dataclass(frozen=True)
+class Uniform:
+    parents: dict[str, Location] = field(default_factory=dict)  # Each with the place where it is named.
+
+
+@dataclass(frozen=True)
+class Formula:
+    parents: dict[str, Location]
+    expression: Expression
+
+
+@dataclass(frozen=True)
+class Draw:
+    parents: dict[str, Location]
+    distribution: str
+    parameters: tuple[Expression, ...]
+    location: Location
+
+
+@dataclass(frozen=True)
+class Table:
+    """Plain `weights` are a table without parents."""
+
+    parents: dict[str, Location]
+    weights: Floats  # One row for each combination of the parents' levels, the last parent fastest.
+
+
+Mechanism: TypeAlias = Uniform | Formula | Draw | Table
+
+
+def read_mechanism(
+    fields: Mapping[str, Node], domain: Domain, variables: Mapping[str, Domain]
+) -> tuple[Mechanism, dict[str, Any]]:
+    """The mechanism among a variable's fields, and its canonical form."""
+    if ("given" in fields) != ("table" in fields):
+        raise (fields.get("given") or fields["table"]).error("'given' and 'table' go together")
+    kinds = [key for key in fields if key in ("is", "weights", "table")]
+    if not kinds:
+        return Uniform(), {}
+    if len(kinds) > 1:
+        raise fields[kinds[1]].error(f"a variable has one mechanism, but this has both {kinds[0]!r} and {kinds[1]!r}")
+    node = fields[kinds[0]]
+    if kinds == ["is"]:
+        parser = Parser(node, variables)
+        return _read_expression(parser, domain, node.location), {"is": parser.text}
+    if not domain.levels:
+        raise node.error("weights need 'levels' or 'labels'; give a range a distribution with 'is'")
+
+    parents = _read_parents(fields["given"], variables) if "given" in fields else {}
+    if math.prod(len(variables[name].levels) for name in parents) * len(domain.levels) > limits.TABLE_CELLS:
+        raise node.error(f"the table would have more than {limits.TABLE_CELLS:,} cells")
+    rows: list[list[float]] = []
+    written = _read_rows(node, [(name, variables[name]) for name in parents], domain, rows)
+    canonical = {"given": list(parents), "table": written} if parents else {"weights": written}
+    return Table(parents, np.array(rows)), canonical
+
+
+def _read_expression(parser: Parser, domain: Domain, location: Location) -> Formula | Draw:
+    draw = None if domain.find(parser.text) is not None else parser.draw()
+    if draw is None:
+        return Formula(parser.mentions, parser.value(domain))
+    name, parameters = draw
+    if domain.labels:
+        raise SpecError(f"{name}(...) draws a number; draw labels with 'weights' or a 'table'", location)
+    if name == "truncnormal" and len(parameters) == 2:
+        parameters += Expression(constant(domain.low), location), Expression(constant(domain.high), location)
+    distribution = DISTRIBUTIONS[name]
+    if not parser.mentions and not distribution.is_valid(*(part.term.evaluate({}) for part in parameters)).all():
+        raise SpecError(f"{name} needs {distribution.condition}", location)
+    return Draw(parser.mentions, name, parameters, location)
+
+
+def _read_parents(node: Node, variables: Mapping[str, Domain]) -> dict[str, Location]:
+    parents = {}
+    for item in node.items() if node.is_list else [node]:
+        name = item.text()
+        if name not in variables:
+            raise item.error(unknown("name", name, variables))
+        if not variables[name].levels:
+            raise item.error(f"{name!r} is continuous, so it cannot choose a table's row; give it levels, or use 'is'")
+        if name in parents:
+            raise item.error(f"{name!r} appears twice")
+        parents[name] = item.location
+    if not 1 <= len(parents) <= limits.NESTING // 2:
+        raise node.error(f"expected from 1 to {limits.NESTING // 2} names, not {len(parents)}")
+    return parents
+
+
+def _by_position(node: Node, domain: Domain) -> dict[int, Node]:
+    """A mapping whose keys are the domain's labels or levels."""
+    values = {}
+    for key, value in node.entries():
+        if (position := domain.position_at(key)) in values:
+            raise key.error(f"the level {quoted(key.text())} appears twice")
+        values[position] = value
+    return values
+
+
+def _read_rows(node: Node, parents: list[tuple[str, Domain]], domain: Domain, rows: list[list[float]]) -> Any:
+    """Append the rows of a table that is nested once for each parent, and return its canonical form."""
+    if not parents:
+        rows.append(_read_weights(node, domain))
+        return rows[-1]
+    (name, parent), *others = parents
+    parts = _by_position(node, parent)
+    if missing := [parent.name_of(position) for position in range(len(parent.levels)) if position not in parts]:
+        raise node.error(f"the table has no row for {name} = {listing(missing)}")
+    return {parent.name_of(position): _read_rows(parts[position], others, domain, rows) for position in sorted(parts)}
+
+
+def _read_weights(node: Node, domain: Domain) -> list[float]:
+    cells = dict(enumerate(node.items())) if node.is_list else _by_position(node, domain)
+    if node.is_list and len(cells) != len(domain.levels):
+        raise node.error(f"expected {len(domain.levels)} weights, one for each value, not {len(cells)}")
+    weights = [0.0] * len(domain.levels)
+    for position, cell in cells.items():
+        weights[position] = cell.number()
+        if weights[position] < 0:
+            raise cell.error(f"the weight {cell.text()} is negative")
+    if not any(weights):
+        raise node.error("the weights are all zero")
+    return weights

@@ -1,0 +1,164 @@
+"""A spec as a tree whose *nodes* remember their place in the file.
+
+Scalars stay text until the schema asks for a number or a name, so `no` is a label and `1e-3` a number.
+"""
+
+import numbers
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import Location, SpecError, quoted, unknown
+from . import limits
+
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+
+
+class Entry(NamedTuple):
+    key: "Node"
+    value: "Node"
+
+
+class Node(NamedTuple):
+    content: "str | list[Node] | dict[str, Entry]"
+    location: Location
+    written: str = ""  # A scalar as it stands in the file, with its quotes and line breaks.
+
+    def error(self, message: str) -> SpecError:
+        return SpecError(message, self.location)
+
+    def locate(self, offset: int) -> Location:
+        """Where a character of this scalar's text stands in the file."""
+        file, line, column, key = self.location
+        if line is None or column is None:
+            return self.location
+        position = self.written.find("\n") if self.written[:1] in "|>" else -1
+        for character in "".join(self.text()[: offset + 1].split()):
+            position = self.written.find(character, position + 1)
+            if position < 0:  # It was written as an escape.
+                return self.location
+        before = self.written[: max(position, 0)].split("\n")
+        return Location(file, line + len(before) - 1, len(before[-1]) + (column if len(before) == 1 else 1), key)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.content == "" or self.written in ("~", "null")
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.content, list)
+
+    @property
+    def is_mapping(self) -> bool:
+        return isinstance(self.content, dict)
+
+    def text(self) -> str:
+        if not isinstance(self.content, str):
+            raise self._not_a("single value")
+        if not self.content.strip():
+            raise self.error("a value is missing (a '#' starts a comment unless it is quoted)")
+        return self.content
+
+    def number(self) -> float:
+        text = self.text().strip()
+        if not _NUMBER.fullmatch(text):
+            hint = "; write decimals with a point" if _NUMBER.fullmatch(text.replace(",", ".")) else ""
+            raise self.error(f"expected a number, not {quoted(text)}{hint}")
+        if abs(float(text)) > limits.NUMBER:
+            raise self.error(f"{quoted(text)} is too large: the limit is {limits.NUMBER:g}")
+        return float(text) + 0.0  # No negative zero.
+
+    def integer(self, least: int, most: int) -> int:
+        number = self.number()
+        if not number.is_integer() or not least <= number <= most:
+            raise self.error(f"expected a whole number from {least} to {most}, not {quoted(self.text())}")
+        return int(number)
+
+    def items(self) -> list["Node"]:
+        if not isinstance(self.content, list):
+            raise self._not_a("list")
+        return [self._child(item, self.location.key) for item in self.content]
+
+    def pair(self, form: str) -> tuple["Node", "Node"]:
+        items = self.items()
+        if len(items) != 2:
+            raise self.error(f"expected two values, {form}, not {len(items)} (decimals take a point, not a comma)")
+        return items[0], items[1]
+
+    def entries(self) -> Iterator[Entry]:
+        if self.is_empty:
+            return
+        if not isinstance(self.content, dict):
+            raise self._not_a("mapping")
+        own = self.location.key
+        for name, (key, value) in self.content.items():
+            shown = name if name.isprintable() and len(name) <= 60 else quoted(name)
+            yield Entry(self._child(key, own), self._child(value, f"{own}.{shown}" if own else shown))
+
+    def fields(self, allowed: Collection[str], required: Collection[str] = ()) -> dict[str, "Node"]:
+        """A mapping with fixed keys."""
+        fields = {}
+        for key, value in self.entries():
+            if key.text() not in allowed:
+                raise key.error(unknown("key", key.text(), allowed))
+            fields[key.text()] = value
+        for name in required:
+            if name not in fields:
+                raise self.error(f"the key {name!r} is missing")
+        return fields
+
+    @staticmethod
+    def _child(node: "Node", key: str) -> "Node":
+        file, line, column, _ = node.location
+        return Node(node.content, Location(file, line, column, key), node.written)
+
+    def _not_a(self, kind: str) -> SpecError:
+        found = "a list" if self.is_list else "a mapping" if self.is_mapping else quoted(self.content)
+        return self.error(f"expected a {kind}, not {found}")
+
+
+def from_python(spec: Any, title: str) -> Node:
+    """The tree of a spec given as mappings, sequences, text and numbers."""
+    count = 0
+
+    def convert(value: Any, path: tuple[str, ...], depth: int) -> Node:
+        nonlocal count
+        count += 1
+        location = Location(title, key=".".join(path))
+        check_size(count, depth, location)
+        if isinstance(value, np.ndarray) and value.ndim:
+            value = list(value[: limits.VALUES])
+        if isinstance(value, Mapping):
+            entries: dict[str, Entry] = {}
+            for name, item in value.items():
+                key = convert(name, path, depth + 1)
+                if key.text() in entries:
+                    raise key.error(f"the key {quoted(key.text())} appears twice")
+                entries[key.text()] = Entry(key, convert(item, (*path, key.text()), depth + 1))
+            return Node(entries, location)
+        if isinstance(value, Sequence) and not isinstance(value, str | bytes):
+            return Node([convert(item, path, depth + 1) for item in value], location)
+        return Node(_scalar_text(value, location), location)
+
+    return convert(spec, (), 0)
+
+
+def check_size(values: int, depth: int, location: Location) -> None:
+    if values > limits.VALUES:
+        raise SpecError(f"the spec holds more than {limits.VALUES:,} values, counting each use of an alias", location)
+    if depth > limits.NESTING:
+        raise SpecError(f"the spec is nested more than {limits.NESTING} deep", location)
+
+
+def _scalar_text(value: Any, location: Location) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise SpecError(f"expected text, a number, a list or a mapping, not {quoted(value)}", location)
+    if abs(value) > limits.NUMBER:
+        raise SpecError(f"a number is too large: the limit is {limits.NUMBER:g}", location)
+    return str(value) if isinstance(value, int | np.number) else repr(float(value))

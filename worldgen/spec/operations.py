@@ -1,0 +1,119 @@
+"""Checked expressions, and their evaluation on columns of float64.
+
+A truth value is 1 or 0 and a label is a position. NaN passes through everything that uses it, comparisons included, so
+that an undefined step cannot hide in a result; the branch that `if`, `and`, `or` or `pick` does not take is not used.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import portable
+from ..errors import Location, SpecError
+from ..portable import Floats
+
+
+class Term(NamedTuple):
+    """`operation` applied to `arguments`; or a "constant" or "variable", which is in `leaf`."""
+
+    operation: str
+    arguments: tuple["Term", ...] = ()
+    leaf: float | str = 0.0
+
+    def variables(self) -> list[str]:
+        if self.operation == "variable":
+            return [str(self.leaf)]
+        return [name for argument in self.arguments for name in argument.variables()]
+
+    def evaluate(self, columns: Mapping[str, Floats]) -> Floats:
+        """One value for each row, or a single one if no variable is read."""
+        if self.operation == "constant":
+            return np.array([self.leaf], np.float64)
+        if self.operation == "variable":
+            return columns[str(self.leaf)]
+        return _OPERATIONS[self.operation](*(argument.evaluate(columns) for argument in self.arguments))
+
+
+class Expression(NamedTuple):
+    term: Term
+    location: Location
+
+    def evaluate(self, columns: Mapping[str, Floats], rows: NDArray[np.int64]) -> Floats:
+        with np.errstate(all="ignore"):
+            values = np.broadcast_to(self.term.evaluate(columns), len(rows))
+        self.require(np.isfinite(values), "the result is not a finite number", columns, rows)
+        return values
+
+    def require(
+        self, holds: NDArray[np.bool_], problem: str, columns: Mapping[str, Floats], rows: NDArray[np.int64]
+    ) -> None:
+        if not holds.all():
+            first = int(holds.argmin())
+            read = ", ".join(f"{name} = {columns[name][first]:g}" for name in dict.fromkeys(self.term.variables()))
+            raise SpecError(f"{problem} in row {rows[first]}" + (f", where {read}" if read else ""), self.location)
+
+
+def _comparison(less: bool, equal: bool, greater: bool) -> Callable[[Floats, Floats], Floats]:
+    """Numbers are equal to within rounding, so that 0.1 + 0.2 == 0.3."""
+
+    def compare(a: Floats, b: Floats) -> Floats:
+        difference = np.abs(a - b)
+        close = (a == b) | (difference <= 1e-15 + 1e-12 * np.minimum(np.abs(a), np.abs(b)))
+        return np.where(np.isnan(a) | np.isnan(b), np.nan, np.where(close, equal, np.where(a < b, less, greater)))
+
+    return compare
+
+
+def _choose(condition: Floats, if_true: Floats, if_false: Floats) -> Floats:
+    return np.where(condition == 1.0, if_true, np.where(condition == 0.0, if_false, np.nan))
+
+
+def _pick(positions: Floats, *options: Floats) -> Floats:
+    chosen = positions.astype(np.intp)
+    if all(len(option) == 1 for option in options):
+        return np.concatenate(options)[chosen]
+    return np.stack(np.broadcast_arrays(positions, *options)[1:])[chosen, np.arange(len(chosen))]
+
+
+# The functions of numbers that an expression may call, with the least and most arguments.
+FUNCTIONS: dict[str, tuple[Callable[..., Floats], int, int | None]] = {
+    "abs": (np.abs, 1, 1),
+    "min": (lambda *values: reduce(np.minimum, values), 2, None),
+    "max": (lambda *values: reduce(np.maximum, values), 2, None),
+    "clip": (lambda value, low, high: np.minimum(np.maximum(value, low), high), 3, 3),
+    "floor": (np.floor, 1, 1),
+    "round": (np.rint, 1, 1),
+    "sqrt": (np.sqrt, 1, 1),
+    "exp": (portable.exp, 1, 1),
+    "log": (portable.log, 1, 1),
+    "sin": (portable.sin, 1, 1),
+    "cos": (portable.cos, 1, 1),
+    "tanh": (portable.tanh, 1, 1),
+    "atan2": (portable.atan2, 2, 2),
+    "sigmoid": (portable.sigmoid, 1, 1),
+}
+
+_OPERATIONS: dict[str, Callable[..., Floats]] = {
+    **{name: function for name, (function, _, _) in FUNCTIONS.items()},
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "//": np.floor_divide,
+    "%": np.remainder,
+    "**": portable.power,
+    "<": _comparison(True, False, False),
+    "<=": _comparison(True, True, False),
+    "==": _comparison(False, True, False),
+    "!=": _comparison(True, False, True),
+    ">=": _comparison(False, True, True),
+    ">": _comparison(False, False, True),
+    "not": lambda truth: 1.0 - truth,
+    "and": lambda *truths: reduce(lambda a, b: np.where(a == 1.0, b, a), truths),
+    "or": lambda *truths: reduce(lambda a, b: np.where(a == 0.0, b, a), truths),
+    "if": _choose,
+    "pick": _pick,
+}

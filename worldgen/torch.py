@@ -1,0 +1,78 @@
+"""An endless stream of batches for PyTorch. A data set needs nothing from here to work in a DataLoader."""
+
+import itertools
+import os
+from collections.abc import Iterator
+
+import numpy as np
+
+from .datasets import Batch
+from .errors import WorldgenError, quoted, whole_number
+from .recipes import MOST_ROWS
+from .seam.binding import check_batch_size
+from .world import World
+
+try:
+    import torch
+except ModuleNotFoundError as error:
+    if error.name != "torch":
+        raise
+    raise ModuleNotFoundError(
+        "worldgen.torch needs PyTorch: run pip install '.[torch]' in a clone of worldgen", name="torch"
+    ) from None
+
+__all__ = ["stream"]
+
+
+def stream(
+    world: World,
+    batch_size: int = 64,
+    *,
+    seed: int = 0,
+    device: str | torch.device = "cpu",
+    start_step: int = 0,
+    rank: int | None = None,
+    world_size: int | None = None,
+) -> Iterator[dict[str, torch.Tensor]]:
+    """Fresh batches for ever, as tensors on `device`; `image` is float32 from 0 to 1, of shape (n, 3, H, W).
+
+    Step s on rank r is the `batch_size` rows of `world.samples(..., seed)` from (s * world_size + r) * batch_size. So
+    ranks share no row, and a run that has consumed s batches goes on with `start_step=s`. `rank` and `world_size` come
+    from torch.distributed if it is running, or else from the environment's RANK and WORLD_SIZE.
+    """
+    if not isinstance(world, World):
+        raise WorldgenError(f"stream takes a World, not {quoted(world)}; for a finite data set use a DataLoader")
+    batch_size = whole_number("batch_size", batch_size, 1)
+    start_step = whole_number("start_step", start_step, 0)
+    rank, world_size = _place_among_ranks(rank, world_size)
+    try:
+        target = torch.empty(0, device=device).device
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        raise WorldgenError(f"cannot use the device {quoted(device)}: {str(error).splitlines()[0]}") from None
+    data = world.samples(MOST_ROWS, seed)
+    check_batch_size(batch_size, data._row_bytes)
+    starts = itertools.count((start_step * world_size + rank) * batch_size, world_size * batch_size)
+    return (_as_tensors(data[range(start, start + batch_size)], target) for start in starts)
+
+
+def _place_among_ranks(rank: int | None, world_size: int | None) -> tuple[int, int]:
+    if (rank is None) != (world_size is None):
+        raise WorldgenError("give both rank and world_size, or neither")
+    if rank is None and torch.distributed.is_available() and torch.distributed.is_initialized():
+        rank, world_size = torch.distributed.get_rank(), torch.distributed.get_world_size()
+    elif rank is None:  # A launcher such as torchrun sets these before the process group exists.
+        found = os.environ.get("RANK", ""), os.environ.get("WORLD_SIZE", "")
+        rank, world_size = map(int, found) if all(map(str.isdecimal, found)) else (0, 1)
+    world_size = whole_number("world_size", world_size, 1)
+    return whole_number("rank", rank, 0, world_size - 1), world_size
+
+
+def _as_tensors(batch: Batch, device: torch.device) -> dict[str, torch.Tensor]:
+    if device.type == "mps":  # It has no float64.
+        batch = {key: array.astype(np.float32) if array.dtype == np.float64 else array for key, array in batch.items()}
+    tensors = {key: torch.from_numpy(array).to(device) for key, array in batch.items()}
+    # The images travel as bytes, and grow fourfold only once they are on the device.
+    tensors["image"] = (
+        tensors["image"].movedim(-1, -3).to(torch.float32, memory_format=torch.contiguous_format).div_(255)
+    )
+    return tensors
