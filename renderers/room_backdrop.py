@@ -39,6 +39,7 @@ class View(NamedTuple):
     floor_colour: Vector
     wall_colour: Vector
     object_colour: Vector
+    flat_foot: bool  # Whether the object stands on a face.
 
 
 class _Wall(NamedTuple):
@@ -115,6 +116,15 @@ def _floor_colour(view: View, x: Lanes, y: Lanes) -> Vector:
 
 
 @inline
+def _visible_shadow(shadow: Lanes, coverage: Lanes) -> Lanes:
+    """The share in shadow of the floor that the object leaves to be seen.
+
+    Along a flat foot, object and shadow cover the same part of a pixel. Taken as unrelated, they leave a dark fringe.
+    """
+    return maximum(shadow - coverage, 0.0) / maximum(1.0 - coverage, 0.001)
+
+
+@inline
 def _under_object(colour: Vector, object_colour: Vector, layer: Layer, y: int, x: int) -> Vector:
     coverage, brightness = load(layer.coverage, y, x), load(layer.brightness, y, x)
     white, ceiling = load(layer.sheen, y, x) * (255.0 * fit.SHEEN), coverage * 255.0
@@ -157,7 +167,10 @@ def compose(
             if y >= floor_starts:
                 floor = _floor_colour(view, centres, maximum(row + 0.5, (wall.foot + row + 1.0) * 0.5))
                 if shadow_top <= y < shadow_bottom:
-                    floor = _mix(floor, shade, load(shadow, y, x))
+                    dark = load(shadow, y, x)
+                    if view.flat_foot:
+                        dark = _visible_shadow(dark, load(solid.coverage, y, x))
+                    floor = _mix(floor, shade, dark)
                 colour = _mix(colour, floor, saturate(row + 1.0 - wall.foot)) if y < wall_ends else floor
             if solid_top <= y < solid_bottom:
                 colour = _under_object(colour, view.object_colour, solid, y, x)

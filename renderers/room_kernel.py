@@ -93,7 +93,9 @@ def _draw(
     eye_rays = _eye_rays(orbit, height, width)
     light_rays = _through_floor(eye_rays, turned(fit.LIGHT, azimuth))
     spot_axis = turned(_unit(along(fit.LIGHT_TARGET, -1.0, fit.LIGHT)), azimuth)
-    view = View(eye_rays, light_rays, forward, spot_axis, _colour(floor_hue), _colour(wall_hue), _colour(object_hue))
+    shape = _shape(int(kind), scale)
+    colours = _colour(floor_hue), _colour(wall_hue), _colour(object_hue)
+    view = View(eye_rays, light_rays, forward, spot_axis, colours[0], colours[1], colours[2], shape.radii[1] == 0.0)
 
     lighting = Lighting(
         fit.OBJECT_AMBIENT,
@@ -103,7 +105,6 @@ def _draw(
         fit.SHEEN_OFFSET,
         fit.SHEEN_SLOPE,
     )
-    shape = _shape(int(kind), scale)
     from_eye, from_light = _seen_from_centre(eye_rays, shape), _seen_from_centre(light_rays, shape)
     solid_window = window_of(shape, from_eye, height, width)
     shadow_window = window_of(shape, from_light, height, width)
@@ -120,33 +121,36 @@ def _draw_rows(
     images: NDArray[np.uint8],
     planes: NDArray[np.float32],
     edges: NDArray[np.float32],
+    results: NDArray[np.float32],
 ) -> None:
     layers = (
         Layer(planes[0], planes[1], planes[2]),
         Layer(planes[3], planes[4], planes[5]),
-        Scratch(Layer(planes[6], planes[7], planes[8]), edges[:2], edges[2:]),
+        Scratch(Layer(planes[6], planes[7], planes[8]), edges, results),
     )
     for row in range(len(table)):
         _draw(table[row], width, images[row], layers)
 
 
-KERNEL = Kernel("the room renderer", _draw_rows, "void(f8[:, ::1], i8, u1[:, :, ::1], f4[:, :, ::1], f4[:, ::1])")
+KERNEL = Kernel(
+    "the room renderer", _draw_rows, "void(f8[:, ::1], i8, u1[:, :, ::1], f4[:, :, ::1], f4[:, ::1], f4[:, ::1])"
+)
 
 
 def draw(table: NDArray[np.float64], images: NDArray[np.uint8]) -> None:
     """Fill C-contiguous `images`, (n, height, width, 3), from a table with the columns in COLUMNS."""
     count, height, width, _ = images.shape
     padded_width = -(-width // WIDTH) * WIDTH
-    # A run of lanes may start at the image's last corner. Two spare rows leave room for it.
-    planes = np.zeros((9, height + 2, padded_width + WIDTH), np.float32)
-    edges = np.zeros((7, height * width + WIDTH), np.float32)
+    # There is one more corner than pixels each way, and a run of lanes may start at the last.
+    planes = np.zeros((9, height + 1, padded_width + WIDTH), np.float32)
+    edges, results = np.zeros((2, height * width + WIDTH), np.float32), np.zeros((5, WIDTH), np.float32)
     kernel = KERNEL.load()
     if padded_width == width:
-        kernel(table, width, images.reshape(count, height, 3 * width), planes, edges)
+        kernel(table, width, images.reshape(count, height, 3 * width), planes, edges, results)
         return
     step = max(1, 2**18 // (height * padded_width))  # As many padded images as stay in the processor's cache.
     padded = np.empty((min(step, count), height, padded_width, 3), np.uint8)
     for start in range(0, count, step):
         rows = table[start : start + step]
-        kernel(rows, width, padded.reshape(len(padded), height, -1), planes, edges)
+        kernel(rows, width, padded.reshape(len(padded), height, -1), planes, edges, results)
         images[start : start + step] = padded[: len(rows), :, :width]
