@@ -110,7 +110,7 @@ class Dataset(ABC):
             if not -len(self) <= extreme < len(self):
                 raise RowIndexError(f"there is no row {extreme}: the data set has {len(self):,}")
         rows = rows.astype(np.int64)
-        return rows + (rows < 0) * np.int64(len(self))
+        return np.where(rows < 0, rows % len(self), rows)
 
 
 class LiveDataset(Dataset):

@@ -18,7 +18,7 @@ from ..threads import run_all
 from .protocol import Renderer, RendererInput
 
 BATCH_BYTES = 16 * 2**30
-_JOB_PIXELS = 128 * 64 * 64  # Enough to repay starting a thread.
+_JOB_PIXELS = 64 * 64 * 64  # Enough to repay starting a thread.
 
 
 def check_batch_size(rows: int, row_bytes: int) -> None:
@@ -126,8 +126,7 @@ class Binding:
         inputs = self.inputs(columns, rows)
         out = {"image": np.zeros((count, height, width, 3), np.uint8)}
         words = words.copy()
-        # A few jobs for each thread even out the load when a core is shared.
-        jobs = max(1, min(count, count * height * width // _JOB_PIXELS, 8 * threads if threads > 1 else 1))
+        jobs = max(1, min(count, count * height * width // _JOB_PIXELS, threads))
 
         def render_part(job: int) -> None:
             part = slice(count * job // jobs, count * (job + 1) // jobs)
@@ -138,7 +137,7 @@ class Binding:
             )
 
         if count:
-            run_all(render_part, range(jobs), min(threads, jobs))
+            run_all(render_part, range(jobs), jobs)
         return out
 
 

@@ -36,6 +36,10 @@ class Domain:
         return np.array(self.levels)
 
     @cached_property
+    def _midpoints(self) -> Floats:
+        return (self.values[:-1] + self.values[1:]) / 2
+
+    @cached_property
     def _tolerance(self) -> float:
         return _LEVEL_TOLERANCE * (float(np.diff(self.values).min()) if len(self.levels) > 1 else abs(self.low))
 
@@ -77,7 +81,7 @@ class Domain:
         """Of the nearest levels; -1 in a range."""
         if not self.levels:
             return np.full(len(values), -1, np.int64)
-        return np.searchsorted((self.values[:-1] + self.values[1:]) / 2, values).astype(np.int64, copy=False)
+        return self._midpoints.searchsorted(values)
 
     def find(self, value: str | float) -> int | None:
         """The position of the label or level that is written so."""
@@ -156,9 +160,7 @@ def _counted(node: Node) -> list[Node]:
 def _read_labels(node: Node) -> tuple[str, ...]:
     labels: dict[str, None] = {}
     for item in _counted(node):
-        if not item.text().isprintable():
-            raise item.error(f"the label {quoted(item.text())} holds a character that cannot be printed")
-        if item.text() in labels:
+        if item.line_of_text() in labels:
             raise item.error(f"the label {quoted(item.text())} appears twice")
         labels[item.text()] = None
     return tuple(labels)

@@ -14,6 +14,7 @@ from ..errors import Location, SpecError, quoted, unknown
 from . import limits
 
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Entry(NamedTuple):
@@ -61,6 +62,12 @@ class Node(NamedTuple):
             raise self.error("a value is missing (a '#' starts a comment unless it is quoted)")
         return self.content
 
+    def line_of_text(self) -> str:
+        """Text that is fit to be printed as a name."""
+        if _CONTROL.search(self.text()):
+            raise self.error(f"{quoted(self.text())} holds a line break or another control character")
+        return self.text()
+
     def number(self) -> float:
         text = self.text().strip()
         if not _NUMBER.fullmatch(text):
@@ -79,7 +86,7 @@ class Node(NamedTuple):
     def items(self) -> list["Node"]:
         if not isinstance(self.content, list):
             raise self._not_a("list")
-        return [self._child(item, self.location.key) for item in self.content]
+        return [item.under(self.location.key) for item in self.content]
 
     def pair(self, form: str) -> tuple["Node", "Node"]:
         items = self.items()
@@ -95,7 +102,7 @@ class Node(NamedTuple):
         own = self.location.key
         for name, (key, value) in self.content.items():
             shown = name if name.isprintable() and len(name) <= 60 else quoted(name)
-            yield Entry(self._child(key, own), self._child(value, f"{own}.{shown}" if own else shown))
+            yield Entry(key.under(own), value.under(f"{own}.{shown}" if own else shown))
 
     def fields(self, allowed: Collection[str], required: Collection[str] = ()) -> dict[str, "Node"]:
         """A mapping with fixed keys."""
@@ -109,10 +116,10 @@ class Node(NamedTuple):
                 raise self.error(f"the key {name!r} is missing")
         return fields
 
-    @staticmethod
-    def _child(node: "Node", key: str) -> "Node":
-        file, line, column, _ = node.location
-        return Node(node.content, Location(file, line, column, key), node.written)
+    def under(self, key: str) -> "Node":
+        """The same node, with another dotted key in its errors."""
+        file, line, column, _ = self.location
+        return Node(self.content, Location(file, line, column, key), self.written)
 
     def _not_a(self, kind: str) -> SpecError:
         found = "a list" if self.is_list else "a mapping" if self.is_mapping else quoted(self.content)
@@ -159,6 +166,6 @@ def _scalar_text(value: Any, location: Location) -> str:
         return str(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise SpecError(f"expected text, a number, a list or a mapping, not {quoted(value)}", location)
-    if abs(value) > limits.NUMBER:
-        raise SpecError(f"a number is too large: the limit is {limits.NUMBER:g}", location)
+    if value < -limits.NUMBER or not value <= limits.NUMBER:
+        raise SpecError(f"a number must be finite, and within {limits.NUMBER:g} of zero", location)
     return str(value) if isinstance(value, int | np.number) else repr(float(value))

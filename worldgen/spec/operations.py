@@ -43,7 +43,9 @@ class Expression(NamedTuple):
 
     def evaluate(self, columns: Mapping[str, Floats], rows: NDArray[np.int64]) -> Floats:
         with np.errstate(all="ignore"):
-            values = np.broadcast_to(self.term.evaluate(columns), len(rows))
+            values = self.term.evaluate(columns)
+        if len(values) != len(rows):
+            values = values.repeat(len(rows))
         self.require(np.isfinite(values), "the result is not a finite number", columns, rows)
         return values
 

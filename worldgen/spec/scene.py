@@ -83,12 +83,10 @@ def read_scene(root: Node) -> Scene:
         raise fields["couplings"].error("couplings are not supported yet; correlate factors through a confounder")
     variables = _read_variables(fields)
     holdout = Parser(fields["holdout"], {n: v.domain for n, v in variables.items()}) if "holdout" in fields else None
-    name = fields["name"].text() if "name" in fields else PurePath(root.location.file).stem.strip("<> ") or "spec"
-    if not name.isprintable():
-        raise fields.get("name", root).error(f"the name {quoted(name)} holds a character that cannot be printed")
+    name = fields.get("name", Node(PurePath(root.location.file).stem.strip("<> ") or "spec", root.location))
     render = fields["render"].fields(("renderer", "size", "inputs")) if "render" in fields else {}
     return Scene(
-        name=name,
+        name=name.line_of_text(),
         variables=variables,
         order=_causal_order(variables),
         holdout=holdout.predicate() if holdout else None,
@@ -115,6 +113,8 @@ def _read_variables(top: Mapping[str, Node]) -> dict[str, Variable]:
             if name in declared:
                 raise key.error(f"{name!r} is already declared under {declared[name][0]!r}")
             fields = value.fields((*domains.KEYS, *mechanisms.KEYS))
+            if "is" in fields:  # A mistake in an expression is one in the variable.
+                fields["is"] = fields["is"].under(value.location.key)
             domain_of[name], domain_node, canonical = domains.read_domain(value, fields)
             declared[name] = section, key, fields, domain_node, canonical
             levels += len(domain_of[name].levels)

@@ -17,6 +17,11 @@ from .nodes import Entry, Node, check_size
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "seq", "map"))}
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+# What the parser's own message would not say about the line at which it stopped.
+_CAUSES = {
+    "^ *\t": "a tab indents this line; YAML takes spaces only",
+    "^ *```": "remove the Markdown fence around the spec",
+}
 
 
 def from_yaml(data: bytes, file: str) -> Node:
@@ -29,8 +34,8 @@ def from_yaml(data: bytes, file: str) -> Node:
         problem = f"{error.problem} {error.context or ''}".strip()
         if error.context_mark and error.context_mark.line != line:
             problem += f" that starts on line {error.context_mark.line + 1}"
-        if re.match(" *\t", "".join(text.split("\n")[line : line + 1])):
-            problem = "a tab indents this line; YAML takes spaces only"
+        source = "".join(text.split("\n")[line : line + 1])
+        problem = next((cause for pattern, cause in _CAUSES.items() if re.search(pattern, source)), problem)
         raise SpecError(f"not valid YAML: {problem}", Location(file, line + 1, column + 1)) from None
     except (yaml.YAMLError, ValueError) as error:
         raise SpecError(f"not valid YAML: {' '.join(str(error).split())}", Location(file, 1, 1)) from None
@@ -48,6 +53,8 @@ def _decode(data: bytes, file: str) -> str:
     if found := _UNPRINTABLE.search(text):
         message = f"the invisible character {found.group()!r} is not allowed; save the file as UTF-8 text"
         raise SpecError(message, _end_of(text[: found.start()], file))
+    if found := re.search(r"^(?: *| *\w+:)\xa0", text, re.MULTILINE):  # Specs copied from a web page have these.
+        raise SpecError("a no-break space stands where YAML needs a plain one", _end_of(text[: found.end() - 1], file))
     return text
 
 

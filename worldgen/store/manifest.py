@@ -38,11 +38,12 @@ class Array:
     dtype: str
     shape: list[int]
     dimensions: list[str]
-    chunk_per_row: bool  # Otherwise a shard is one chunk, which other readers get through far faster.
+    # A large array has a compressed chunk for each row. A small one has one raw chunk for each shard.
+    large: bool
 
     @classmethod
     def like(cls, key: str, values: NDArray[Any]) -> "Array":
-        return cls(values.dtype.name, list(values.shape[1:]), _DIMENSIONS[key], chunk_per_row=key == "image")
+        return cls(values.dtype.name, list(values.shape[1:]), _DIMENSIONS[key], large=key == "image")
 
     @cached_property
     def row_bytes(self) -> int:
@@ -69,7 +70,7 @@ class Manifest:
         return range(shard * self.shard_rows, min((shard + 1) * self.shard_rows, self.rows))
 
     def chunk_rows(self, key: str) -> int:
-        return 1 if self.arrays[key].chunk_per_row else self.shard_rows
+        return 1 if self.arrays[key].large else self.shard_rows
 
     def shard_file(self, key: str, shard: int) -> str:
         return f"{key}/c/{shard}" + "/0" * len(self.arrays[key].shape)

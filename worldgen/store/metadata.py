@@ -26,7 +26,7 @@ def metadata_files(manifest: Manifest, complete: bool) -> dict[str, bytes]:
                 shards=(manifest.shard_rows, *array.shape),
                 filters=(),
                 serializer={"name": "bytes", "configuration": {"endian": "little"}},
-                compressors=(ZstdCodec(level=ZSTD_LEVEL), Crc32cCodec()),
+                compressors=(ZstdCodec(level=ZSTD_LEVEL), Crc32cCodec()) if array.large else (Crc32cCodec(),),
                 dimension_names=("row", *array.dimensions),
             )
         with warnings.catch_warnings(action="ignore"):  # zarr-python warns that this is an extension.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -16,14 +17,14 @@ from .shards import DamageError, Index, ShardFile
 
 _CACHE_BYTES = 256 * 2**20
 # A damaged record can fail in any of these ways.
-_FAILURES = (DamageError, OSError, ValueError, LookupError, TypeError, zstandard.ZstdError)
+_FAILURES = (DamageError, OSError, ValueError, LookupError, TypeError, struct.error, zstandard.ZstdError)
 
 
 class _Shard(NamedTuple):
     """What is kept of a shard between batches."""
 
-    table: bytes  # The small arrays, row by row.
-    large: dict[str, tuple[str, Index]]  # The path and index of each array that has a chunk for each row.
+    small: dict[str, bytes]  # All its rows.
+    large: dict[str, tuple[str, Index]]  # Where to find them.
 
 
 class Reader:
@@ -41,10 +42,8 @@ class Reader:
 
     def __setstate__(self, state: tuple[Path, Manifest]) -> None:
         self._root, self.manifest = state
-        arrays = self.manifest.arrays
-        self._large = [key for key, array in arrays.items() if array.chunk_per_row]
-        self._small = np.dtype([(k, a.dtype, tuple(a.shape)) for k, a in arrays.items() if not a.chunk_per_row])
-        kept_bytes = self.manifest.shard_rows * (self._small.itemsize + 12 * len(self._large)) + 1000
+        kept_per_row = sum(20 if array.large else array.row_bytes for array in self.manifest.arrays.values())
+        kept_bytes = self.manifest.shard_rows * kept_per_row + 1000
         self._shard = lru_cache(max(1, _CACHE_BYTES // kept_bytes))(self._load_shard)
 
     def is_at(self, path: str | os.PathLike[str]) -> bool:
@@ -52,56 +51,53 @@ class Reader:
 
     def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
         arrays = self.manifest.arrays
-        batch = {key: np.empty((len(rows), *array.shape), array.dtype) for key, array in arrays.items()}
         places: dict[int, list[tuple[int, int]]] = {}  # For each shard: (place in the batch, position in the shard).
         for place, row in enumerate(rows.tolist()):
             number, position = divmod(row, self.manifest.shard_rows)
             places.setdefault(number, []).append((place, position))
 
-        decompressor = zstandard.ZstdDecompressor()
-        buffers = {key: (batch[key].reshape(-1).view(np.uint8).data, arrays[key].row_bytes) for key in self._large}
-        table, width = [b""] * len(rows), self._small.itemsize
+        batch = {key: np.empty((len(rows), *array.shape), array.dtype) for key, array in arrays.items()}
+        buffers = {key: values.reshape(-1).view(np.uint8).data for key, values in batch.items()}
+        small = [(key, array.row_bytes, [b""] * len(rows)) for key, array in arrays.items() if not array.large]
+        decompress = zstandard.ZstdDecompressor().decompress
         for number, wanted in places.items():
             shard = self._shard(number)
             for place, position in wanted:
-                table[place] = shard.table[position * width : (position + 1) * width]
+                for key, size, parts in small:
+                    parts[place] = shard.small[key][position * size : (position + 1) * size]
             for key, (path, index) in shard.large.items():
-                buffer, size = buffers[key]
+                buffer, size = buffers[key], arrays[key].row_bytes
                 try:
                     with ShardFile(path) as file:
                         for place, position in wanted:
-                            buffer[place * size : (place + 1) * size] = file.chunk(index, position, decompressor)
+                            buffer[place * size : (place + 1) * size] = decompress(file.chunk(index, position))
                 except _FAILURES as error:
                     self._fail(number, self.manifest.shard_file(key, number), error)
-        records = np.frombuffer(b"".join(table), self._small)
-        for key in self._small.names or ():
-            batch[key][...] = records[key]
+        for key, _, parts in small:
+            buffers[key][:] = b"".join(parts)
         return batch
 
     def _load_shard(self, number: int) -> _Shard:
         manifest = self.manifest
-        table = np.empty(manifest.shard_rows, self._small)
-        large = {}
+        shard = _Shard({}, {})
         name = manifest.record_file(number)
         try:
             record = json.loads((self._root / name).read_bytes())
             if (record["fingerprint"], record["shard"]) != (manifest.fingerprint, number):
                 raise DamageError("belongs to other rows or another store")
             entries = {key: record["arrays"][key] for key in manifest.arrays}
-            decompressor = zstandard.ZstdDecompressor()
             for key, array in manifest.arrays.items():
                 name = manifest.shard_file(key, number)
                 path = f"{self._root}/{name}"
                 with ShardFile(path) as file:
                     index = file.index(entries[key], manifest.shard_rows // manifest.chunk_rows(key))
-                    if array.chunk_per_row:
-                        large[key] = path, index
+                    if array.large:
+                        shard.large[key] = path, index
                     else:
-                        values = np.frombuffer(file.chunk(index, 0, decompressor), array.dtype)
-                        table[key] = values.reshape(-1, *array.shape)
+                        shard.small[key] = file.chunk(index, 0)
         except _FAILURES as error:
             self._fail(number, name, error)
-        return _Shard(table.tobytes(), large)
+        return shard
 
     def _fail(self, number: int, name: str, error: Exception) -> NoReturn:
         if isinstance(error, OSError):

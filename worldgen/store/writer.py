@@ -62,7 +62,7 @@ def write_shard(root: Path, manifest: Manifest, shard: int, read: ReadRows) -> N
     rows = manifest.rows_of(shard)
     entries = {}
     for key, values in read(np.arange(rows.start, rows.stop, dtype=np.int64)).items():
-        data, entries[key] = pack(values, manifest.chunk_rows(key), manifest.shard_rows)
+        data, entries[key] = pack(values, manifest.chunk_rows(key), manifest.shard_rows, manifest.arrays[key].large)
         _write_whole(root / manifest.shard_file(key, shard), data)
     record = {"fingerprint": manifest.fingerprint, "shard": shard, "arrays": entries}
     _write_whole(root / manifest.record_file(shard), json.dumps(record).encode())
