@@ -1,0 +1,18 @@
+import pytest
+from hypothesis import settings
+
+import worldgen as wg
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shapes3d():
+    return wg.load("shapes3d")
+
+
+@pytest.fixture(scope="session")
+def confounded():
+    """Small images of the scene that has every batch key."""
+    return wg.load("shapes3d-confounded", size=16)

@@ -1,0 +1,51 @@
+"""The examples in the README and the manual run, each page's in order and in a folder of its own."""
+
+import re
+import shlex
+
+import pytest
+import yaml
+
+import worldgen as wg
+from tests.helpers import ROOT, python
+from worldgen.commands.main import main
+from worldgen.renderers.room import Room
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```(python|yaml|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda p: p.name)
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "example"}
+    for language, code in EXAMPLE.findall(page.read_text()):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        elif language == "yaml":
+            file = tmp_path / f"{yaml.safe_load(code)['name']}.yaml"
+            file.write_text(code)
+            assert wg.load(file).samples(100)[:]["image"].any()
+        else:
+            for command, *arguments in (shlex.split(line, comments=True) for line in code.splitlines()):
+                if command == "worldgen":  # The grid at full size would take over a gigabyte.
+                    assert main(arguments + ["--size", "8"] * ("--grid" in arguments)) == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_table_of_the_room_s_inputs():
+    page = (ROOT / "docs" / "room.md").read_text()
+    for name, declared in Room.inputs.items():
+        values = ", ".join(declared.labels) if declared.labels else "{:g} to {:g}".format(*declared.range)
+        default = declared.default if declared.labels else f"{declared.default:g}"
+        assert f"| `{name}` | {values}{', cyclic' * bool(declared.period)} | {default} |" in page
+
+
+def test_the_training_example_learns():
+    last = python(ROOT / "examples" / "read_scale.py").stdout.split()[-1]
+    assert float(last) < 0.07  # Always answering 1 gives 0.143.

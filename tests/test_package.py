@@ -1,0 +1,113 @@
+import ast
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+import worldgen as wg
+from tests.helpers import ROOT, assert_same, python
+
+# Each layer may import itself and those on later lines, but not its neighbours on the same line.
+LAYERS = [
+    {"commands"},
+    {"pictures", "torch"},
+    {"world"},
+    {"datasets"},
+    {"recipes"},
+    {"store", "causal", "seam"},
+    {"spec"},
+    {"rng", "portable", "threads"},
+    {"errors", "checkout", "version"},
+]
+
+
+def imports_of(file, package):
+    """What a file imports when it runs, so not under TYPE_CHECKING."""
+    tree = ast.parse(file.read_text())
+    tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_run_one_way():
+    depth = {name: number for number, layer in enumerate(LAYERS) for name in layer}
+    for file in set((ROOT / "worldgen").rglob("*.py")) - {ROOT / "worldgen" / "__init__.py"}:
+        parts = file.relative_to(ROOT).with_suffix("").parts
+        for name in imports_of(file, ".".join(parts[:-1])):
+            if name.startswith("worldgen.") and (target := name.split(".")[1]) != parts[1]:
+                assert depth[target] > depth[parts[1]], f"{file} imports {name}"
+
+
+def test_renderers_use_only_the_public_api():
+    for file in (ROOT / "renderers").glob("*.py"):
+        used = {name.split(".")[1] for name in imports_of(file, "renderers") if name.startswith("worldgen.")}
+        assert used <= set(wg.__all__), file
+
+
+def test_the_public_surface():
+    import worldgen.torch
+
+    assert wg.__all__ == [
+        "Dataset",
+        "Renderer",
+        "RendererInput",
+        "SpecError",
+        "World",
+        "WorldgenError",
+        "load",
+        "open_dataset",
+    ]
+    assert worldgen.torch.__all__ == ["stream"]
+    public = {kind: [name for name in dir(kind) if name[0] != "_"] for kind in (wg.World, wg.Dataset)}
+    assert public[wg.World] == ["confounders", "factors", "grid", "levels", "name", "noise", "render", "samples"]
+    assert public[wg.Dataset] == ["save", "world"]
+
+
+def test_loading_a_scene_imports_nothing_heavy():
+    program = "import sys, worldgen; worldgen.load('chain'); print(*{'torch', 'zarr', 'numba'} & set(sys.modules))"
+    assert python("-c", program).stdout.strip() == ""
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """A repository of the source as it stands, committed or not."""
+    folder = tmp_path_factory.mktemp("clone")
+    for name in "worldgen", "renderers", "scenes":
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in "pyproject.toml", "README.md", "LICENSE", ".gitignore":
+        shutil.copy(ROOT / name, folder)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    for command in ["init"], ["add", "."], ["commit", "-m", "Source"]:
+        subprocess.run([*git, *command], cwd=folder, check=True, capture_output=True)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_renders_without_torch(clone, tmp_path, source):
+    offline = ["--no-deps", "--no-build-isolation", "--no-index"]
+    target = f"git+{clone.as_uri()}"
+    if source == "wheel":
+        python("-m", "pip", "wheel", *offline, "-w", tmp_path, clone)
+        (target,) = tmp_path.glob("*.whl")
+        with zipfile.ZipFile(target) as wheel:
+            assert {name.split("/")[0] for name in wheel.namelist()} == {
+                "worldgen",
+                f"worldgen-{wg.__version__}.dist-info",
+            }
+    site = tmp_path / "site"
+    python("-m", "pip", "install", *offline, "--target", site, target)
+    (site / "torch.py").write_text("raise ImportError('torch is not installed')")
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    where = python("-c", "import worldgen.renderers as r; print(r.__file__)", cwd=tmp_path, env=environment).stdout
+    assert where.startswith(str(site))
+    command = [sys.executable, site / "bin" / "worldgen", "render", "chain", "a.zarr", "-n", "5"]
+    subprocess.run(command, cwd=tmp_path, env=environment, check=True)
+    assert_same(wg.open_dataset(tmp_path / "a.zarr")[:], wg.load("chain").samples(5)[:])
