@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import settings
 
@@ -16,3 +18,9 @@ def shapes3d():
 def confounded():
     """Small images of the scene that has every batch key."""
     return wg.load("shapes3d-confounded", size=16)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_works():
+    """A shell starts background jobs with SIGINT ignored, and some tests send it, here or to a child."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -53,13 +53,17 @@ class Dataset(ABC):
     def __getitem__(self, index: SupportsIndex | slice | ArrayLike) -> dict[str, Any]:
         if isinstance(index, slice):
             return self._read(self._rows_in_slice(index), thread_count(self._threads))
+        if isinstance(index, tuple):
+            raise RowIndexError(
+                f"a data set has one axis, so {quoted(index)} is no index; for several rows pass a list"
+            )
         rows = self._rows_in_array(index)
         batch = self._read(rows.reshape(-1), thread_count(self._threads))
         return batch if rows.ndim else {key: values[0] for key, values in batch.items()}
 
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
         """How a DataLoader asks for a whole batch at once. Its default collation needs a list of rows."""
-        batch = self[indices]
+        batch = self[list(indices)]
         return [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
@@ -69,6 +73,8 @@ class Dataset(ABC):
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False, threads: int | None = None) -> None:
         """Write all rows to a Zarr store. `overwrite` lets it replace a worldgen store, and nothing else."""
+        if overwrite not in (True, False):
+            raise WorldgenError(f"overwrite must be True or False, not {quoted(overwrite)}")
         self._save(path, overwrite, threads, lambda _: None)
 
     def _save(

@@ -34,10 +34,10 @@ def spread_rows(length: int, count: int, seed: int) -> list[int]:
 def contact_sheet(data: Dataset, rows: Sequence[int]) -> Image.Image:
     origin = data._manifest.origin
     tiles = []
-    for row in data.__getitems__(rows):
+    for row in map(data.__getitem__, rows):
         values = _values_of(data, row)
         caption = [(name, _text(value, origin["labels"].get(name))) for name, value in values.items()]
-        tiles.append(_Tile(row["image"], [("row", str(row["index"])), *caption]))
+        tiles.append(_Tile(_shrunk(row["image"]), [("row", str(row["index"])), *caption]))
     return _page(f"{origin['spec']['name']}: {origin['recipe']['kind']}, seed {origin['seed']}", _wrapped(tiles, 8))
 
 
@@ -92,7 +92,7 @@ def _shrunk(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 def _page(title: str, lines: list[list[_Tile]]) -> Image.Image:
     font = _font()
-    height, width, _ = _shrunk(lines[0][0].image).shape
+    height, width, _ = lines[0][0].image.shape
     zoom = max(1, _SIDE // max(height, width))
     captions = [pair for line in lines for tile in line for pair in tile.caption]
     widest = max(font.getlength(f"{name}  {value}") for name, value in captions)
@@ -106,7 +106,7 @@ def _page(title: str, lines: list[list[_Tile]]) -> Image.Image:
     for down, line in enumerate(lines):
         for across, tile in enumerate(line):
             x, y = _GAP + across * step_x, top + down * step_y
-            page.paste(Image.fromarray(_shrunk(tile.image).repeat(zoom, 0).repeat(zoom, 1)), (x, y))
+            page.paste(Image.fromarray(tile.image.repeat(zoom, 0).repeat(zoom, 1)), (x, y))
             for number, (name, value) in enumerate(tile.caption):
                 text_y = y + height * zoom + 2 + number * _LINE
                 pen.text((x, text_y), _short(name), _FAINT, font)

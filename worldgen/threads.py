@@ -25,32 +25,46 @@ def thread_count(asked: int | None) -> int:
 
 
 def run_all(work: Callable[[Job], None], jobs: Iterable[Job], threads: int) -> None:
-    """The calling thread is one of the `threads`. After an error or Ctrl-C, jobs under way finish and no more start."""
+    """The calling thread is one of the `threads`.
+
+    After an error or Ctrl-C no more jobs start. Those under way always finish first, however often Ctrl-C is pressed,
+    because the caller goes on to clean up what they write to.
+    """
     queue = iter(jobs)
     lock = threading.Lock()
     errors: list[BaseException] = []
+    finished: list[threading.Event] = []  # An interrupted Thread.join can take a live thread for a dead one.
 
     def serve() -> None:
+        while not errors:
+            with lock:
+                job = next(queue, None)
+            if job is None:
+                return
+            work(job)
+
+    def help_out() -> None:
+        finished.append(done := threading.Event())
         try:
-            while not errors:
-                with lock:
-                    job = next(queue, None)
-                if job is None:
-                    return
-                work(job)
+            serve()
         except BaseException as error:
             errors.append(error)
+        done.set()
 
-    helpers = []
+    helpers = [threading.Thread(target=help_out, name="worldgen") for _ in range(threads - 1)]
     try:
-        for _ in range(threads - 1):
-            helper = threading.Thread(target=serve, name="worldgen")
+        for helper in helpers:
             helper.start()
-            helpers.append(helper)
         serve()
+        for helper in helpers:
+            helper.join()
     except BaseException as error:
         errors.append(error)
-    for helper in helpers:
-        helper.join()
+    while finished:
+        try:
+            finished[0].wait()
+            del finished[0]
+        except BaseException as error:
+            errors.append(error)
     if errors:
         raise errors[0]

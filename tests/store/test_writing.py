@@ -1,14 +1,17 @@
 import errno
+import signal
 import subprocess
 import sys
 import time
 import tracemalloc
+from pathlib import Path
 
 import pytest
+import xarray
 import zarr
 
 import worldgen as wg
-from tests.helpers import assert_same, room
+from tests.helpers import ROOT, assert_same, room
 from worldgen.store import writer
 
 
@@ -59,7 +62,11 @@ def test_a_store_is_replaced_only_when_asked(data, old):
     with pytest.raises(wg.WorldgenError, match="--overwrite"):
         data.save(old)
     assert contents(old) == before
+    with pytest.raises(wg.WorldgenError, match="True or False"):
+        data.save(old, overwrite="no")
+    old.chmod(0o700)
     data.save(old, overwrite=True)
+    assert old.stat().st_mode & 0o777 == 0o700
     assert_same(wg.open_dataset(old)[:], data[:])
     assert list(old.parent.iterdir()) == [old]
 
@@ -69,10 +76,12 @@ def test_nothing_else_is_ever_replaced(data, old, tmp_path):
     (tmp_path / "folder.zarr").mkdir()
     (tmp_path / "folder.zarr" / "thesis.tex").write_text("thesis")
     zarr.create_group(tmp_path / "plain.zarr")
-    (old / "notes.txt").write_text("mine")
+    derived = xarray.open_zarr(old).isel(row=slice(3)).load().drop_encoding()  # It keeps the store's attributes.
+    derived.to_zarr(tmp_path / "derived.zarr", consolidated=False)
+    (old / "image" / "notes.txt").write_text("mine")
     before = contents(tmp_path)
     for name, message in [
-        *((name, "never overwritten") for name in ("file.zarr", "folder.zarr", "plain.zarr", ".")),
+        *((name, "never overwritten") for name in ("file.zarr", "folder.zarr", "plain.zarr", "derived.zarr", ".")),
         ("old.zarr", r"notes\.txt"),
         ("file.zarr/below.zarr", "cannot write"),
         ("out.h5", r"must be \.zarr"),
@@ -98,8 +107,9 @@ def test_an_empty_folder_or_a_link_can_be_written(data, tmp_path):
 def test_a_scene_that_fails_midway_leaves_things_as_they_were(old, tmp_path):
     factors = {"a": {"levels": {"from": 0, "to": 2999, "count": 3000}}}
     noise = {"scale": {"range": [1, 2], "is": "1 / (a - 2500)"}}
+    (tmp_path / "empty.zarr").mkdir()
     before = contents(tmp_path)
-    for path in old, tmp_path / "new.zarr":
+    for path in old, tmp_path / "new.zarr", tmp_path / "empty.zarr":
         with pytest.raises(wg.SpecError, match="row 2500"):
             room(factors, 8, noise=noise).grid().save(path, overwrite=True)
     assert contents(tmp_path) == before
@@ -146,3 +156,21 @@ def test_a_live_writer_keeps_others_out_and_a_killed_one_does_not(data, tmp_path
         zarr.open_array(path / "image", mode="r")
     data.save(path, overwrite=True)
     assert_same(wg.open_dataset(path)[:], data[:])
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_command_that_is_stopped_while_it_overwrites(old, stop):
+    before = contents(old)
+    command = ["render", "shapes3d-confounded", old, "-n", "100000", "--overwrite", "--threads", "4"]
+    with subprocess.Popen([sys.executable, ROOT / "cli.py", *command]) as process:
+        while not (old / "index" / "done" / "3.json").exists():  # The old store has three shards.
+            assert process.poll() is None
+            time.sleep(0.005)
+        process.send_signal(stop)
+    if stop == signal.SIGKILL:
+        with pytest.raises(wg.WorldgenError, match="was to replace is in") as caught:
+            wg.open_dataset(old)
+        old = Path(str(caught.value).rpartition(" is in ")[2]) / old.name
+    else:
+        assert (process.returncode, list(old.parent.iterdir())) == (128 + stop, [old])
+    assert contents(old) == before

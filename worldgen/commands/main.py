@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -30,16 +31,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A label need not fit the terminal's encoding.
+    # Batch schedulers stop a job with SIGTERM. As an exception, it lets a half-replaced store be put back.
+    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         _COMMANDS[options.command].run(options)
-        sys.stdout.flush()
+        print(end="", flush=True)
     except WorldgenError as error:
         print(error, file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
-    except BrokenPipeError:  # As in `worldgen info | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or Python tries again at exit to write what is left.
+        if isinstance(error, BrokenPipeError):  # As in `worldgen info | head`.
+            return 141
+        print(error, file=sys.stderr)
+        return 2
+    finally:
+        signal.signal(signal.SIGTERM, previous)
     return 0

@@ -1,6 +1,7 @@
 """Render a scene's rows into a Zarr store."""
 
 import argparse
+import os
 import time
 
 from ..world import load
@@ -28,8 +29,7 @@ def run(options: argparse.Namespace) -> None:
     count = _DEFAULT_ROWS if options.n is None else options.n
     data = world.grid(options.seed) if options.grid else world.samples(count, options.seed)
     started = time.perf_counter()
-    # disable=None shows the bar only on a terminal.
-    with tqdm(total=len(data), unit=" rows", unit_scale=True, disable=None, leave=False) as bar:
+    with tqdm(total=len(data), unit=" rows", unit_scale=True, disable=not os.isatty(2), leave=False) as bar:
         data._save(options.out, options.overwrite, None, bar.update)
     seconds = time.perf_counter() - started
     print(f"{options.out}: {len(data):,} rows of {world.name} in {seconds:.1f} s ({len(data) / seconds:,.0f} rows/s)")

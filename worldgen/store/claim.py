@@ -1,15 +1,16 @@
 """Take a path for a new store without harming what is there."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ..errors import WorldgenError, listing
-from .manifest import ROOT_FILE, read_attribute
+from .manifest import RECORDS, REPLACED, read_attribute
 
 _DESKTOP_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -25,10 +26,18 @@ def check_destination(root: Path, overwrite: bool) -> bool:
     if not overwrite:
         state = "" if attribute.get("complete") else ", unfinished"
         raise WorldgenError(f"{root} already exists{state}; pass --overwrite (overwrite=True) to replace it")
-    own = {ROOT_FILE, f"{ROOT_FILE}.partial", *attribute.get("arrays", ()), *_DESKTOP_FILES}
-    if strangers := sorted(path.name for path in root.iterdir() if path.name not in own):
+    if strangers := sorted(_strangers(root, attribute.get("arrays", ()))):
         raise WorldgenError(f"{root} holds files that are not part of the store; move them first: {listing(strangers)}")
     return True
+
+
+def _strangers(root: Path, keys: Iterable[str]) -> Iterator[str]:
+    arrays = "|".join(map(re.escape, keys))
+    own = re.compile(rf"(zarr\.json|({arrays})/(zarr\.json|c(/\d+)+)|{RECORDS}/\d+\.json)(\.partial)?")
+    for folder, _, files in os.walk(root):
+        inner = Path(folder).relative_to(root)
+        names = ((inner / name).as_posix() for name in files if name not in _DESKTOP_FILES)
+        yield from (name for name in names if not own.fullmatch(name))
 
 
 @contextmanager
@@ -38,26 +47,31 @@ def claim(root: Path, overwrite: bool) -> Iterator[None]:
     An old store waits beside it until the block ends: it is deleted after success, and put back after a failure.
     """
     with ExitStack() as locks:
+        existed = root.exists()
         root.mkdir(parents=True, exist_ok=True)
         locks.enter_context(_locked(root))
         if not check_destination(root, overwrite):
-            yield
-            return
-        aside = Path(tempfile.mkdtemp(prefix=f"{root.name}.replaced-", dir=root.parent))
-        try:
-            root.rename(aside / root.name)
-            root.mkdir()
-            locks.enter_context(_locked(root))
             try:
                 yield
-            except BaseException:
-                shutil.rmtree(root, ignore_errors=True)
+            except WorldgenError:  # A row that cannot be made: this store could never be finished.
+                for path in list(root.iterdir()) if existed else [root]:
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
                 raise
+            return
+        aside = Path(tempfile.mkdtemp(prefix=root.name + REPLACED, dir=root.parent))
+        old = aside / root.name
+        try:
+            root.rename(old)
+            root.mkdir()
+            locks.enter_context(_locked(root))
+            shutil.copymode(old, root)
+            yield
         except BaseException:
-            with suppress(OSError):  # Then the old store stays where it waits.
-                (aside / root.name).rename(root)
-            with suppress(OSError):
-                aside.rmdir()
+            if old.exists():  # Renames come first: deleting takes long enough to be interrupted.
+                with suppress(FileNotFoundError):
+                    root.rename(aside / f"{root.name}.partial")
+                old.rename(root)
+            shutil.rmtree(aside)
             raise
         shutil.rmtree(aside)
 
@@ -80,4 +94,6 @@ def _locked(folder: Path) -> Iterator[None]:
             pass
         yield
     finally:
+        with suppress(OSError):  # Closing alone would leave the lock with any child that was forked meanwhile.
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)

@@ -17,6 +17,9 @@ from ..version import __version__
 
 FORMAT_VERSION = 1
 ROOT_FILE = "zarr.json"
+# Inside the folder of an array that every store has, because Zarr readers warn of strangers in a group.
+RECORDS = "index/done"
+REPLACED = ".replaced-"  # Follows a store's name in the name of the folder where it waits while it is replaced.
 
 _SHARD_ROWS, _SHARD_BYTES = 1024, 1024 * 64 * 64 * 3  # A shard holds no more than either, in its largest array.
 _DIMENSIONS = {
@@ -77,8 +80,7 @@ class Manifest:
 
     @staticmethod
     def record_file(shard: int) -> str:
-        """Inside the folder of an array that every store has, because Zarr readers warn of strangers in a group."""
-        return f"index/done/{shard}.json"
+        return f"{RECORDS}/{shard}.json"
 
     @cached_property
     def fingerprint(self) -> str:
@@ -105,6 +107,9 @@ def read_attribute(root: Path) -> dict[str, Any]:
     """The `worldgen` attribute of a store of any version, finished or not."""
     try:
         attribute = json.loads((root / ROOT_FILE).read_bytes())["attributes"]["worldgen"]
+        if attribute["format_version"] == FORMAT_VERSION and attribute["complete"] and not (root / RECORDS).is_dir():
+            # xarray, for one, carries attributes over to data that is derived from a store.
+            raise WorldgenError(f"{root} is not a worldgen store: it has the description of one, but no {RECORDS}")
         if isinstance(attribute["format_version"], int):
             return dict(attribute)
     except (FileNotFoundError, NotADirectoryError):

@@ -1,5 +1,6 @@
 """Read rows of a store, checking every byte against the shard's record. No file stays open, so a fork is safe."""
 
+import glob
 import json
 import os
 import struct
@@ -12,7 +13,7 @@ import zstandard
 from numpy.typing import NDArray
 
 from ..errors import WorldgenError
-from .manifest import Manifest, local_path, read_manifest
+from .manifest import REPLACED, Manifest, local_path, read_manifest
 from .shards import DamageError, Index, ShardFile
 
 _CACHE_BYTES = 256 * 2**20
@@ -34,7 +35,9 @@ class Reader:
         if not complete:
             missing = next((i for i in range(manifest.shards) if not (root / manifest.record_file(i)).exists()), None)
             gap = "" if missing is None else f", and {_rows(manifest, missing)} are the first that it lacks"
-            raise WorldgenError(f"{root} is unfinished: its writer was stopped or is still running{gap}")
+            old = next(root.parent.glob(f"{glob.escape(root.name)}{REPLACED}*"), None)
+            kept = "" if old is None else f"; the store that it was to replace is in {old}"
+            raise WorldgenError(f"{root} is unfinished: its writer was stopped or is still running{gap}{kept}")
         self.__setstate__((root, manifest))
 
     def __getstate__(self) -> tuple[Path, Manifest]:

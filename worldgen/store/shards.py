@@ -84,5 +84,5 @@ class ShardFile:
         data = self._read(*_PLACE.unpack_from(index.places, position * _PLACE.size))
         frame = data[:-4]
         if not _checksum(frame) == data[-4:] == index.checksums[4 * position : 4 * position + 4]:
-            raise DamageError("does not match its checksum")
+            raise DamageError("does not match its checksum: it is damaged, or was replaced")
         return frame

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -45,11 +44,7 @@ def write_store(
         unfinished = metadata_files(manifest, complete=False)[ROOT_FILE]
         with claim(root, overwrite):
             _write_whole(root / ROOT_FILE, unfinished)
-            try:
-                run_all(work, range(manifest.shards), min(threads, manifest.shards))
-            except WorldgenError:  # A row that cannot be made: this store could never be finished.
-                shutil.rmtree(root, ignore_errors=True)
-                raise
+            run_all(work, range(manifest.shards), min(threads, manifest.shards))
             files = metadata_files(manifest, complete=True)
             for name in sorted(files, key=lambda name: name == ROOT_FILE):
                 _write_whole(root / name, files[name])
