@@ -85,7 +85,22 @@ def test_the_caller_s_indices_are_neither_changed_nor_kept(confounded):
 
 @pytest.mark.parametrize(
     "index",
-    [30, -31, [1, 30], 2**70, np.uint64([2**64 - 1]), 1.0, [0.5], [[1]], [True], True, "image", None, slice(0, 1, 0)],
+    [
+        30,
+        -31,
+        [1, 30],
+        2**70,
+        np.uint64([2**64 - 1]),
+        1.0,
+        [0.5],
+        [[1]],
+        [True],
+        True,
+        "image",
+        (3, 5),
+        None,
+        slice(0, 1, 0),
+    ],
 )
 def test_a_bad_index(confounded, index):
     with pytest.raises(wg.WorldgenError) as caught:
@@ -165,3 +180,12 @@ def test_render_centres_noise_that_is_left_out_and_seeds_pixel_noise(confounded)
 def test_render_refuses(shapes3d, values, message):
     with pytest.raises(wg.WorldgenError, match=message):
         shapes3d.render(values)
+
+
+def test_render_takes_the_median_of_a_mechanism_and_keeps_to_an_arc():
+    noise = {"light_azimuth": {"range": [0, 360], "period": 360, "is": "normal(orientation, 5)"}}
+    world = room({"orientation": {"range": [-30, 30], "period": 360}}, noise=noise)
+    expected = world.render({"orientation": [-10, 20], "light_azimuth": [350, 20]})
+    np.testing.assert_array_equal(world.render({"orientation": [350, 20]}), expected)
+    with pytest.raises(wg.WorldgenError, match="170 is outside the domain"):
+        world.render({"orientation": 170})

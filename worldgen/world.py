@@ -74,10 +74,10 @@ class World:
         return LiveDataset(self, self._binding, recipe, recipe.capacity, self._threads)
 
     def render(self, values: Mapping[str, Any], *, seed: int = 0) -> NDArray[np.uint8]:
-        """Images, (n, H, W, 3), of exactly these values; no mechanism runs. `seed` draws the pixel noise.
+        """Images, (n, H, W, 3), of exactly these values. `seed` draws the pixel noise.
 
         Give a list or a single value for each variable that the renderer reads. Labels go by text or position, and
-        numbers may lie between levels. A noise variable that is left out takes the middle of its domain.
+        numbers may lie between levels. Numeric noise that is left out takes its median.
         """
         scene = self._binding.scene
         streams = rng.Streams(rng.checked_seed(seed), {"kind": "render"}, [RENDERER_STREAM])

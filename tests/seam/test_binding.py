@@ -1,3 +1,5 @@
+import operator
+
 import numpy as np
 import pytest
 
@@ -21,11 +23,20 @@ class Echo:
     def render(self, inputs, words, out):
         assert (inputs["kind"].dtype, inputs["level"].dtype, words.dtype) == (np.int64, np.float64, np.uint64)
         out["image"][:, 0, 0] = np.stack([inputs[name] for name in self.inputs], axis=1)
+        inputs["level"] += 1
 
 
 def echoed(factors, **inputs):
     spec = {"worldgen": 1, "factors": factors, "render": {"size": 8, "inputs": inputs}}
     return wg.load(spec, renderer=Echo()).grid()[:]["image"][:, 0, 0].tolist()
+
+
+def test_a_renderer_cannot_change_the_batch_or_lose_its_images(monkeypatch):
+    world = wg.load({"worldgen": 1, "factors": {"level": {"levels": [5, 9]}}}, renderer=Echo())
+    assert world.grid()[:]["factors"].tolist() == [[5], [9]]
+    monkeypatch.setattr(Echo, "render", lambda self, inputs, words, out: operator.setitem(out, "image", 0))
+    with pytest.raises(TypeError):
+        world.grid()[:]
 
 
 def test_unbound_inputs_take_their_defaults():
@@ -84,7 +95,15 @@ def test_what_is_not_a_renderer(renderer):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"range": (2, 3)}, {"labels": ("a",)}, {"range": (0, 1), "period": 2}, {"range": (0, 1), "labels": ()}],
+    [
+        {},
+        {"range": (2, 3)},
+        {"labels": ("a",)},
+        {"labels": (1, 2)},
+        {"range": 5},
+        {"range": (0, 1), "period": 2},
+        {"range": (0, 1), "labels": ()},
+    ],
 )
 def test_an_input_must_make_sense(options):
     with pytest.raises(wg.WorldgenError):

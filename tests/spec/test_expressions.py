@@ -55,6 +55,26 @@ def test_means_what_it_means_in_python(expression):
         assert got == pytest.approx(float(eval(expression, PYTHON | values)), rel=1e-12, abs=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("floor(hue / 0.1)", lambda k: k),
+        ("hue // 0.1", lambda k: k),
+        ("hue % 0.2 * 10", lambda k: k % 2),
+        ("round(hue * 35)", lambda k: np.rint(k * 3.5)),
+    ],
+)
+def test_whole_numbers_survive_rounding(expression, expected):
+    drawn = columns(expression)
+    np.testing.assert_allclose(drawn["y"], expected(np.rint(drawn["hue"] * 10)), atol=1e-9)
+
+
+@pytest.mark.parametrize(("shift", "steps"), [(0.25, 3), (-0.05, 0), (0.05, 1), (0.75, 8)])
+def test_a_rotation_by_half_a_step_is_still_a_rotation(shift, steps):
+    drawn = columns(f"hue + {shift}", PARENTS["hue"])
+    np.testing.assert_array_equal(np.rint(drawn["y"] * 10), (np.rint(drawn["hue"] * 10) + steps) % 10)
+
+
 def test_numbers_are_equal_to_within_rounding():
     drawn = columns("(hue + 0.1 == 0.3) + 2 * (hue * 3 <= 0.3) + 4 * (size == 0.821429) + 8 * (size < 0.821429)")
     hue, size = np.rint(drawn["hue"] * 10), np.rint((drawn["size"] - 0.75) * 14)

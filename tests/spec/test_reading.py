@@ -57,15 +57,10 @@ def test_a_mapping_gives_the_same_rows():
 
 def test_labels_stay_text():
     spec = "worldgen: 1\nfactors:\n  a: {labels: [no, on, 1, 010, 1.0, grün, 👩\u200d🎨]}".encode()
-    assert read_scene(from_yaml(spec, "a.yaml")).domains["a"].labels == (
-        "no",
-        "on",
-        "1",
-        "010",
-        "1.0",
-        "grün",
-        "👩\u200d🎨",
-    )
+    scene = read_scene(from_yaml(spec, "a.yaml"))
+    assert scene.domains["a"].labels == ("no", "on", "1", "010", "1.0", "grün", "👩\u200d🎨")
+    as_json = json.dumps(scene.canonical() | {"holdout": None}).encode()
+    assert read_scene(from_yaml(as_json, "a.json")).domains == scene.domains
 
 
 def test_counted_levels_are_the_decimals_one_would_write(shapes3d):

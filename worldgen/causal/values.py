@@ -9,10 +9,11 @@ from ..errors import WorldgenError, listing, quoted, unknown
 from ..portable import Floats
 from ..spec.domains import Domain
 from ..spec.scene import Scene
+from .mechanisms import outcome
 
 
 def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str]) -> dict[str, Floats]:
-    """Columns of one length. A single value is repeated; noise that is left out takes the middle of its domain."""
+    """Columns of one length. A single value is repeated; noise that is left out takes its median."""
     if not isinstance(values, Mapping) or not values:
         raise WorldgenError(f"expected a mapping from variables ({listing(scene.variables)}) to values")
     columns = {}
@@ -20,16 +21,21 @@ def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str
         if name not in scene.variables:
             raise WorldgenError(unknown("variable", name, scene.variables))
         columns[name] = _column(name, scene.variables[name].domain, given)
-    for name in scene.names("noise"):
-        if name not in columns:
-            domain = scene.variables[name].domain
-            columns[name] = domain.fit(np.array([(domain.low + domain.high) / 2])).reshape(())
-    if missing := [name for name in scene.variables if name in needed and name not in columns]:
-        raise WorldgenError(f"no values were given for {listing(missing)}")
     lengths = {name: len(column) for name, column in columns.items() if column.ndim}
     if len(set(lengths.values())) > 1:
         raise WorldgenError(f"the lengths differ: {listing(f'{name} has {n}' for name, n in lengths.items())}")
-    return {name: np.broadcast_to(column, max(lengths.values(), default=1)) for name, column in columns.items()}
+    rows = np.arange(max(lengths.values(), default=1), dtype=np.int64)
+    columns = {name: np.broadcast_to(column, len(rows)) for name, column in columns.items()}
+
+    wanted, halfway = scene.with_ancestors(needed), np.full(len(rows), 2**63, np.uint64)
+    for name in scene.order:
+        variable = scene.variables[name]
+        has_median = not variable.domain.labels and all(parent in columns for parent in variable.mechanism.parents)
+        if variable.section == "noise" and name in wanted and name not in columns and has_median:
+            columns[name] = variable.domain.fit(outcome(scene, name, columns, halfway, rows))
+    if missing := [name for name in scene.variables if name in needed and name not in columns]:
+        raise WorldgenError(f"no values were given for {listing(missing)}")
+    return columns
 
 
 def _column(name: str, domain: Domain, given: Any) -> Floats:
@@ -47,8 +53,10 @@ def _column(name: str, domain: Domain, given: Any) -> Floats:
     if domain.labels:
         valid, span = np.isin(numbers, domain.values), f"positions 0 to {domain.high:g}: {listing(domain.labels)}"
     else:
-        slack = (domain.period or 0.0) + 1e-6 * max(abs(domain.low), abs(domain.high))  # Room for float32.
-        valid = (numbers >= domain.low - slack) & (numbers <= domain.high + slack)
+        # A cyclic value may be up to one turn out; beyond that it is more likely in the wrong unit.
+        rounding, turn = 1e-6 * max(abs(domain.low), abs(domain.high)), domain.period or 0.0  # Room for float32.
+        valid = (numbers >= domain.low - turn - rounding) & (numbers <= domain.high + turn + rounding)
+        valid &= ~domain.clips(np.where(valid, numbers, domain.low), rounding)
         span = f"{domain.low:g} to {domain.high:g}"
     if not valid.all():
         raise WorldgenError(f"{name}: {numbers[valid.argmin()]:g} is outside the domain ({span})")

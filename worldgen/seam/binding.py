@@ -1,6 +1,7 @@
 """A scene's variables, wired to a renderer's inputs."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -104,7 +105,7 @@ class Binding:
             return values.astype(np.int64)
         inside = (values >= domain.low) & (values <= domain.high)
         if inside.all():
-            return values
+            return values.copy()  # It may be the batch's own column, and a renderer may change its inputs.
         slack = (domain.period or 0.0) + 1e-9 * max(abs(domain.low), abs(domain.high))
         near = (values >= domain.low - slack) & (values <= domain.high + slack)
         expression.require(
@@ -133,7 +134,7 @@ class Binding:
             self.renderer.render(
                 {name: column[part] for name, column in inputs.items()},
                 words[part],
-                {name: layer[part] for name, layer in out.items()},
+                MappingProxyType({name: layer[part] for name, layer in out.items()}),  # To fill, not to replace.
             )
 
         if count:

@@ -24,17 +24,19 @@ class RendererInput:
     labels: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
-        if self.labels is not None and self.range is None and self.period is None:
-            if self.default not in self.labels:
-                raise WorldgenError(f"the default {self.default!r} is not among the labels {self.labels}")
-        elif self.range is not None and self.labels is None:
-            low, high = self.range
-            if isinstance(self.default, str) or not low <= self.default <= high:
-                raise WorldgenError(f"the default {self.default!r} is outside the range {self.range}")
-            if self.period is not None and not 0 < self.period <= high - low:
-                raise WorldgenError(f"the range {self.range} must hold a whole period, {self.period}")
-        else:
-            raise WorldgenError("a renderer's input has either a range, perhaps with a period, or labels")
+        match self.default, self.range, self.period, self.labels:
+            case str(default), None, None, [*labels] if all(isinstance(label, str) for label in labels):
+                if default not in labels:
+                    raise WorldgenError(f"the default {default!r} is not among the labels {labels}")
+            case int() | float() as number, [int() | float() as low, int() | float() as high], period, None:
+                if not low <= number <= high:
+                    raise WorldgenError(f"the default {number} is outside the range {self.range}")
+                if period is not None and not 0 < period <= high - low:
+                    raise WorldgenError(f"the range {self.range} must hold a whole period, {period}")
+            case _:
+                raise WorldgenError(
+                    "a renderer's input has a number and range=(low, high), perhaps with a period; or a text and labels"
+                )
 
 
 @runtime_checkable

@@ -1,5 +1,6 @@
 """Find a renderer by name among the entry points of the group `worldgen.renderers`."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,7 @@ def checked_renderer(renderer: Any) -> Renderer:
         and not isinstance(renderer, type)
         and isinstance(renderer.name, str)
         and isinstance(renderer.version, int)
+        and isinstance(renderer.inputs, Mapping)
         and all(isinstance(declared, RendererInput) for declared in renderer.inputs.values())
     ):
         return renderer

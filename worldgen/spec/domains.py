@@ -56,9 +56,9 @@ class Domain:
         wrapped = np.where(wrapped >= start + self.period, start, wrapped)  # The sum can round up.
         return np.where((values >= start) & (values < start + self.period), values, wrapped)
 
-    def clips(self, values: Floats) -> NDArray[np.bool_]:
-        """Which results of a mechanism lie beyond the ends. Levels round a whole cycle have no ends."""
-        slack = 1e-9 * (self.high - self.low)
+    def clips(self, values: Floats, slack: float = 0.0) -> NDArray[np.bool_]:
+        """Which values lie beyond the ends. Levels round a whole cycle have no ends."""
+        slack += 1e-9 * (self.high - self.low)
         if self.period and len(self.levels) > 1:
             gap = self.period - (self.high - self.low)
             if gap <= np.diff(self.values).max() + slack:
@@ -67,9 +67,10 @@ class Domain:
         return (wrapped < self.low - slack) | (wrapped > self.high + slack)
 
     def fit(self, values: Floats) -> Floats:
-        """Wrap, clip, and snap to the nearest level."""
-        values = self.wrap(values)
-        return self.values[self.positions(values)] if self.levels else np.clip(values, self.low, self.high)
+        """Wrap, clip, and snap to the nearest level. A value halfway, to within rounding, goes to the level above."""
+        if self.levels:
+            return self.values[self.positions(self.wrap(values + 1e-5 * self._tolerance))]
+        return np.clip(self.wrap(values), self.low, self.high)
 
     def tidy(self, values: Floats) -> Floats:
         """Wrap or clip, and make exact the values that name a level. Those between levels stay there."""

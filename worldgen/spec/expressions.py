@@ -6,6 +6,7 @@ in quotes, or bare where no variable has its name.
 
 import ast
 import math
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Mapping
@@ -22,6 +23,7 @@ from .operations import FUNCTIONS, Expression, Term
 
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
 _COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Eq: "==", ast.NotEq: "!=", ast.GtE: ">=", ast.Gt: ">"}
+_PICK_HINT = "pick takes labels that are plain names; for others write a if x == 'dark red' else b"
 
 
 def constant(value: float) -> Term:
@@ -71,12 +73,16 @@ class Parser:
         return None
 
     def _parse(self) -> ast.expr:
+        # YAML may have joined the lines already, and a comment would then swallow those after it.
+        if comment := re.match(r"""(?:'[^']*'|"[^"]*"|[^'"#])*#""", self.text):
+            place = self._node.locate(self._indent + comment.end() - 1)
+            raise SpecError("an expression cannot hold a '#' comment; move it above the key", place)
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(self.text, mode="eval").body
         except SyntaxError as error:
             offset = self._indent + max((error.offset or len(self.text)) - 1, 0)
-            hint = "; '==' compares" if "=" in self.text and "==" not in self.text and "(" not in self.text else ""
+            hint = f"; {_PICK_HINT}" if "pick(" in self.text else "; '==' compares" * (self.text.count("=") == 1)
             raise SpecError(f"cannot read the expression: {error.msg}{hint}", self._node.locate(offset)) from None
         except (ValueError, MemoryError, RecursionError):
             raise self._node.error("cannot read the expression: it is too involved, or not plain text") from None
@@ -169,7 +175,7 @@ class Parser:
                     raise self._error(tree, f"expected a label ({listing(domain.labels)}), but {name!r} is a number")
                 self._variable(tree)
                 return relabelled(name, self._variables[name], domain, self._locate(tree))
-            case ast.Name() | ast.Constant():
+            case ast.Name() | ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant()):
                 is_text = isinstance(tree, ast.Constant) and isinstance(tree.value, str)
                 text = ast.literal_eval(tree) if is_text else self._source(tree)
                 if (position := domain.find(text)) is not None:
@@ -209,7 +215,8 @@ class Parser:
                 raise self._error(keyword, f"the label {keyword.arg!r} appears twice")
             options[keyword.arg] = read(keyword.value)
         if missing := [label for label in labels if label not in options]:
-            raise self._error(call, f"pick has no value for {listing(missing)}")
+            hint = "" if all(map(str.isidentifier, missing)) else f"; {_PICK_HINT}"
+            raise self._error(call, f"pick has no value for {listing(missing)}{hint}")
         return Term("pick", (variable, *(options[label] for label in labels)))
 
     def _comparison(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Term:

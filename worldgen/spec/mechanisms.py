@@ -84,6 +84,8 @@ def _read_expression(parser: Parser, domain: Domain, location: Location) -> Form
     if domain.labels:
         raise SpecError(f"{name}(...) draws a number; draw labels with 'weights' or a 'table'", location)
     if name == "truncnormal" and len(parameters) == 2:
+        if domain.period:
+            raise SpecError("a cycle has no ends to truncate at: use normal, or add low and high", location)
         parameters += Expression(constant(domain.low), location), Expression(constant(domain.high), location)
     distribution = DISTRIBUTIONS[name]
     if not parser.mentions and not distribution.is_valid(*(part.term.evaluate({}) for part in parameters)).all():

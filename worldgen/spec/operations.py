@@ -58,15 +58,28 @@ class Expression(NamedTuple):
             raise SpecError(f"{problem} in row {rows[first]}" + (f", where {read}" if read else ""), self.location)
 
 
-def _comparison(less: bool, equal: bool, greater: bool) -> Callable[[Floats, Floats], Floats]:
-    """Numbers are equal to within rounding, so that 0.1 + 0.2 == 0.3."""
+def _close(a: Floats, b: Floats) -> NDArray[np.bool_]:
+    """Equal to within rounding, so that 0.1 + 0.2 == 0.3."""
+    tolerance = np.clip(1e-12 * np.minimum(np.abs(a), np.abs(b)), 1e-12, 1e-3)
+    close: NDArray[np.bool_] = (a == b) | (np.abs(a - b) <= tolerance)
+    return close
 
+
+def _comparison(less: bool, equal: bool, greater: bool) -> Callable[[Floats, Floats], Floats]:
     def compare(a: Floats, b: Floats) -> Floats:
-        difference = np.abs(a - b)
-        close = (a == b) | (difference <= 1e-15 + 1e-12 * np.minimum(np.abs(a), np.abs(b)))
-        return np.where(np.isnan(a) | np.isnan(b), np.nan, np.where(close, equal, np.where(a < b, less, greater)))
+        answer = np.where(_close(a, b), equal, np.where(a < b, less, greater))
+        return np.where(np.isnan(a) | np.isnan(b), np.nan, answer)
 
     return compare
+
+
+def _settled(x: Floats) -> Floats:
+    """Make exact what is a whole number to within rounding, so that floor(0.3 / 0.1) is 3."""
+    return np.where(_close(x, np.rint(x)), np.rint(x), x)
+
+
+def _remainder(a: Floats, b: Floats) -> Floats:
+    return np.where(_settled(a / b) % 1.0 == 0.0, 0.0, a % b)
 
 
 def _choose(condition: Floats, if_true: Floats, if_false: Floats) -> Floats:
@@ -86,8 +99,8 @@ FUNCTIONS: dict[str, tuple[Callable[..., Floats], int, int | None]] = {
     "min": (lambda *values: reduce(np.minimum, values), 2, None),
     "max": (lambda *values: reduce(np.maximum, values), 2, None),
     "clip": (lambda value, low, high: np.minimum(np.maximum(value, low), high), 3, 3),
-    "floor": (np.floor, 1, 1),
-    "round": (np.rint, 1, 1),
+    "floor": (lambda x: np.floor(_settled(x)), 1, 1),
+    "round": (lambda x: np.rint(_settled(2.0 * x) / 2.0), 1, 1),
     "sqrt": (np.sqrt, 1, 1),
     "exp": (portable.exp, 1, 1),
     "log": (portable.log, 1, 1),
@@ -104,8 +117,8 @@ _OPERATIONS: dict[str, Callable[..., Floats]] = {
     "-": np.subtract,
     "*": np.multiply,
     "/": np.divide,
-    "//": np.floor_divide,
-    "%": np.remainder,
+    "//": lambda a, b: np.floor(_settled(a / b)),
+    "%": _remainder,
     "**": portable.power,
     "<": _comparison(True, False, False),
     "<=": _comparison(True, True, False),

@@ -79,7 +79,8 @@ def read_scene(root: Node) -> Scene:
         if key.text() == "worldgen" and value.number() != VERSION:
             raise value.error(f"this worldgen reads version {VERSION} of the spec language, not {value.text()}")
     fields = root.fields(_KEYS, required=("worldgen", "factors"))
-    if "couplings" in fields and fields["couplings"].content != [] and not fields["couplings"].is_empty:
+    fields = {key: value for key, value in fields.items() if key == "factors" or not value.is_empty}
+    if "couplings" in fields and fields["couplings"].content != []:
         raise fields["couplings"].error("couplings are not supported yet; correlate factors through a confounder")
     variables = _read_variables(fields)
     holdout = Parser(fields["holdout"], {n: v.domain for n, v in variables.items()}) if "holdout" in fields else None

@@ -17,6 +17,7 @@ from .nodes import Entry, Node, check_size
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "seq", "map"))}
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_SURROGATE_PAIR = re.compile(r"\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.IGNORECASE)
 # What the parser's own message would not say about the line at which it stopped.
 _CAUSES = {
     "^ *\t": "a tab indents this line; YAML takes spaces only",
@@ -55,6 +56,8 @@ def _decode(data: bytes, file: str) -> str:
         raise SpecError(message, _end_of(text[: found.start()], file))
     if found := re.search(r"^(?: *| *\w+:)\xa0", text, re.MULTILINE):  # Specs copied from a web page have these.
         raise SpecError("a no-break space stands where YAML needs a plain one", _end_of(text[: found.end() - 1], file))
+    if text.lstrip().startswith("{"):  # JSON escapes a rare character as a pair of surrogates; YAML has none.
+        text = _SURROGATE_PAIR.sub(lambda pair: bytes.fromhex(pair[1] + pair[2]).decode("utf-16-be"), text)
     return text
 
 
