@@ -10,6 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
 
 import h5py
@@ -42,28 +44,33 @@ def compare_reading(store: Path, hdf5: Path) -> None:
             images[start : start + 1000] = data[10 * start : 10 * (start + 1000) : 10]["image"]
     random = np.random.default_rng(0)
 
-    def from_store() -> object:
-        return data[random.integers(len(data), size=BATCH)]
-
     def from_hdf5() -> object:
         return np.stack([images[row] for row in random.integers(HDF5_ROWS, size=BATCH).tolist()])
 
-    def in_memory(files: list[Path]) -> None:
-        """Both are read from the page cache, which some systems empty of whatever has been idle."""
-        for file in files:
-            file.read_bytes()
+    def from_store(*caches: str) -> Callable[[], object]:
+        """With some caches emptied for each batch, it reads as a store too large for them would."""
+        fresh = wg.open_dataset(store)
+        clear = [attrgetter(f"_reader.{cache}.cache_clear")(fresh) for cache in caches]
+        return lambda: ([empty() for empty in clear], fresh[random.integers(len(fresh), size=BATCH)])
 
-    def measure_store() -> float:
-        in_memory([file for file in store.rglob("*") if file.is_file()])
-        return window(from_store, BATCH)
+    def measured(read: Callable[[], object], files: list[Path]) -> Callable[[], float]:
+        def measure() -> float:
+            for file in files:  # Into the page cache, which some systems empty of whatever has been idle.
+                file.read_bytes()
+            return window(read, BATCH)
 
-    def measure_hdf5() -> float:
-        in_memory([hdf5])
-        return window(from_hdf5, BATCH)
+        return measure
 
+    store_files = [file for file in store.rglob("*") if file.is_file()]
+    contenders = {
+        "store of the grid, every key": measured(from_store(), store_files),
+        "the same, small arrays not kept": measured(from_store("_block"), store_files),
+        "the same, indexes not kept either": measured(from_store("_block", "_indexes"), store_files),
+        HDF5: measured(from_hdf5, [hdf5]),
+    }
     with h5py.File(hdf5) as file:
         images = file["images"]
-        print_rates(best_rates({"store of the grid, every key": measure_store, HDF5: measure_hdf5}, rounds=12), HDF5)
+        print_rates(best_rates(contenders, rounds=12), HDF5)
 
 
 def main() -> None:

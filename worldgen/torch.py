@@ -72,7 +72,5 @@ def _as_tensors(batch: Batch, device: torch.device) -> dict[str, torch.Tensor]:
         batch = {key: array.astype(np.float32) if array.dtype == np.float64 else array for key, array in batch.items()}
     tensors = {key: torch.from_numpy(array).to(device) for key, array in batch.items()}
     # The images travel as bytes, and grow fourfold only once they are on the device.
-    tensors["image"] = (
-        tensors["image"].movedim(-1, -3).to(torch.float32, memory_format=torch.contiguous_format).div_(255)
-    )
+    tensors["image"] = tensors["image"].movedim(-1, -3).contiguous().float().div_(255)
     return tensors

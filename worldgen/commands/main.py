@@ -1,6 +1,8 @@
 """Parse the command line, run a command, and turn errors into one message and an exit status."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -29,6 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         summary = module.__doc__
         module.add_arguments(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False))
     options = parser.parse_args(arguments)
+    atexit.register(gc.freeze)  # Collecting Numba's objects at exit would take a fifth of a short run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A label need not fit the terminal's encoding.
     # Batch schedulers stop a job with SIGTERM. As an exception, it lets a half-replaced store be put back.

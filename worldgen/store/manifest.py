@@ -22,6 +22,8 @@ RECORDS = "index/done"
 REPLACED = ".replaced-"  # Follows a store's name in the name of the folder where it waits while it is replaced.
 
 _SHARD_ROWS, _SHARD_BYTES = 1024, 1024 * 64 * 64 * 3  # A shard holds no more than either, in its largest array.
+# Of a small array's chunk. More would slow shuffled reading of large stores, and fewer would slow other Zarr readers.
+_BLOCK_ROWS = 128
 _DIMENSIONS = {
     "image": ["height", "width", "channel"],
     "factors": ["factor"],
@@ -41,7 +43,7 @@ class Array:
     dtype: str
     shape: list[int]
     dimensions: list[str]
-    # A large array has a compressed chunk for each row. A small one has one raw chunk for each shard.
+    # A large array has a compressed chunk for each row. A small one has raw chunks of many rows.
     large: bool
 
     @classmethod
@@ -72,8 +74,12 @@ class Manifest:
     def rows_of(self, shard: int) -> range:
         return range(shard * self.shard_rows, min((shard + 1) * self.shard_rows, self.rows))
 
+    @property
+    def block_rows(self) -> int:
+        return min(_BLOCK_ROWS, self.shard_rows)
+
     def chunk_rows(self, key: str) -> int:
-        return 1 if self.arrays[key].large else self.shard_rows
+        return 1 if self.arrays[key].large else self.block_rows
 
     def shard_file(self, key: str, shard: int) -> str:
         return f"{key}/c/{shard}" + "/0" * len(self.arrays[key].shape)

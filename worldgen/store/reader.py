@@ -1,4 +1,7 @@
-"""Read rows of a store, checking every byte against the shard's record. No file stays open, so a fork is safe."""
+"""Read rows of a store, checking every byte against the shard's record. No file stays open, so a fork is safe.
+
+A *block* is one chunk of each small array. Blocks and indexes are kept, so that a row costs one read, of its image.
+"""
 
 import glob
 import json
@@ -6,7 +9,7 @@ import os
 import struct
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import zstandard
@@ -16,16 +19,9 @@ from ..errors import WorldgenError
 from .manifest import REPLACED, Manifest, local_path, read_manifest
 from .shards import DamageError, Index, ShardFile
 
-_CACHE_BYTES = 256 * 2**20
+_CACHE_BYTES = 256 * 2**20  # For shards' indexes, and as much again for blocks.
 # A damaged record can fail in any of these ways.
 _FAILURES = (DamageError, OSError, ValueError, LookupError, TypeError, struct.error, zstandard.ZstdError)
-
-
-class _Shard(NamedTuple):
-    """What is kept of a shard between batches."""
-
-    small: dict[str, bytes]  # All its rows.
-    large: dict[str, tuple[str, Index]]  # Where to find them.
 
 
 class Reader:
@@ -45,9 +41,11 @@ class Reader:
 
     def __setstate__(self, state: tuple[Path, Manifest]) -> None:
         self._root, self.manifest = state
-        kept_per_row = sum(20 if array.large else array.row_bytes for array in self.manifest.arrays.values())
-        kept_bytes = self.manifest.shard_rows * kept_per_row + 1000
-        self._shard = lru_cache(max(1, _CACHE_BYTES // kept_bytes))(self._load_shard)
+        manifest = self.manifest
+        index_bytes = sum(20 * manifest.shard_rows // manifest.chunk_rows(key) + 500 for key in manifest.arrays)
+        block_bytes = sum(manifest.block_rows * a.row_bytes + 100 for a in manifest.arrays.values() if not a.large)
+        self._indexes = lru_cache(max(1, _CACHE_BYTES // index_bytes))(self._load_indexes)
+        self._block = lru_cache(max(1, _CACHE_BYTES // block_bytes))(self._load_block)
 
     def is_at(self, path: str | os.PathLike[str]) -> bool:
         return local_path(path) == self._root
@@ -63,13 +61,15 @@ class Reader:
         buffers = {key: values.reshape(-1).view(np.uint8).data for key, values in batch.items()}
         small = [(key, array.row_bytes, [b""] * len(rows)) for key, array in arrays.items() if not array.large]
         decompress = zstandard.ZstdDecompressor().decompress
+        large = [(key, array.row_bytes, buffers[key]) for key, array in arrays.items() if array.large]
+        block_rows = self.manifest.block_rows
         for number, wanted in places.items():
-            shard = self._shard(number)
             for place, position in wanted:
+                block, offset = self._block(number, position // block_rows), position % block_rows
                 for key, size, parts in small:
-                    parts[place] = shard.small[key][position * size : (position + 1) * size]
-            for key, (path, index) in shard.large.items():
-                buffer, size = buffers[key], arrays[key].row_bytes
+                    parts[place] = block[key][offset * size : (offset + 1) * size]
+            for key, size, buffer in large:
+                path, index = self._indexes(number)[key]
                 try:
                     with ShardFile(path) as file:
                         for place, position in wanted:
@@ -80,27 +80,34 @@ class Reader:
             buffers[key][:] = b"".join(parts)
         return batch
 
-    def _load_shard(self, number: int) -> _Shard:
+    def _load_block(self, number: int, position: int) -> dict[str, bytes]:
+        block = {}
+        for key, (path, index) in self._indexes(number).items():
+            if not self.manifest.arrays[key].large:
+                try:
+                    with ShardFile(path) as file:
+                        block[key] = file.chunk(index, position)
+                except _FAILURES as error:
+                    self._fail(number, self.manifest.shard_file(key, number), error)
+        return block
+
+    def _load_indexes(self, number: int) -> dict[str, tuple[str, Index]]:
+        """The path and index of each array's file."""
         manifest = self.manifest
-        shard = _Shard({}, {})
+        indexes = {}
         name = manifest.record_file(number)
         try:
             record = json.loads((self._root / name).read_bytes())
             if (record["fingerprint"], record["shard"]) != (manifest.fingerprint, number):
                 raise DamageError("belongs to other rows or another store")
-            entries = {key: record["arrays"][key] for key in manifest.arrays}
-            for key, array in manifest.arrays.items():
+            for key, entry in [(key, record["arrays"][key]) for key in manifest.arrays]:
                 name = manifest.shard_file(key, number)
                 path = f"{self._root}/{name}"
                 with ShardFile(path) as file:
-                    index = file.index(entries[key], manifest.shard_rows // manifest.chunk_rows(key))
-                    if array.large:
-                        shard.large[key] = path, index
-                    else:
-                        shard.small[key] = file.chunk(index, 0)
+                    indexes[key] = path, file.index(entry, manifest.shard_rows // manifest.chunk_rows(key))
         except _FAILURES as error:
             self._fail(number, name, error)
-        return shard
+        return indexes
 
     def _fail(self, number: int, name: str, error: Exception) -> NoReturn:
         if isinstance(error, OSError):
