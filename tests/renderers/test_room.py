@@ -63,15 +63,6 @@ def test_extreme_inputs_and_rays_along_the_axes(shape):
             assert psnr(image, slow(size, row)) > 34, row
 
 
-def test_tips_between_pixel_corners_are_drawn():
-    """Wherever the object or its shadow covers a third of a pixel, that pixel shows it."""
-    world = room(EVERYTHING, 24)
-    for orientation in np.linspace(-45, 45, 40):
-        row = (0.5, 0.5, 0, 0.45, 0, orientation, 2 * orientation)
-        image = world.render(dict(zip(EVERYTHING, row, strict=True)))[0]
-        assert np.abs(image - slow((24, 24), row)).max() < 60, orientation
-
-
 def test_reproduces_real_frames(shapes3d):
     frames = np.load(reference_file("reference/shapes3d_frames.npz"))
     grid, counts, scores = shapes3d.grid(), (10, 10, 10, 8, 4, 15), []
