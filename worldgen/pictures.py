@@ -48,10 +48,9 @@ def traversal_sheet(data: Dataset, row: int) -> Image.Image:
 
 def traversal_frames(data: Dataset, row: int) -> list[Image.Image]:
     traversals = list(_traversals(data, row, _FRAMES))
-    return [
-        _page(data.world.name, _wrapped([tiles[frame * len(tiles) // _FRAMES] for tiles in traversals], 8))
-        for frame in range(_FRAMES)
-    ]
+    frames = ([tiles[frame * len(tiles) // _FRAMES] for tiles in traversals] for frame in range(_FRAMES))
+    # Pillow's default way to a GIF's 256 colours loses the rare ones, which are the anti-aliased edges.
+    return [_page(data.world.name, _wrapped(tiles, 8)).quantize(method=Image.Quantize.MAXCOVERAGE) for tiles in frames]
 
 
 def _values_of(data: Dataset, row: dict[str, Any]) -> dict[str, float]:
