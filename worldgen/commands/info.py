@@ -50,7 +50,7 @@ def _scene_facts(world: World) -> dict[str, Any]:
         "size": list(scene.size),
         "grid_rows": math.prod(len(scene.variables[name].domain.levels) for name in world.factors) or None,
         "inputs": scene.canonical()["render"]["inputs"],
-        "holdout": scene.holdout_text,
+        "holdout": scene.holdout,
     }
     return facts | {
         section: {name: _variable_facts(scene.variables[name], clipped[name]) for name in scene.names(section)}

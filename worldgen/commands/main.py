@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         _COMMANDS[options.command].run(options)
-        print(end="", flush=True)
+        print(end="", flush=True)  # Unlike sys.stdout.flush(), this works when stdout is closed.
     except WorldgenError as error:
         print(error, file=sys.stderr)
         return 2

@@ -14,7 +14,6 @@ from .domains import Domain
 from .expressions import Parser
 from .mechanisms import Mechanism, Table
 from .nodes import Node
-from .operations import Expression
 
 VERSION = 1
 
@@ -42,8 +41,7 @@ class Scene:
     name: str
     variables: dict[str, Variable]  # In the order of SECTIONS, then as written.
     order: tuple[str, ...]  # Parents before children.
-    holdout: Expression | None
-    holdout_text: str | None
+    holdout: str | None  # A condition that has been checked.
     renderer: Node
     size: tuple[int, int]
     inputs: Node  # What it may hold depends on the renderer.
@@ -67,8 +65,8 @@ class Scene:
         spec: dict[str, Any] = {"worldgen": VERSION, "name": self.name}
         for name, variable in self.variables.items():
             spec.setdefault(variable.section, {})[name] = variable.canonical
-        if self.holdout_text:
-            spec["holdout"] = self.holdout_text
+        if self.holdout:
+            spec["holdout"] = self.holdout
         inputs = sorted((key.text(), value.text().strip()) for key, value in self.inputs.entries())
         spec["render"] = {"renderer": self.renderer.text(), "size": list(self.size), "inputs": dict(inputs)}
         return spec
@@ -83,15 +81,13 @@ def read_scene(root: Node) -> Scene:
     if "couplings" in fields and fields["couplings"].content != []:
         raise fields["couplings"].error("couplings are not supported yet; correlate factors through a confounder")
     variables = _read_variables(fields)
-    holdout = Parser(fields["holdout"], {n: v.domain for n, v in variables.items()}) if "holdout" in fields else None
     name = fields.get("name", Node(PurePath(root.location.file).stem.strip("<> ") or "spec", root.location))
     render = fields["render"].fields(("renderer", "size", "inputs")) if "render" in fields else {}
     return Scene(
         name=name.line_of_text(),
         variables=variables,
         order=_causal_order(variables),
-        holdout=holdout.predicate() if holdout else None,
-        holdout_text=holdout.text if holdout else None,
+        holdout=_checked_condition(fields["holdout"], variables) if "holdout" in fields else None,
         renderer=render.get("renderer", Node("room", root.location)),
         size=read_size(render["size"]) if "size" in render else (64, 64),
         inputs=render.get("inputs", Node({}, root.location)),
@@ -141,6 +137,12 @@ def _read_variables(top: Mapping[str, Node]) -> dict[str, Variable]:
             raise key.error(f"the scene's tables and weights have more than {limits.TABLE_CELLS:,} cells in all")
         variables[name] = Variable(section, domain_of[name], mechanism, key, domain_node, canonical | written)
     return variables
+
+
+def _checked_condition(node: Node, variables: Mapping[str, Variable]) -> str:
+    parser = Parser(node, {name: variable.domain for name, variable in variables.items()})
+    parser.predicate()
+    return parser.text
 
 
 def _checked_name(key: Node) -> str:

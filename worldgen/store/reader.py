@@ -100,7 +100,8 @@ class Reader:
             record = json.loads((self._root / name).read_bytes())
             if (record["fingerprint"], record["shard"]) != (manifest.fingerprint, number):
                 raise DamageError("belongs to other rows or another store")
-            for key, entry in [(key, record["arrays"][key]) for key in manifest.arrays]:
+            entries = {key: record["arrays"][key] for key in manifest.arrays}  # While an error still names the record.
+            for key, entry in entries.items():
                 name = manifest.shard_file(key, number)
                 path = f"{self._root}/{name}"
                 with ShardFile(path) as file:
