@@ -32,7 +32,7 @@ def loader(data: Any) -> Callable[[], float]:
 def main() -> None:
     world = wg.load("shapes3d")
     live = world.samples(ROWS)
-    with tempfile.TemporaryDirectory() as name, h5py.File(Path(name) / "rows.h5", "w", rdcc_nbytes=2**20) as file:
+    with tempfile.TemporaryDirectory() as name, h5py.File(Path(name) / "rows.h5", "w") as file:
         live.save(Path(name) / "rows.zarr")
         images = file.create_dataset("images", data=live[:]["image"], chunks=(1, 64, 64, 3), compression="gzip")
         contenders = {

@@ -50,8 +50,13 @@ def compare_reading(store: Path, hdf5: Path) -> None:
     def from_store(*caches: str) -> Callable[[], object]:
         """With some caches emptied for each batch, it reads as a store too large for them would."""
         fresh = wg.open_dataset(store)
-        clear = [attrgetter(f"_reader.{cache}.cache_clear")(fresh) for cache in caches]
-        return lambda: ([empty() for empty in clear], fresh[random.integers(len(fresh), size=BATCH)])
+
+        def read() -> object:
+            for cache in caches:
+                attrgetter(f"_reader.{cache}")(fresh).cache_clear()
+            return fresh[random.integers(len(fresh), size=BATCH)]
+
+        return read
 
     def measured(read: Callable[[], object], files: list[Path]) -> Callable[[], float]:
         def measure() -> float:
