@@ -14,10 +14,11 @@ from tests.helpers import ROOT, assert_same, python
 # Each layer may import itself and those on later lines, but not its neighbours on the same line.
 LAYERS = [
     {"commands"},
-    {"pictures", "torch"},
-    {"world"},
+    {"training"},
+    {"evaluation", "torch", "adapters"},
+    {"metrics", "world"},
     {"datasets"},
-    {"recipes"},
+    {"recipes", "formats", "pictures"},
     {"store", "causal", "seam"},
     {"spec"},
     {"rng", "portable", "threads"},
@@ -59,6 +60,7 @@ def test_the_public_surface():
         "Dataset",
         "Renderer",
         "RendererInput",
+        "RendererOutput",
         "SpecError",
         "World",
         "WorldgenError",

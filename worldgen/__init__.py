@@ -6,11 +6,21 @@ The names in `__all__` here and in `worldgen.torch` are the public API. Every ot
 from .checkout import ROOT as _ROOT
 from .datasets import Dataset
 from .errors import SpecError, WorldgenError
-from .seam.protocol import Renderer, RendererInput
+from .seam.protocol import Renderer, RendererInput, RendererOutput
 from .version import __version__ as __version__
 from .world import World, load, open_dataset
 
-__all__ = ["Dataset", "Renderer", "RendererInput", "SpecError", "World", "WorldgenError", "load", "open_dataset"]
+__all__ = [
+    "Dataset",
+    "Renderer",
+    "RendererInput",
+    "RendererOutput",
+    "SpecError",
+    "World",
+    "WorldgenError",
+    "load",
+    "open_dataset",
+]
 
 if _ROOT is not None:
     __path__.append(str(_ROOT))

@@ -1,25 +1,27 @@
 """Data sets: numbered rows that are rendered or read on demand. A *batch* is a dict of arrays with a row axis first."""
 
+import dataclasses
 import operator
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import rng
-from .causal.sampling import as_batch
+from . import formats, rng
+from .causal.sampling import DIMENSIONS, as_batch
 from .errors import RowIndexError, WorldgenError, quoted
 from .recipes import Recipe
 from .seam.binding import Binding, check_batch_size
 from .spec.scene import SECTIONS
 from .store.manifest import Array, Manifest
-from .threads import checked_threads, thread_count
+from .store.options import WriteOptions
+from .threads import thread_count
 
 if TYPE_CHECKING:
-    from .store.reader import Reader
     from .world import World
 
 Batch: TypeAlias = dict[str, NDArray[Any]]
@@ -71,19 +73,25 @@ class Dataset(ABC):
         for start in range(0, len(self), step):
             yield from self.__getitems__(range(start, min(start + step, len(self))))
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False, threads: int | None = None) -> None:
-        """Write all rows to a Zarr store. `overwrite` lets it replace a worldgen store, and nothing else."""
-        if overwrite not in (True, False):
-            raise WorldgenError(f"overwrite must be True or False, not {quoted(overwrite)}")
-        self._save(path, overwrite, threads, lambda _: None)
-
-    def _save(
-        self, path: str | os.PathLike[str], overwrite: bool, threads: int | None, progress: Callable[[int], object]
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        overwrite: bool = False,
+        resume: bool = False,
+        threads: int | None = None,
+        client: Any = None,
     ) -> None:
-        from .store.writer import write_store
+        """Write all rows in the format that the path's ending picks.
 
-        count = thread_count(checked_threads(threads) or self._threads)
-        write_store(path, self._manifest, lambda rows: self._read(rows, 1), overwrite, count, progress)
+        `overwrite` lets them replace what worldgen wrote there, and nothing else. `resume` finishes a Zarr store that
+        was interrupted. `client`, of dask.distributed, spreads the work over its cluster.
+        """
+        self._save(path, WriteOptions(overwrite, resume, threads, client))
+
+    def _save(self, path: str | os.PathLike[str], options: WriteOptions) -> None:
+        options = dataclasses.replace(options, threads=options.threads or self._threads)
+        formats.write(path, self._manifest, partial(self._read, threads=1), options)
 
     @property
     def _row_bytes(self) -> int:
@@ -133,6 +141,7 @@ class LiveDataset(Dataset):
 
     def _read(self, rows: NDArray[np.int64], threads: int) -> Batch:
         state = self._recipe.draw(rows)
+        self._binding.sign(state.words[:, -1])
         layers = self._binding.render(state.columns, state.words[:, -1], rows, threads)
         return layers | as_batch(self._recipe.scene, state)
 
@@ -150,11 +159,17 @@ class LiveDataset(Dataset):
             "labels": {name: list(d.labels) for name, d in scene.domains.items() if d.labels},
         }
         no_rows = self._read(np.empty(0, np.int64), 1)
-        return Manifest(length, {key: Array.like(key, values) for key, values in no_rows.items()}, origin)
+        dimensions = DIMENSIONS | self._binding.dimensions
+        large = [key for key, output in self._binding.outputs.items() if output.per_pixel]
+        arrays = {
+            key: Array(values.dtype.name, list(values.shape[1:]), dimensions[key], key in large)
+            for key, values in no_rows.items()
+        }
+        return Manifest(length, arrays, origin)
 
 
 class StoredDataset(Dataset):
-    def __init__(self, reader: "Reader", rebuild_world: Callable[[], "World"]) -> None:
+    def __init__(self, reader: formats.RowReader, rebuild_world: Callable[[], "World"]) -> None:
         super().__init__(reader.manifest, None)
         self._reader = reader
         self._rebuild_world = rebuild_world
@@ -169,9 +184,7 @@ class StoredDataset(Dataset):
     def _read(self, rows: NDArray[np.int64], threads: int) -> Batch:
         return self._reader.read(rows)
 
-    def _save(
-        self, path: str | os.PathLike[str], overwrite: bool, threads: int | None, progress: Callable[[int], object]
-    ) -> None:
+    def _save(self, path: str | os.PathLike[str], options: WriteOptions) -> None:
         if self._reader.is_at(path):
             raise WorldgenError(f"cannot save the store {os.fspath(path)} onto itself")
-        super()._save(path, overwrite, threads, progress)
+        super()._save(path, options)

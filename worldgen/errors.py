@@ -1,8 +1,10 @@
 """The errors that worldgen raises, and the phrases their messages share."""
 
 import difflib
+import importlib
 import operator
 from collections.abc import Iterable
+from types import ModuleType
 from typing import Any, NamedTuple
 
 
@@ -34,6 +36,21 @@ class SpecError(WorldgenError):
 
 class RowIndexError(WorldgenError, IndexError):
     """A row that a data set does not have."""
+
+
+class MissingExtraError(WorldgenError, ModuleNotFoundError):
+    """An optional dependency that is not installed."""
+
+
+def require_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import a module that an extra brings, or say in one line how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if not error.name or not f"{module}.".startswith(f"{error.name}."):
+            raise
+        message = f"{purpose} needs {error.name}: run pip install '.[{extra}]' in a clone of worldgen"
+        raise MissingExtraError(message, name=error.name) from None
 
 
 def quoted(text: object) -> str:

@@ -3,23 +3,20 @@
 import itertools
 import os
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .datasets import Batch
-from .errors import WorldgenError, quoted, whole_number
+from .errors import WorldgenError, quoted, require_extra, whole_number
 from .recipes import MOST_ROWS
 from .seam.binding import check_batch_size
 from .world import World
 
-try:
+if TYPE_CHECKING:
     import torch
-except ModuleNotFoundError as error:
-    if error.name != "torch":
-        raise
-    raise ModuleNotFoundError(
-        "worldgen.torch needs PyTorch: run pip install '.[torch]' in a clone of worldgen", name="torch"
-    ) from None
+else:
+    torch = require_extra("torch", "torch", "worldgen.torch")
 
 __all__ = ["stream"]
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import rng
+from . import formats, rng
 from .causal.sampling import RENDERER_STREAM
 from .causal.values import columns_from
 from .datasets import Dataset, LiveDataset, StoredDataset
@@ -73,7 +73,7 @@ class World:
         recipe = Grid(self._binding.scene, seed)
         return LiveDataset(self, self._binding, recipe, recipe.capacity, self._threads)
 
-    def render(self, values: Mapping[str, Any], *, seed: int = 0) -> NDArray[np.uint8]:
+    def render(self, values: Mapping[str, Any], *, seed: int = 0) -> NDArray[Any]:
         """Images, (n, H, W, 3), of exactly these values. `seed` draws the pixel noise.
 
         Give a list or a single value for each variable that the renderer reads. Labels go by text or position, and
@@ -83,10 +83,11 @@ class World:
         streams = rng.Streams(rng.checked_seed(seed), {"kind": "render"}, [RENDERER_STREAM])
         columns = columns_from(scene, values, self._binding.variables_read)
         count = len(next(iter(columns.values())))
-        check_batch_size(count, 3 * scene.size[0] * scene.size[1])
+        check_batch_size(count, self._binding.row_bytes)
         rows = np.arange(count, dtype=np.int64)
         self._binding.prepare()
-        return self._binding.render(columns, streams.words(rows)[:, 0], rows, thread_count(self._threads))["image"]
+        layers = self._binding.render(columns, streams.words(rows)[:, 0], rows, thread_count(self._threads))
+        return layers[self._binding.main]
 
 
 def load(
@@ -106,11 +107,15 @@ def load(
 
 def open_dataset(path: str | os.PathLike[str], *, renderer: Renderer | None = None) -> Dataset:
     """The rows of a store. `renderer` is needed only for `.world`, and only if it is not installed as a plug-in."""
-    from .store.reader import Reader
-
-    reader = Reader(path)
+    reader = formats.open_reader(path)
     renderer = None if renderer is None else checked_renderer(renderer)
     return StoredDataset(reader, partial(_world_of_store, os.fspath(path), reader.manifest.origin, renderer))
+
+
+def replay(title: str, origin: Mapping[str, Any], rows: int) -> Dataset:
+    """The live data set that a store's origin describes. Its own origin differs if a version has changed since."""
+    world = _world_of(from_python(origin["spec"], title), None, None, None)
+    return world.grid(origin["seed"]) if origin["recipe"]["kind"] == "grid" else world.samples(rows, origin["seed"])
 
 
 def _world_of(spec: Node, size: Any, renderer: Renderer | None, threads: int | None) -> World:

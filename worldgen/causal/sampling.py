@@ -13,6 +13,15 @@ from ..spec.scene import SECTIONS, Scene
 from .mechanisms import outcome
 
 RENDERER_STREAM = "<renderer>"  # No variable can have this name.
+DIMENSIONS = {
+    "factors": ["factor"],
+    "levels": ["factor"],
+    "confounders": ["confounder"],
+    "noise": ["noise_variable"],
+    "exogenous": ["stream"],
+    "intervened": ["variable"],
+    "index": [],
+}
 
 
 class State(NamedTuple):

@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import importlib
 import io
 import os
 import signal
@@ -12,9 +13,16 @@ from typing import NoReturn
 
 from ..errors import WorldgenError
 from ..version import __version__
-from . import info, preview, render
 
-_COMMANDS = {"render": render, "info": info, "preview": preview}
+# Each has a module of its name, which is imported only to run it.
+_COMMANDS = {
+    "render": "Render a scene's rows into a store.",
+    "info": "Check and describe a scene or a store; alone, list the bundled scenes.",
+    "preview": "Draw a scene's or a store's rows, traversals or joint distributions.",
+    "verify": "Check a store against its hashes or its recipe, and repair it.",
+    "train": "Train a reference model on a scene or a store.",
+    "evaluate": "Score a trained model, and write a report.",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,9 +35,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser("worldgen", description="Render data sets from a causal world.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"worldgen {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in _COMMANDS.items():
-        summary = module.__doc__
-        module.add_arguments(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False))
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in arguments[:1]:
+            module = importlib.import_module(f"{__package__}.{name}")
+            module.add_arguments(command)
     options = parser.parse_args(arguments)
     atexit.register(gc.freeze)  # Collecting Numba's objects at exit would take a fifth of a short run.
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -37,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Batch schedulers stop a job with SIGTERM. As an exception, it lets a half-replaced store be put back.
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
-        _COMMANDS[options.command].run(options)
+        status: int | None = module.run(options)
         print(end="", flush=True)  # Unlike sys.stdout.flush(), this works when stdout is closed.
     except WorldgenError as error:
         print(error, file=sys.stderr)
@@ -53,4 +64,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     finally:
         signal.signal(signal.SIGTERM, previous)
-    return 0
+    return status or 0

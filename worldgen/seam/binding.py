@@ -1,5 +1,6 @@
 """A scene's variables, wired to a renderer's inputs."""
 
+import math
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
@@ -16,10 +17,12 @@ from ..spec.nodes import Node
 from ..spec.operations import Expression
 from ..spec.scene import Scene
 from ..threads import run_all
-from .protocol import Renderer, RendererInput
+from .protocol import Renderer, RendererInput, RendererOutput
 
 BATCH_BYTES = 16 * 2**30
-_JOB_PIXELS = 64 * 64 * 64  # Enough to repay starting a thread.
+_JOB_BYTES = 64 * 64 * 64 * 3  # Enough to repay starting a thread.
+_IMAGE = {"image": RendererOutput("uint8", (3,))}
+_SIGNATURE_BITS = np.uint64(16)
 
 
 def check_batch_size(rows: int, row_bytes: int) -> None:
@@ -35,12 +38,46 @@ class Binding:
 
     def __init__(self, scene: Scene, renderer: Renderer) -> None:
         self.scene = scene
+        written = scene.inputs.fields(renderer.inputs)
+        self._declared = tuple(renderer.inputs)
+        if specialised := getattr(renderer, "specialised", None):
+            renderer = specialised(frozenset(renderer.inputs.keys() & {*written, *scene.variables}))
         self.renderer = renderer
         self._domains = {name: _domain_of(declared) for name, declared in renderer.inputs.items()}
-        written = scene.inputs.fields(renderer.inputs)
         self._expressions = {name: self._bind(name, written.get(name)) for name in renderer.inputs}
         self.variables_read = {name for bound in self._expressions.values() for name in bound.term.variables()}
         self._check_that_variables_show(written)
+        self.outputs = self._chosen_outputs()
+        self.main = next(iter(self.outputs))  # The key that a model sees.
+        self._shapes = {key: scene.size * out.per_pixel + out.shape for key, out in self.outputs.items()}
+        self.row_bytes = sum(
+            math.prod(self._shapes[key]) * np.dtype(o.dtype).itemsize for key, o in self.outputs.items()
+        )
+        self._signature = np.uint64((rng.key(renderer.name)[0] + renderer.version) % 2 ** int(_SIGNATURE_BITS))
+
+    def _chosen_outputs(self) -> dict[str, RendererOutput]:
+        offered: Mapping[str, RendererOutput] = getattr(self.renderer, "outputs", _IMAGE)
+        for layer in self.scene.layers:
+            if layer.text() not in offered:
+                raise layer.error(unknown(f"layer of {self.renderer.name}", layer.text(), offered))
+        wanted = {next(iter(offered)), *(layer.text() for layer in self.scene.layers)}
+        return {key: output for key, output in offered.items() if key in wanted}
+
+    @property
+    def dimensions(self) -> dict[str, list[str]]:
+        """The names of each output's axes, after the rows."""
+        return {
+            key: ["height", "width"] * output.per_pixel
+            + ["channel" if key == "image" else f"{key}_{axis}" for axis in range(len(output.shape))]
+            for key, output in self.outputs.items()
+        }
+
+    def sign(self, words: rng.Words) -> None:
+        """Put the renderer's name and version into the low bits of its words, where a batch carries them along."""
+        words[...] = words >> _SIGNATURE_BITS << _SIGNATURE_BITS | self._signature
+
+    def has_signed(self, words: rng.Words) -> bool:
+        return bool(((words ^ self._signature) << (np.uint64(64) - _SIGNATURE_BITS) == 0).all())
 
     def _bind(self, name: str, node: Node | None) -> Expression:
         domain, variables = self._domains[name], self.scene.variables
@@ -78,11 +115,11 @@ class Binding:
         showing = self.scene.with_ancestors(self.variables_read)
         for name, variable in self.scene.variables.items():
             if variable.section != "confounders" and name not in showing:
-                free = [input_ for input_ in self.renderer.inputs if input_ not in {*written, *self.scene.variables}]
+                free = [input_ for input_ in self._declared if input_ not in {*written, *self.scene.variables}]
                 if name in written:
                     cause = f"render.inputs gives the input {name!r} another value"
                 else:
-                    cause = unknown("input", name, free) if free else f"its inputs are {listing(self.renderer.inputs)}"
+                    cause = unknown("input", name, free) if free else f"its inputs are {listing(self._declared)}"
                 raise variable.name_node.error(f"{name!r} reaches no input of {self.renderer.name}: {cause}")
 
     @property
@@ -122,12 +159,12 @@ class Binding:
         self, columns: Mapping[str, Floats], words: rng.Words, rows: NDArray[np.int64], threads: int
     ) -> dict[str, NDArray[Any]]:
         """The batch keys that the renderer fills. `rows` only name the row in an error."""
-        count, (height, width) = len(rows), self.scene.size
-        check_batch_size(count, height * width * 3)
+        count = len(rows)
+        check_batch_size(count, self.row_bytes)
         inputs = self.inputs(columns, rows)
-        out = {"image": np.zeros((count, height, width, 3), np.uint8)}
-        words = words.copy()
-        jobs = max(1, min(count, count * height * width // _JOB_PIXELS, threads))
+        out = {key: np.zeros((count, *self._shapes[key]), output.dtype) for key, output in self.outputs.items()}
+        words = rng.mix(words >> _SIGNATURE_BITS)
+        jobs = max(1, min(count, count * self.row_bytes // _JOB_BYTES, threads))
 
         def render_part(job: int) -> None:
             part = slice(count * job // jobs, count * (job + 1) // jobs)

@@ -7,7 +7,9 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import WorldgenError
+from ..errors import WorldgenError, listing, quoted
+
+_OUTPUT_TYPES = ("bool", "uint8", "int16", "int32", "int64", "float32", "float64")  # PyTorch can work with these.
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,34 @@ class RendererInput:
                 )
 
 
+@dataclass(frozen=True)
+class RendererOutput:
+    """One array that a renderer fills. A row of it has `shape`; if `per_pixel`, each of a row's pixels has."""
+
+    dtype: str
+    shape: tuple[int, ...] = ()
+    _: KW_ONLY
+    per_pixel: bool = True
+
+    def __post_init__(self) -> None:
+        if self.dtype not in _OUTPUT_TYPES:
+            raise WorldgenError(f"a renderer's output has one of the types {listing(_OUTPUT_TYPES)}")
+        if not isinstance(self.shape, tuple) or not all(isinstance(side, int) and side > 0 for side in self.shape):
+            raise WorldgenError(f"an output's shape is a tuple of whole numbers above 0, not {quoted(self.shape)}")
+
+
 @runtime_checkable
 class Renderer(Protocol):
     """Turns columns of inputs into images. It sees no graph.
 
-    A renderer may also have a method `prepare()`, for slow set-up such as compiling. It is called when a data set is
-    made, before any thread or worker process uses it.
+    A renderer may also have:
+
+    - `prepare()`, for slow set-up such as compiling. It is called when a data set is made, before any thread or worker
+      process uses it.
+    - `outputs`, a mapping from batch keys to `RendererOutput`. The first is always rendered, and the others when a
+      scene lists them under `render.layers`. Without it, the one output is `image`, three bytes for each pixel.
+    - `specialised(used)`, which is given the names of the inputs that a scene sets, and returns the renderer to use for
+      that scene. That one keeps the name, the version and those inputs; it may drop others, and have other outputs.
     """
 
     @property
@@ -60,7 +84,7 @@ class Renderer(Protocol):
     def render(
         self, inputs: Mapping[str, NDArray[Any]], words: NDArray[np.uint64], out: Mapping[str, NDArray[Any]]
     ) -> None:
-        """Fill `out["image"]`, a C-contiguous uint8 array of zeros of shape (n, height, width, 3), with n >= 1.
+        """Fill the arrays in `out`, which are C-contiguous zeros with n >= 1 rows: `image` is (n, height, width, 3).
 
         `inputs` has n values for each declared input, all within its domain: float64 numbers, or int64 positions among
         its labels. `words` has 64 random bits for each row, and is the only randomness that a renderer may use. A row's

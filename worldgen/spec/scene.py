@@ -45,6 +45,7 @@ class Scene:
     renderer: Node
     size: tuple[int, int]
     inputs: Node  # What it may hold depends on the renderer.
+    layers: tuple[Node, ...]  # The outputs that are asked for beside the renderer's main one.
 
     @property
     def domains(self) -> dict[str, Domain]:
@@ -69,6 +70,8 @@ class Scene:
             spec["holdout"] = self.holdout
         inputs = sorted((key.text(), value.text().strip()) for key, value in self.inputs.entries())
         spec["render"] = {"renderer": self.renderer.text(), "size": list(self.size), "inputs": dict(inputs)}
+        if self.layers:
+            spec["render"]["layers"] = sorted({layer.text() for layer in self.layers})
         return spec
 
 
@@ -82,7 +85,7 @@ def read_scene(root: Node) -> Scene:
         raise fields["couplings"].error("couplings are not supported yet; correlate factors through a confounder")
     variables = _read_variables(fields)
     name = fields.get("name", Node(PurePath(root.location.file).stem.strip("<> ") or "spec", root.location))
-    render = fields["render"].fields(("renderer", "size", "inputs")) if "render" in fields else {}
+    render = fields["render"].fields(("renderer", "size", "inputs", "layers")) if "render" in fields else {}
     return Scene(
         name=name.line_of_text(),
         variables=variables,
@@ -91,6 +94,7 @@ def read_scene(root: Node) -> Scene:
         renderer=render.get("renderer", Node("room", root.location)),
         size=read_size(render["size"]) if "size" in render else (64, 64),
         inputs=render.get("inputs", Node({}, root.location)),
+        layers=tuple(render["layers"].items()) if "layers" in render and not render["layers"].is_empty else (),
     )
 
 

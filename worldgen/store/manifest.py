@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import WorldgenError, quoted
 from ..version import __version__
@@ -24,16 +23,6 @@ REPLACED = ".replaced-"  # Follows a store's name in the name of the folder wher
 _SHARD_ROWS, _SHARD_BYTES = 1024, 1024 * 64 * 64 * 3  # A shard holds no more than either, in its largest array.
 # Of a small array's chunk. More would slow shuffled reading of large stores, and fewer would slow other Zarr readers.
 _BLOCK_ROWS = 128
-_DIMENSIONS = {
-    "image": ["height", "width", "channel"],
-    "factors": ["factor"],
-    "levels": ["factor"],
-    "confounders": ["confounder"],
-    "noise": ["noise_variable"],
-    "exogenous": ["stream"],
-    "intervened": ["variable"],
-    "index": [],
-}
 
 
 @dataclass(frozen=True)
@@ -45,10 +34,6 @@ class Array:
     dimensions: list[str]
     # A large array has a compressed chunk for each row. A small one has raw chunks of many rows.
     large: bool
-
-    @classmethod
-    def like(cls, key: str, values: NDArray[Any]) -> "Array":
-        return cls(values.dtype.name, list(values.shape[1:]), _DIMENSIONS[key], large=key == "image")
 
     @cached_property
     def row_bytes(self) -> int:

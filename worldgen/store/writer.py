@@ -3,32 +3,21 @@
 import json
 import os
 import threading
-from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import WorldgenError
-from ..threads import run_all
+from ..threads import run_all, thread_count
 from .claim import check_destination, claim
 from .manifest import ROOT_FILE, Manifest, local_path
 from .metadata import metadata_files
+from .options import ReadRows, WriteOptions
 from .shards import pack
 
-ReadRows: TypeAlias = Callable[[NDArray[np.int64]], Mapping[str, NDArray[Any]]]
 
-
-def write_store(
-    path: str | os.PathLike[str],
-    manifest: Manifest,
-    read: ReadRows,
-    overwrite: bool,
-    threads: int,
-    progress: Callable[[int], object],
-) -> None:
-    """`progress` is told the rows of each finished shard."""
+def write_store(path: str | os.PathLike[str], manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
+    overwrite, threads, progress = options.overwrite, thread_count(options.threads), options.progress
     root = local_path(path)
     reporting = threading.Lock()
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from . import rng
-from .datasets import Dataset
-from .spec.scene import SECTIONS
+from .. import rng
+from ..datasets import Dataset
+from ..spec.scene import SECTIONS
 
 _SIDE, _LARGEST_SIDE = 128, 256  # Of an image on the page, in pixels.
 _GAP, _LINE = 8, 14

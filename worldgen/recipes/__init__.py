@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import rng
-from .causal.sampling import State, propagate, streams
-from .errors import WorldgenError, listing
-from .portable import Floats
-from .spec.scene import Scene
+from .. import rng
+from ..causal.sampling import State, propagate, streams
+from ..errors import WorldgenError, listing
+from ..portable import Floats
+from ..spec.scene import Scene
 
 MOST_ROWS = 2**63 - 1
 

@@ -1,0 +1,28 @@
+"""How a data set is to be written, in whichever format."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import WorldgenError, quoted
+from ..threads import checked_threads
+
+ReadRows: TypeAlias = Callable[[NDArray[np.int64]], Mapping[str, NDArray[Any]]]  # It can be pickled.
+
+
+@dataclass(frozen=True)
+class WriteOptions:
+    overwrite: bool = False
+    resume: bool = False
+    threads: int | None = None
+    client: Any = None  # Of dask.distributed.
+    progress: Callable[[int], object] = lambda rows: None  # Is told the rows of each finished part.
+
+    def __post_init__(self) -> None:
+        for name, value in ("overwrite", self.overwrite), ("resume", self.resume):
+            if value not in (True, False):
+                raise WorldgenError(f"{name} must be True or False, not {quoted(value)}")
+        checked_threads(self.threads)
