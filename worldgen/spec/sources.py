@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..errors import WorldgenError, quoted, unknown
-from . import limits
+from . import limits, repeats
 from .nodes import Node, from_python
 from .yaml_reader import from_yaml
 
@@ -20,6 +20,10 @@ def bundled_names() -> list[str]:
 
 
 def read(source: Source) -> Node:
+    return repeats.expand(_as_written(source))
+
+
+def _as_written(source: Source) -> Node:
     if isinstance(source, Mapping):
         return from_python(source, "<spec>")
     if not isinstance(source, str | os.PathLike):

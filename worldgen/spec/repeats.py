@@ -1,0 +1,129 @@
+"""Write out *repeats*: under `for i in 1..3:`, declarations stand once for each number, with it in place of `<i>`.
+
+Each copy keeps the place in the file of the text that it was made from.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+
+from ..errors import quoted
+from . import limits
+from .nodes import Entry, Node, check_size
+
+_SECTIONS = ("confounders", "factors", "noise")
+_HEADER = re.compile(r"for +([^\W\d]\w*) +in +([0-9]{1,9}) *\.\. *([0-9]{1,9})")
+_PLACEHOLDER = re.compile(r"<([^\W\d]\w*)>")
+_QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
+
+
+def expand(root: Node) -> Node:
+    """The spec without repeats. Whatever else is wrong with it is left for `read_scene`."""
+    if not root.is_mapping:
+        return root
+    expander = _Expander(root)
+    sections = {name: expander.expand(node) for name, node in _values(root).items() if name in _SECTIONS}
+    variables = {name: node for section in sections.values() for name, node in _values(section).items()}
+    expressions = [fields["is"] for fields in map(_values, variables.values()) if "is" in fields]
+    render = _values(root).get("render")
+    if render and (inputs := _values(render).get("inputs")):
+        inputs = expander.expand(inputs)
+        sections["render"] = _with(render, {"inputs": inputs})
+        expressions += _values(inputs).values()
+    for index, header in expander.headers.items():
+        if index in variables:  # Or else `a<i>b` could be a comparison.
+            raise header.error(f"{quoted(index)} is the name of a variable, so a repeat cannot count with it")
+    comparable = {"pi", *variables}
+    for expression in expressions[: 2 * limits.VARIABLES]:  # More, or longer ones, are refused later in any case.
+        if isinstance(expression.content, str) and len(expression.content) <= limits.EXPRESSION_LENGTH:
+            _refuse_strays(expression, comparable)
+    return _with(root, sections)
+
+
+class _Expander:
+    def __init__(self, root: Node) -> None:
+        self.headers: dict[str, Node] = {}  # By the name that they count with.
+        self._values = _size(root)
+        self._characters = 0
+
+    def expand(self, declarations: Node) -> Node:
+        if not declarations.is_mapping:
+            return declarations
+        return _mapping(declarations, self._declarations(declarations, {}))
+
+    def _declarations(self, mapping: Node, numbers: Mapping[str, str]) -> Iterator[Entry]:
+        for key, value in mapping.entries():
+            key = self._copy(key, numbers)
+            if not re.match(r"for\s", key.text()):
+                _refuse_strays(key, ())
+                yield Entry(key, self._copy(value, numbers))
+                continue
+            index, span = _read_header(key)
+            if index in numbers:
+                raise key.error(f"an outer repeat already counts with {quoted(index)}")
+            if not value.is_mapping or not value.content:
+                raise key.error("expected declarations, indented under the repeat")
+            self.headers[index] = key
+            for number in span:
+                yield from self._declarations(value.under(mapping.location.key), {**numbers, index: str(number)})
+
+    def _copy(self, node: Node, numbers: Mapping[str, str]) -> Node:
+        if not numbers:
+            return node
+        self._values += 1
+        check_size(self._values, 0, node.location)
+        if node.is_list:
+            return node._replace(content=[self._copy(item, numbers) for item in node.items()])
+        if not isinstance(node.content, str):
+            return _mapping(node, (Entry(self._copy(k, numbers), self._copy(v, numbers)) for k, v in node.entries()))
+        self._characters += max(len(node.content), len(node.written))
+        if self._characters > limits.FILE_BYTES:
+            raise node.error(f"the repeats write out more than {limits.FILE_BYTES:,} characters")
+        content = _PLACEHOLDER.sub(lambda found: numbers.get(found[1], found[0]), node.content)
+        # Padded, so that what follows keeps its column.
+        written = _PLACEHOLDER.sub(lambda found: numbers.get(found[1], found[0]).ljust(len(found[0])), node.written)
+        return Node(content, node.location, written)
+
+
+def _read_header(key: Node) -> tuple[str, range]:
+    if not (header := _HEADER.fullmatch(key.text())):
+        raise key.error(f"a repeat reads like 'for i in 1..3', with whole numbers, not like {quoted(key.text())}")
+    span = range(int(header[2]), int(header[3]) + 1)
+    if not 1 <= len(span) <= limits.VARIABLES:
+        raise key.error(f"a repeat counts upwards, through at most {limits.VARIABLES} numbers")
+    return header[1], span
+
+
+def _refuse_strays(node: Node, comparable: Collection[str]) -> None:
+    """`a<b>c` is a comparison if `b` is among the `comparable` names."""
+    outside_quotes = _QUOTED.sub(lambda found: " " * len(found[0]), str(node.content))
+    for found in _PLACEHOLDER.finditer(outside_quotes):
+        if found[1] not in comparable:
+            place = node._replace(location=node.locate(found.start()))
+            raise place.error(f"{quoted(found[0])} stands outside any repeat such as 'for {found[1][:20]} in 1..3:'")
+
+
+def _mapping(like: Node, entries: Iterator[Entry]) -> Node:
+    content: dict[str, Entry] = {}
+    for entry in entries:
+        if first := content.get(entry.key.text()):
+            if first.key.location == entry.key.location and first.key.location.line:
+                cause = "a name in a repeat needs the repeat's number in it, as in 'object<i>_x'"
+            else:
+                cause = f"first on line {line}" if (line := first.key.location.line) else "repeats are written out"
+            raise entry.key.error(f"the key {quoted(entry.key.text())} appears twice ({cause})")
+        content[entry.key.text()] = entry
+    return like._replace(content=content)
+
+
+def _values(node: Node) -> dict[str, Node]:
+    return {key.text(): value for key, value in node.entries()} if node.is_mapping else {}
+
+
+def _with(mapping: Node, values: Mapping[str, Node]) -> Node:
+    return _mapping(mapping, (Entry(key, values.get(key.text(), value)) for key, value in mapping.entries()))
+
+
+def _size(node: Node) -> int:
+    if isinstance(node.content, dict):
+        return 1 + sum(1 + _size(entry.value) for entry in node.content.values())
+    return 1 + sum(map(_size, node.content)) if isinstance(node.content, list) else 1
