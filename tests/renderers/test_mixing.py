@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from scipy import optimize
+
+import worldgen as wg
+from tests.helpers import assert_same, take
+from worldgen.renderers.mixing import _rotation
+
+
+def mixing(count, factors=None, **inputs):
+    sources = {f"source{i + 1}": {"range": [-100, 100]} for i in range(count)}
+    render = {"renderer": "mixing", "inputs": inputs}
+    return wg.load({"worldgen": 1, "factors": sources | (factors or {}), "render": render})
+
+
+def observe(world, sources):
+    return world.render({f"source{i + 1}": column for i, column in enumerate(sources.T)}).astype(float)
+
+
+def jacobians(world, points, step=0.01):
+    count, size = points.shape
+    ahead, behind = (observe(world, (points[:, None] + s * np.eye(size)).reshape(-1, size)) for s in (step, -step))
+    return (ahead - behind).reshape(count, size, size).transpose(0, 2, 1) / (2 * step)
+
+
+def test_there_is_no_picture_and_one_dimension_for_each_source_that_is_set():
+    batch = wg.load("mixing").samples(3)[:]
+    assert "image" not in batch
+    assert (batch["observation"].shape, batch["observation"].dtype) == ((3, 5), np.float32)
+    assert mixing(2, {"a": {"range": [0, 1]}}, source40="a").samples(3)[:]["observation"].shape == (3, 3)
+
+
+@pytest.mark.parametrize(("size", "depth"), [(1, 3), (2, 0), (5, 3), (10, 8), (64, 2)])
+def test_the_documented_steps_can_be_undone(size, depth):
+    sources = np.random.default_rng(0).normal(0, 2, (200, size))
+    values = observe(mixing(size, depth=depth, seed=7), sources)
+    for layer in range(depth, -1, -1):
+        values = np.linalg.solve(_rotation(7, layer, size), values.T).T
+        if layer:  # The root of y = x + sqrt(x^2 + 1/16) / 2 - 7/16.
+            values = (4 * (values + 7 / 16) - 2 * np.sqrt((values + 7 / 16) ** 2 + 3 / 64)) / 3
+    np.testing.assert_allclose(values, sources, atol=1e-4)
+
+
+def test_a_solver_that_sees_only_observations_finds_the_sources():
+    world = wg.load("mixing")
+    batch = world.samples(10)[:]
+    for target, sources in zip(batch["observation"], batch["factors"], strict=True):
+        found = optimize.least_squares(
+            lambda x, target=target: observe(world, x[None])[0] - target,
+            np.zeros(5),
+            lambda x: jacobians(world, x[None])[0],
+            bounds=(-4.9, 4.9),
+        )
+        np.testing.assert_allclose(found.x, sources, atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [2, 5, 20])
+@pytest.mark.parametrize("depth", [0, 1, 3, 6])
+def test_the_jacobian_is_well_conditioned(size, depth):
+    points = np.random.default_rng(0).normal(0, 2, (300, size))
+    stretches = np.linalg.svd(jacobians(mixing(size, depth=depth, seed=size), points), compute_uv=False)
+    assert stretches.min() > 0.99 * 0.5**depth
+    assert stretches.max() < 1.01 * 1.5**depth
+
+
+def test_the_bundled_map_is_as_the_manual_says():
+    world = wg.load("mixing")
+    batch = world.samples(5000)[:]
+    sources, observed = batch["factors"], np.c_[batch["observation"], np.ones(5000)]
+    explained = 1 - (sources - observed @ np.linalg.lstsq(observed, sources)[0]).var(axis=0) / sources.var(axis=0)
+    assert explained.mean() == pytest.approx(0.79, abs=0.02)
+    assert np.abs(np.corrcoef(batch["observation"].T, sources.T)[:5, 5:]).max() < 0.85
+    assert np.median(np.linalg.cond(jacobians(world, sources.clip(-4.9, 4.9)))) == pytest.approx(6, abs=1)
+
+
+def test_the_segments_differ_enough_to_identify_the_sources():
+    batch = wg.load("mixing").samples(32_000)[:]
+    precisions = np.array([1 / batch["factors"][batch["confounders"][:, 0] == s].var(axis=0) for s in range(16)])
+    assert np.linalg.svd(precisions - precisions.mean(axis=0), compute_uv=False).min() > 3
+
+
+@pytest.mark.parametrize("size", [1, 3, 64])
+def test_a_row_is_the_same_in_any_batch(size):
+    data = mixing(size).samples(20_000 // size)
+    whole = data[:]
+    for rows in [0], [5, 1], range(7, 100), range(len(data) - 1, 0, -3):
+        assert_same(data[list(rows)], take(whole, list(rows)))
+
+
+def test_rows_may_differ_in_seed_and_depth():
+    batch = mixing(3, {"seed": {"levels": [0, 2**32 - 1]}, "depth": {"levels": [0, 2]}}).samples(60)[:]
+    sources, seen = batch["factors"][:, :3], set()
+    for seed, depth in np.unique(batch["factors"][:, 3:], axis=0).tolist():
+        rows = (batch["factors"][:, 3:] == (seed, depth)).all(axis=1)
+        alone = observe(mixing(3, seed=seed, depth=depth), sources)
+        np.testing.assert_array_equal(batch["observation"][rows], alone[rows])
+        seen.add(alone.tobytes())
+    assert len(seen) == 4
+
+
+@pytest.mark.parametrize("name", ["seed", "depth"])
+def test_seed_and_depth_are_whole(name):
+    with pytest.raises(wg.WorldgenError, match=f"'{name}' of mixing must be a whole number, not 1.5"):
+        mixing(2, **{name: 1.5}).samples(1)[0]
+
+
+def test_a_misnamed_source_is_located():
+    with pytest.raises(wg.SpecError, match=r"factors.sorce1.*did you mean 'source1'"):
+        mixing(0, {"sorce1": {"range": [0, 1]}})
