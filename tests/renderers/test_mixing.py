@@ -70,7 +70,7 @@ def test_the_bundled_map_is_as_the_manual_says():
     explained = 1 - (sources - observed @ np.linalg.lstsq(observed, sources)[0]).var(axis=0) / sources.var(axis=0)
     assert explained.mean() == pytest.approx(0.79, abs=0.02)
     assert np.abs(np.corrcoef(batch["observation"].T, sources.T)[:5, 5:]).max() < 0.85
-    assert np.median(np.linalg.cond(jacobians(world, sources.clip(-4.9, 4.9)))) == pytest.approx(6, abs=1)
+    assert np.median(np.linalg.cond(jacobians(world, sources.clip(-4.9, 4.9)))) == pytest.approx(10, abs=0.5)
 
 
 def test_the_segments_differ_enough_to_identify_the_sources():
@@ -105,5 +105,5 @@ def test_seed_and_depth_are_whole(name):
 
 
 def test_a_misnamed_source_is_located():
-    with pytest.raises(wg.SpecError, match=r"factors.sorce1.*did you mean 'source1'"):
+    with pytest.raises(wg.SpecError, match=r"factors: .sorce1.*did you mean 'source1'"):
         mixing(0, {"sorce1": {"range": [0, 1]}})

@@ -1,0 +1,50 @@
+"""The `sprites` renderer: one flat shape on black, in the manner of dSprites (Matthey et al. 2017)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldgen import RendererInput, RendererOutput
+
+
+class Sprites:
+    name = "sprites"
+    version = 1  # Raise it with any change to any pixel.
+
+    def __init__(self, coloured: bool = False) -> None:
+        self.inputs = {
+            "shape": RendererInput("square", labels=("square", "ellipse", "heart")),
+            "scale": RendererInput(1.0, range=(0.1, 2.0)),
+            "rotation": RendererInput(0.0, range=(-360.0, 360.0), period=360.0),
+            "x": RendererInput(0.5, range=(0.0, 1.0)),
+            "y": RendererInput(0.5, range=(0.0, 1.0)),
+            "hue": RendererInput(0.0, range=(0.0, 1.0), period=1.0),
+            "saturation": RendererInput(float(coloured), range=(0.0, 1.0)),
+            "value": RendererInput(1.0, range=(0.0, 1.0)),
+            "pixel_noise": RendererInput(0.0, range=(0.0, 1.0)),
+        }
+        self.outputs = {"image": RendererOutput("uint8", (3,)), "mask": RendererOutput("uint8")}
+
+    def specialised(self, used: frozenset[str]) -> "Sprites":
+        """A sprite is white by default, but a hue would not show on that."""
+        return Sprites(coloured="hue" in used)
+
+    # The kernels are imported late: Numba takes half a second to load, and describing a scene does not need it.
+
+    def prepare(self) -> None:
+        from . import pixel_noise, sprites_kernel
+
+        sprites_kernel.KERNEL.load()
+        pixel_noise.KERNEL.load()
+
+    def render(
+        self, inputs: Mapping[str, NDArray[Any]], words: NDArray[np.uint64], out: Mapping[str, NDArray[Any]]
+    ) -> None:
+        from . import pixel_noise, sprites_kernel
+
+        table = np.stack([inputs[name] for name in sprites_kernel.COLUMNS], axis=1, dtype=np.float64)
+        sprites_kernel.draw(table, out["image"], out.get("mask"))
+        if inputs["pixel_noise"].any():
+            pixel_noise.add_noise(out["image"], inputs["pixel_noise"], words)
