@@ -1,13 +1,18 @@
 """A path's ending picks the format in which rows are written or read. Nothing here is public."""
 
 import os
+from pathlib import PurePath
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import WorldgenError, quoted
 from ..store.manifest import Manifest
 from ..store.options import ReadRows, WriteOptions
+
+HDF5_ENDINGS = (".h5", ".hdf5")
+PNG_ENDING = ".pngs"
 
 
 class RowReader(Protocol):
@@ -19,12 +24,36 @@ class RowReader(Protocol):
 
 
 def write(path: str | os.PathLike[str], manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
-    from ..store.writer import write_store
+    ending = _ending(path)
+    if ending in HDF5_ENDINGS:
+        from .hdf5_writer import write_hdf5
 
-    write_store(path, manifest, read, options)
+        write_hdf5(path, manifest, read, options)
+    elif ending == PNG_ENDING:
+        from .pngs import write_pngs
+
+        write_pngs(path, manifest, read, options)
+    else:  # It refuses an unknown ending.
+        from ..store.writer import write_store
+
+        write_store(path, manifest, read, options)
 
 
 def open_reader(path: str | os.PathLike[str]) -> RowReader:
+    ending = _ending(path)
+    if ending in HDF5_ENDINGS:
+        from .hdf5_reader import Hdf5Reader
+
+        return Hdf5Reader(path)
+    if ending == PNG_ENDING:
+        raise WorldgenError(f"{os.fspath(path)}: a folder of PNGs is for other tools; worldgen reads .zarr and .h5")
     from ..store.reader import Reader
 
     return Reader(path)
+
+
+def _ending(path: str | os.PathLike[str]) -> str:
+    try:
+        return PurePath(path).suffix.lower()
+    except TypeError:
+        raise WorldgenError(f"expected a path, not {quoted(path)}") from None
