@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..causal.sampling import DIMENSIONS
 from ..spec import sources
 from ..spec.scene import read_scene
 from ..store.manifest import Array, Manifest
@@ -36,9 +35,9 @@ class Original:
         }
         arrays = {
             "image": Array("uint8", [height, width, channels], ["height", "width", "channel"], True),
-            "factors": Array("float64", [len(names)], DIMENSIONS["factors"], False),
-            "levels": Array("int64", [len(names)], DIMENSIONS["levels"], False),
-            "index": Array("int64", [], DIMENSIONS["index"], False),
+            "factors": Array("float64", [len(names)], ["factor"], False),
+            "levels": Array("int64", [len(names)], ["factor"], False),
+            "index": Array("int64", [], [], False),
         }
         if not is_shapes3d:
             del arrays["levels"]
