@@ -47,6 +47,14 @@ class Domain:
     def _positions_of_labels(self) -> dict[str, int]:
         return {label: position for position, label in enumerate(self.labels)}
 
+    @cached_property
+    def is_whole_cycle(self) -> bool:
+        """Whether levels go right round: the gap from the last to the first is no larger than the largest step."""
+        if not self.period or len(self.levels) < 2:
+            return False
+        span = self.high - self.low
+        return bool(self.period - span <= np.diff(self.values).max() + self._tolerance)
+
     def wrap(self, values: Floats) -> Floats:
         """Move cyclic values by whole periods to lie in the domain, or else as near to it as they can."""
         if self.period is None:
@@ -58,11 +66,9 @@ class Domain:
 
     def clips(self, values: Floats, slack: float = 0.0) -> NDArray[np.bool_]:
         """Which values lie beyond the ends. Levels round a whole cycle have no ends."""
+        if self.is_whole_cycle:
+            return np.zeros(len(values), bool)
         slack += 1e-9 * (self.high - self.low)
-        if self.period and len(self.levels) > 1:
-            gap = self.period - (self.high - self.low)
-            if gap <= np.diff(self.values).max() + slack:
-                return np.zeros(len(values), bool)
         wrapped = self.wrap(values)
         return (wrapped < self.low - slack) | (wrapped > self.high + slack)
 
@@ -184,5 +190,6 @@ def _read_levels(node: Node) -> tuple[tuple[float, ...], Any]:
         written = list(levels)
     for before, level, place in zip(levels, levels[1:], places[1:], strict=False):
         if level - before <= 1e-12 * abs(level):
-            raise place.error(f"levels must increase, but {level:g} follows {before:g}")
+            hint = " (decimals take a point, not a comma)" * (node.is_list and all(map(float.is_integer, levels)))
+            raise place.error(f"levels must increase, but {level:g} follows {before:g}{hint}")
     return levels, written

@@ -18,6 +18,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "seq", "map"))}
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _SURROGATE_PAIR = re.compile(r"\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.IGNORECASE)
+_WHOLE_NUMBERS = re.compile(r"\[([-+\d,; ]*)\]")
 # What the parser's own message would not say about the line at which it stopped.
 _CAUSES = {
     "^ *\t": "a tab indents this line; YAML takes spaces only",
@@ -100,6 +101,11 @@ class _Composer:
             raise SpecError(f"the YAML tag {quoted(event.tag)} is not allowed", location)
         if isinstance(event, yaml.SequenceStartEvent):
             node = Node(self._children(depth), location)
+            if event.flow_style and (found := _decimal_comma(self._text, event.start_mark.index)):
+                raise node.error(
+                    f"{quoted(found)} could be one number or two: decimals take a point, not a comma, and the commas"
+                    " of a list take a space after each or after none"
+                )
         elif isinstance(event, yaml.MappingStartEvent):
             node = Node(_entries(self._children(depth), in_braces=bool(event.flow_style)), location)
         else:
@@ -113,6 +119,15 @@ class _Composer:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             children.append(self._node(event, depth + 1))
         return children
+
+
+def _decimal_comma(text: str, start: int) -> str | None:
+    """The `0,5` of a list such as `[0,5, 7]`, whose spacing says that it was meant as a half."""
+    found = _WHOLE_NUMBERS.match(text, start)
+    parts = re.split(", +|; *", found[1].strip()) if found else []
+    if len(parts) > 1 and all(re.fullmatch(r"[-+]?\d+(,\d+)?", part) for part in parts):
+        return next((part for part in parts if "," in part), None)
+    return None
 
 
 def _entries(children: list[Node], in_braces: bool) -> dict[str, Entry]:
