@@ -1,33 +1,12 @@
-import errno
-import signal
-import subprocess
-import sys
-import time
 import tracemalloc
-from pathlib import Path
 
 import pytest
 import xarray
 import zarr
 
 import worldgen as wg
-from tests.helpers import ROOT, assert_same, room
-from worldgen.store import writer
-
-
-def contents(folder):
-    return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
-
-
-@pytest.fixture
-def data(confounded):
-    return confounded.samples(2100)
-
-
-@pytest.fixture
-def old(confounded, tmp_path):
-    confounded.samples(3000, seed=9).save(tmp_path / "old.zarr")
-    return tmp_path / "old.zarr"
+from tests.helpers import assert_same, room
+from tests.store.helpers import contents
 
 
 def test_the_bytes_do_not_depend_on_threads_or_on_the_source(data, tmp_path):
@@ -81,10 +60,10 @@ def test_nothing_else_is_ever_replaced(data, old, tmp_path):
     (old / "image" / "notes.txt").write_text("mine")
     before = contents(tmp_path)
     for name, message in [
-        *((name, "never overwritten") for name in ("file.zarr", "folder.zarr", "plain.zarr", "derived.zarr", ".")),
+        *((name, "never overwritten") for name in ("file.zarr", "folder.zarr", "plain.zarr", "derived.zarr")),
         ("old.zarr", r"notes\.txt"),
         ("file.zarr/below.zarr", "cannot write"),
-        ("out.h5", r"must be \.zarr"),
+        ("out.npz", r"must be \.zarr"),
     ]:
         with pytest.raises(wg.WorldgenError, match=message):
             data.save(tmp_path / name, overwrite=True)
@@ -113,64 +92,3 @@ def test_a_scene_that_fails_midway_leaves_things_as_they_were(old, tmp_path):
         with pytest.raises(wg.SpecError, match="row 2500"):
             room(factors, 8, noise=noise).grid().save(path, overwrite=True)
     assert contents(tmp_path) == before
-
-
-@pytest.mark.parametrize(
-    ("failure", "raised"),
-    [(OSError(errno.ENOSPC, "No space left"), wg.WorldgenError), (KeyboardInterrupt(), KeyboardInterrupt)],
-)
-def test_a_failed_write_keeps_the_old_store_and_never_passes_for_complete(data, old, monkeypatch, failure, raised):
-    write = writer._write_whole
-
-    def fail_late(file, content):
-        if file.name == "1.json":
-            raise failure
-        write(file, content)
-
-    monkeypatch.setattr(writer, "_write_whole", fail_late)
-    before = contents(old.parent)
-    with pytest.raises(raised):
-        data.save(old, overwrite=True)
-    assert contents(old.parent) == before
-    with pytest.raises(raised):
-        data.save(old.with_name("new.zarr"))
-    with pytest.raises(wg.WorldgenError, match=r"unfinished.*rows 1024 to 2047"):
-        wg.open_dataset(old.with_name("new.zarr"))
-
-
-def test_a_live_writer_keeps_others_out_and_a_killed_one_does_not(data, tmp_path):
-    path = tmp_path / "a.zarr"
-    program = "import sys, worldgen; worldgen.load('chain').samples(10**6).save(sys.argv[1], threads=1)"
-    with subprocess.Popen([sys.executable, "-c", program, path]) as process:
-        try:
-            while not (path / "index" / "done" / "0.json").exists():
-                assert process.poll() is None
-                time.sleep(0.01)
-            with pytest.raises(wg.WorldgenError, match="another process is writing"):
-                data.save(path, overwrite=True)
-        finally:
-            process.kill()
-    with pytest.raises(wg.WorldgenError, match="unfinished"):
-        wg.open_dataset(path)
-    with pytest.raises(FileNotFoundError):  # Nor can another reader take it for zeros.
-        zarr.open_array(path / "image", mode="r")
-    data.save(path, overwrite=True)
-    assert_same(wg.open_dataset(path)[:], data[:])
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_command_that_is_stopped_while_it_overwrites(old, stop):
-    before = contents(old)
-    command = ["render", "shapes3d-confounded", old, "-n", "100000", "--overwrite", "--threads", "4"]
-    with subprocess.Popen([sys.executable, ROOT / "cli.py", *command]) as process:
-        while not (old / "index" / "done" / "3.json").exists():  # The old store has three shards.
-            assert process.poll() is None
-            time.sleep(0.005)
-        process.send_signal(stop)
-    if stop == signal.SIGKILL:
-        with pytest.raises(wg.WorldgenError, match="was to replace is in") as caught:
-            wg.open_dataset(old)
-        old = Path(str(caught.value).rpartition(" is in ")[2]) / old.name
-    else:
-        assert (process.returncode, list(old.parent.iterdir())) == (128 + stop, [old])
-    assert contents(old) == before

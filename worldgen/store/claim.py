@@ -1,99 +1,153 @@
-"""Take a path for a new store without harming what is there."""
+"""Take a path for writing without harming what is there.
+
+On a file system a store is replaced by writing NAME.replacing/new. Then the old store is renamed to NAME.replacing/old,
+the new one to NAME, and the old one is deleted. So `old` exists only once `new` is complete.
+"""
 
 import os
-import re
-import shutil
-import sys
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ..errors import WorldgenError, listing
-from .manifest import RECORDS, REPLACED, read_attribute
+from ..errors import WorldgenError
+from . import ownership
+from .differences import differences
+from .folders import Folder, LocalFolder
+from .job import Job
+from .locks import locked
+from .manifest import REPLACING, Manifest, read_attribute, read_manifest
+from .options import WriteOptions
+from .ownership import is_blank
 
-_DESKTOP_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
-
-
-def check_destination(root: Path, overwrite: bool) -> bool:
-    """Whether an old store is there, to be replaced. An empty folder counts as nothing."""
-    if not root.exists() or (root.is_dir() and not any(root.iterdir())):
-        return False
-    try:
-        attribute = read_attribute(root)
-    except WorldgenError:
-        raise WorldgenError(f"{root} exists and is not a worldgen store, so it is never overwritten") from None
-    if not overwrite:
-        state = "" if attribute.get("complete") else ", unfinished"
-        raise WorldgenError(f"{root} already exists{state}; pass --overwrite (overwrite=True) to replace it")
-    if strangers := sorted(_strangers(root, attribute.get("arrays", ()))):
-        raise WorldgenError(f"{root} holds files that are not part of the store; move them first: {listing(strangers)}")
-    return True
-
-
-def _strangers(root: Path, keys: Iterable[str]) -> Iterator[str]:
-    arrays = "|".join(map(re.escape, keys))
-    own = re.compile(rf"(zarr\.json|({arrays})/(zarr\.json|c(/\d+)+)|{RECORDS}/\d+\.json)(\.partial)?")
-    for folder, _, files in os.walk(root):
-        inner = Path(folder).relative_to(root)
-        names = ((inner / name).as_posix() for name in files if name not in _DESKTOP_FILES)
-        yield from (name for name in names if not own.fullmatch(name))
+_EITHER = "pass --resume (resume=True) to finish it, or --overwrite (overwrite=True) to replace it"
 
 
 @contextmanager
-def claim(root: Path, overwrite: bool) -> Iterator[None]:
-    """Hold `root` as an empty folder that no other writer can take.
-
-    An old store waits beside it until the block ends: it is deleted after success, and put back after a failure.
-    """
-    with ExitStack() as locks:
-        existed = root.exists()
-        root.mkdir(parents=True, exist_ok=True)
-        locks.enter_context(_locked(root))
-        if not check_destination(root, overwrite):
-            try:
-                yield
-            except WorldgenError:  # A row that cannot be made: this store could never be finished.
-                for path in list(root.iterdir()) if existed else [root]:
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
-                raise
-            return
-        aside = Path(tempfile.mkdtemp(prefix=root.name + REPLACED, dir=root.parent))
-        old = aside / root.name
+def claim(folder: Folder, manifest: Manifest, options: WriteOptions, trial: Callable[[], object]) -> Iterator[Job]:
+    """A store to fill. `trial` is called first if the old one has to be deleted before the new one is written."""
+    with ExitStack() as stack:
+        if isinstance(folder, LocalFolder):
+            job = stack.enter_context(_local_claim(folder, manifest, options))
+        elif is_blank(folder):
+            job = _begun(folder, manifest)
+        elif options.resume:
+            job = _resumed(folder, manifest)
+            ownership.clear_leftovers(folder, job.manifest)
+        else:
+            _check_replaceable(folder, options)
+            trial()
+            ownership.take_over(folder, manifest)
+            job = Job(folder, manifest, resumed=False)
         try:
-            root.rename(old)
-            root.mkdir()
-            locks.enter_context(_locked(root))
-            shutil.copymode(old, root)
-            yield
-        except BaseException:
-            if old.exists():  # Renames come first: deleting takes long enough to be interrupted.
-                with suppress(FileNotFoundError):
-                    root.rename(aside / f"{root.name}.partial")
-                old.rename(root)
-            shutil.rmtree(aside)
+            yield job
+        except WorldgenError:  # A row that cannot be made: this store could never be finished.
+            if not job.resumed:
+                ownership.check_ownership(job.folder, manifest)
+                ownership.empty(job.folder)
             raise
-        shutil.rmtree(aside)
+
+
+def _begun(folder: Folder, manifest: Manifest) -> Job:
+    ownership.begin(folder, manifest)
+    return Job(folder, manifest, resumed=False)
+
+
+def _resumed(folder: Folder, manifest: Manifest) -> Job:
+    stored, _ = read_manifest(folder)
+    if difference := differences(stored, manifest):
+        raise WorldgenError(f"cannot resume {folder}: {difference}")
+    return Job(folder, stored, resumed=True)
+
+
+def _not_a_store(folder: Folder) -> WorldgenError:
+    return WorldgenError(f"{folder} exists and is not a worldgen store, so it is never overwritten")
+
+
+def _check_replaceable(folder: Folder, options: WriteOptions) -> None:
+    try:
+        complete = read_attribute(folder).get("complete")
+    except WorldgenError as error:
+        raise error if error.__cause__ else _not_a_store(folder) from None
+    if options.overwrite:
+        ownership.check_no_strangers(folder)
+    elif complete:
+        raise WorldgenError(f"{folder} already exists; pass --overwrite (overwrite=True) to replace it")
+    else:
+        raise WorldgenError(f"{folder} already exists, unfinished; {_EITHER}")
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The system drops this lock when its process dies. Windows and some network file systems have none."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
+def _local_claim(root: LocalFolder, manifest: Manifest, options: WriteOptions) -> Iterator[Job]:
+    work = Path(f"{root}{REPLACING}")
+    new, old = LocalFolder(work / "new"), LocalFolder(work / "old")
+    with held(root) as locks:
+        locks.callback(_remove_if_empty, new.path, work)
+        if old.path.exists():
+            _swap(root, new, old)
+        waiting = work.is_dir() and not is_blank(new)
+        if not is_blank(root) and not options.resume:
+            _check_replaceable(root, options)
+        if waiting and not (options.resume or options.overwrite):
+            raise WorldgenError(f"an unfinished replacement of {root} is in {work}; {_EITHER}")
 
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise WorldgenError(f"another process is writing {folder}") from None
-        except OSError:
-            pass
-        yield
-    finally:
-        with suppress(OSError):  # Closing alone would leave the lock with any child that was forked meanwhile.
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
-        os.close(descriptor)
+        if options.resume and waiting and (_holds(new, manifest) or not _holds(root, manifest)):
+            job = _resumed(new, manifest)
+            if not is_blank(root):
+                ownership.check_no_strangers(root)
+        elif options.resume and not is_blank(root):
+            job = _resumed(root, manifest)
+        else:
+            if waiting:
+                ownership.empty(new)
+            if os.path.ismount(root.path) and not is_blank(root):
+                raise WorldgenError(f"{root} is a mount point, so it cannot be replaced; empty it first")
+            if not is_blank(root) and not new.path.exists():
+                new.path.mkdir(parents=True)
+                locks.enter_context(locked(new.path, root.path))
+                new.path.chmod(root.path.stat().st_mode)
+            job = _begun(root if is_blank(root) else new, manifest)
+        yield job
+        if job.folder == new:
+            _swap(root, new, old)
+
+
+def _holds(folder: Folder, manifest: Manifest) -> bool:
+    with suppress(WorldgenError):
+        return not differences(read_manifest(folder)[0], manifest)
+    return False
+
+
+def _swap(root: LocalFolder, new: LocalFolder, old: LocalFolder) -> None:
+    """It goes on from wherever an earlier call was stopped."""
+    if not old.path.exists():
+        root.path.rename(old.path)
+    if new.path.exists():
+        _remove_if_empty(root.path)
+        new.path.rename(root.path)
+    ownership.empty(old)
+    old.path.rmdir()
+
+
+def _remove_if_empty(*folders: Path) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+@contextmanager
+def held(folder: Folder) -> Iterator[ExitStack]:
+    """Keep other writers out, where there are locks. A replacement is locked too, because it becomes the store."""
+    with ExitStack() as locks:
+        if isinstance(folder, LocalFolder):
+            root, new = folder.path, Path(f"{folder}{REPLACING}", "new")
+            existed = root.exists()
+            if existed and not root.is_dir():
+                raise _not_a_store(folder)
+            root.mkdir(parents=True, exist_ok=True)
+            identity = locks.enter_context(locked(root))
+            locks.callback(_remove_if_empty, *[root] * (not existed))
+            with suppress(FileNotFoundError, NotADirectoryError):
+                locks.enter_context(locked(new, root))
+            if not os.path.samestat(identity, root.stat()):  # It was swapped just now.
+                raise WorldgenError(f"another process is writing {folder}")
+        yield locks

@@ -13,16 +13,24 @@ import numpy as np
 
 from ..errors import WorldgenError, quoted
 from ..version import __version__
+from .bucket import SCHEME, Bucket
+from .folders import Folder, LocalFolder
 
 FORMAT_VERSION = 1
 ROOT_FILE = "zarr.json"
 # Inside the folder of an array that every store has, because Zarr readers warn of strangers in a group.
 RECORDS = "index/done"
-REPLACED = ".replaced-"  # Follows a store's name in the name of the folder where it waits while it is replaced.
+REPLACING = ".replacing"  # Follows a store's name in the name of the folder where its replacement is written.
 
-_SHARD_ROWS, _SHARD_BYTES = 1024, 1024 * 64 * 64 * 3  # A shard holds no more than either, in its largest array.
+_SHARD_ROWS = 1024
+_VIEW_BYTES = _SHARD_ROWS * 64 * 64 * 3  # The most in a shard, of one view of the first array: that is the image.
+_SHARD_BYTES = 2**26  # The most in a shard, of any array.
 # Of a small array's chunk. More would slow shuffled reading of large stores, and fewer would slow other Zarr readers.
 _BLOCK_ROWS = 128
+
+
+class DamagedStoreError(WorldgenError):
+    """A store whose description cannot be trusted."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,10 @@ class Manifest:
 
     def __post_init__(self) -> None:
         if not self.shard_rows:
-            fitting = _SHARD_BYTES // max(array.row_bytes for array in self.arrays.values())
+            first = next(iter(self.arrays.values()))
+            views = first.shape[0] if first.dimensions[:1] == ["view"] else 1
+            largest = max(array.row_bytes for array in self.arrays.values())
+            fitting = min(_VIEW_BYTES * views // first.row_bytes, _SHARD_BYTES // largest)
             object.__setattr__(self, "shard_rows", min(_SHARD_ROWS, 1 << max(fitting.bit_length() - 1, 0)))
 
     @property
@@ -59,12 +70,19 @@ class Manifest:
     def rows_of(self, shard: int) -> range:
         return range(shard * self.shard_rows, min((shard + 1) * self.shard_rows, self.rows))
 
+    def rows_text(self, first: int, last: int) -> str:
+        """The rows of these shards and those between, for a message."""
+        return f"rows {self.rows_of(first).start} to {self.rows_of(last).stop - 1}"
+
     @property
     def block_rows(self) -> int:
         return min(_BLOCK_ROWS, self.shard_rows)
 
     def chunk_rows(self, key: str) -> int:
         return 1 if self.arrays[key].large else self.block_rows
+
+    def chunks_per_shard(self, key: str) -> int:
+        return self.shard_rows // self.chunk_rows(key)
 
     def shard_file(self, key: str, shard: int) -> str:
         return f"{key}/c/{shard}" + "/0" * len(self.arrays[key].shape)
@@ -87,38 +105,58 @@ def local_path(path: str | os.PathLike[str]) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise WorldgenError(f"expected a path, not {quoted(path)}")
     if "://" in os.fspath(path):
-        raise WorldgenError(f"{os.fspath(path)}: a store must be on a file system; URLs are not supported")
+        raise WorldgenError(f"{os.fspath(path)}: this must be on a file system; URLs are for Zarr stores at {SCHEME}")
     try:
         return Path(path).expanduser().resolve()
     except (OSError, ValueError, RuntimeError) as error:
         raise WorldgenError(f"cannot use the path {quoted(os.fspath(path))}: {error}") from None
 
 
-def read_attribute(root: Path) -> dict[str, Any]:
-    """The `worldgen` attribute of a store of any version, finished or not."""
+def folder_at(path: str | os.PathLike[str]) -> Folder:
+    if isinstance(path, str) and path.lower().startswith(SCHEME):
+        return Bucket(path)
+    if isinstance(path, Path) and path.parts[:1] == ("s3:",):
+        raise WorldgenError(f"{path}: give a URL as text, since a Path drops one of its slashes")
+    return LocalFolder(local_path(path))
+
+
+def cause_of(error: OSError) -> str:
+    return error.strerror or str(error)
+
+
+def read_attribute(folder: Folder, *, remains: bool = False) -> dict[str, Any]:
+    """The `worldgen` attribute of a store of any version, finished or not. `remains` accepts a half-deleted one."""
     try:
-        attribute = json.loads((root / ROOT_FILE).read_bytes())["attributes"]["worldgen"]
-        if attribute["format_version"] == FORMAT_VERSION and attribute["complete"] and not (root / RECORDS).is_dir():
-            # xarray, for one, carries attributes over to data that is derived from a store.
-            raise WorldgenError(f"{root} is not a worldgen store: it has the description of one, but no {RECORDS}")
-        if isinstance(attribute["format_version"], int):
-            return dict(attribute)
-    except (FileNotFoundError, NotADirectoryError):
-        cause = f"it has no {ROOT_FILE}" if root.exists() else "it does not exist"
-        raise WorldgenError(f"{root} is not a worldgen store: {cause}") from None
+        try:
+            attribute = json.loads(folder.read(ROOT_FILE))["attributes"]["worldgen"]
+            version = attribute["format_version"]
+            if version == FORMAT_VERSION and attribute["complete"] and not remains and not folder.has_folder(RECORDS):
+                # xarray, for one, carries attributes over to data that is derived from a store.
+                cause = f"it has the description of one, but no {RECORDS}"
+                raise DamagedStoreError(f"{folder} is not a worldgen store: {cause}")
+            if isinstance(version, int):
+                return dict(attribute)
+            cause = f"its {ROOT_FILE} is damaged"
+        except NotADirectoryError:
+            cause = "it is a file"
+        except FileNotFoundError:
+            cause = f"it has no {ROOT_FILE}" if folder.entries() else "it does not exist, or is empty"
+        except (ValueError, KeyError, TypeError, RecursionError):
+            cause = f"its {ROOT_FILE} is damaged, or is another program's"
+        kind = DamagedStoreError if folder.has_folder(RECORDS) else WorldgenError
     except OSError as error:
-        raise WorldgenError(f"cannot read {root}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, RecursionError):
-        pass
-    raise WorldgenError(f"{root} is not a worldgen store: its {ROOT_FILE} is damaged, or is another program's")
+        raise WorldgenError(f"cannot read {folder}: {cause_of(error)}") from error
+    if isinstance(folder, LocalFolder) and Path(f"{folder}{REPLACING}").is_dir():
+        cause += f"; --resume (resume=True) finishes its replacement, which is in {folder}{REPLACING}"
+    raise kind(f"{folder} is not a worldgen store: {cause}")
 
 
-def read_manifest(root: Path) -> tuple[Manifest, bool]:
+def read_manifest(folder: Folder) -> tuple[Manifest, bool]:
     """The manifest, and whether the store is complete."""
-    attribute = read_attribute(root)
+    attribute = read_attribute(folder)
     if attribute["format_version"] != FORMAT_VERSION:
         raise WorldgenError(
-            f"{root} has format version {attribute['format_version']}, and this worldgen reads version"
+            f"{folder} has format version {attribute['format_version']}, and this worldgen reads version"
             f" {FORMAT_VERSION}; upgrade worldgen"
         )
     try:
@@ -126,6 +164,6 @@ def read_manifest(root: Path) -> tuple[Manifest, bool]:
         manifest = Manifest(attribute["rows"], arrays, attribute["origin"], attribute["shard_rows"])
         if manifest.fingerprint == attribute["fingerprint"] and all(key.isidentifier() for key in arrays):
             return manifest, attribute["complete"] is True
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, ArithmeticError):
         pass
-    raise WorldgenError(f"{root} is damaged: the description in its {ROOT_FILE} does not match its checksum")
+    raise DamagedStoreError(f"{folder} is damaged: the description in its {ROOT_FILE} does not match its checksum")

@@ -20,9 +20,12 @@ class WriteOptions:
     threads: int | None = None
     client: Any = None  # Of dask.distributed.
     progress: Callable[[int], object] = lambda rows: None  # Is told the rows of each finished part.
+    kept: Callable[[int], object] = lambda rows: None  # Is also told of those that a resumed store already had.
 
     def __post_init__(self) -> None:
         for name, value in ("overwrite", self.overwrite), ("resume", self.resume):
             if value not in (True, False):
                 raise WorldgenError(f"{name} must be True or False, not {quoted(value)}")
+        if self.overwrite and self.resume:
+            raise WorldgenError("give --resume (resume=True) or --overwrite (overwrite=True), not both")
         checked_threads(self.threads)

@@ -6,10 +6,7 @@ the index's CRC-32C. An array's *entry* in a shard's record holds the file's siz
 
 import base64
 import hashlib
-import os
-import struct
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import google_crc32c
 import numpy as np
@@ -18,18 +15,15 @@ from numpy.typing import NDArray
 
 ZSTD_LEVEL = -1  # A quarter faster than level 1, both ways, for images 6% larger.
 
-_PLACE = struct.Struct("<QQ")
+# Where a chunk lies in its file, with its CRC; and the CRC that the record gives it.
+PLACE = np.dtype([("start", "<u4"), ("length", "<u4"), ("crc", "<u4")])
+
 _ABSENT = 2**64 - 1
-_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_RESIDUE = 0x48674BC7  # The CRC-32C of any bytes that end in their own.
 
 
 class DamageError(Exception):
     """What is wrong with a file, as the end of a sentence about it."""
-
-
-class Index(NamedTuple):
-    places: bytes  # The shard's own index.
-    checksums: bytes  # Four for each chunk.
 
 
 def _checksum(data: bytes) -> bytes:
@@ -53,36 +47,41 @@ def pack(values: NDArray[Any], chunk_rows: int, shard_rows: int, compressed: boo
     return data, {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest(), "crc32c": crc32c}
 
 
-class ShardFile:
-    """An open shard. It uses the system's calls directly: a shuffled batch opens a file for nearly every row."""
+def index_length(chunks_per_shard: int) -> int:
+    return 16 * chunks_per_shard + 4
 
-    def __init__(self, path: str) -> None:
-        self._descriptor = os.open(path, _READ)
 
-    def __enter__(self) -> "ShardFile":
-        return self
+def check_size(size: int, entry: dict[str, Any]) -> None:
+    if size != entry["bytes"]:
+        raise DamageError(f"has {size:,} bytes instead of {entry['bytes']:,}")
 
-    def __exit__(self, *_: object) -> None:
-        os.close(self._descriptor)
 
-    def _read(self, start: int, length: int) -> bytes:
-        os.lseek(self._descriptor, start, os.SEEK_SET)
-        return os.read(self._descriptor, length)
+def places_in(index: bytes, entry: dict[str, Any]) -> NDArray[Any]:
+    """A PLACE for each chunk that the shard has."""
+    if google_crc32c.value(index) != _RESIDUE:
+        raise DamageError("has a damaged index")
+    ranges = np.frombuffer(index[:-4], "<u8").reshape(-1, 2)
+    ranges = ranges[ranges[:, 0] != _ABSENT]
+    if not 0 < 4 * len(ranges) == len(entry["crc32c"]) or ranges.max() > entry["bytes"]:
+        raise DamageError("does not match its record")
+    places = np.empty(len(ranges), PLACE)
+    places["start"], places["length"] = ranges.T
+    places["crc"] = np.frombuffer(entry["crc32c"], "<u4")
+    return places
 
-    def index(self, entry: Mapping[str, Any], chunks_per_shard: int) -> Index:
-        size = os.fstat(self._descriptor).st_size
-        if size != entry["bytes"]:
-            raise DamageError(f"has {size:,} bytes instead of {entry['bytes']:,}")
-        length = _PLACE.size * chunks_per_shard + 4
-        data = self._read(size - length, length)
-        if _checksum(data[:-4]) != data[-4:]:
-            raise DamageError("has a damaged index")
-        return Index(data, base64.b64decode(entry["crc32c"]))
 
-    def chunk(self, index: Index, position: int) -> bytes:
-        """Still compressed, and checked against the record, which a sound shard from elsewhere would not match."""
-        data = self._read(*_PLACE.unpack_from(index.places, position * _PLACE.size))
-        frame = data[:-4]
-        if not _checksum(frame) == data[-4:] == index.checksums[4 * position : 4 * position + 4]:
-            raise DamageError("does not match its checksum: it is damaged, or was replaced")
-        return frame
+def checked(chunk: bytes, crc: int) -> bytes:
+    """Still compressed, and checked against the record, which a sound shard from elsewhere would not match."""
+    frame = chunk[:-4]
+    if not google_crc32c.value(frame) == int.from_bytes(chunk[-4:], "little") == crc:
+        raise DamageError("does not match its checksum: it is damaged, or was replaced")
+    return frame
+
+
+def frames_in(data: bytes, entry: dict[str, Any], chunks_per_shard: int) -> list[bytes]:
+    """The chunks of a whole file, once it has passed every check."""
+    check_size(len(data), entry)
+    if hashlib.sha256(data).hexdigest() != entry["sha256"]:
+        raise DamageError("does not match its SHA-256")
+    places = places_in(data[-index_length(chunks_per_shard) :], entry).tolist()
+    return [checked(data[start : start + length], crc) for start, length, crc in places]

@@ -1,0 +1,105 @@
+"""Check a store against its hashes or its recipe, and repair it."""
+
+import argparse
+import itertools
+import sys
+from collections.abc import Iterator
+from functools import partial
+
+from ..errors import WorldgenError
+from ..store.differences import differences
+from ..store.folders import Folder
+from ..store.manifest import DamagedStoreError, Manifest, cause_of, folder_at, read_manifest
+from ..store.options import ReadRows
+from ..threads import checked_threads, thread_count
+from ..world import replay
+from .progress import progress_bar
+
+_FAILED = 1
+_MOST_LINES = 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("store", metavar="STORE", help="a Zarr store, as a path or an s3:// URL")
+    parser.add_argument("--rerender", action="store_true", help="also render every row again, and compare")
+    parser.add_argument("--repair", action="store_true", help="render damaged and missing shards again")
+    parser.add_argument("--threads", type=int, metavar="T", help="default: one for each core")
+
+
+def run(options: argparse.Namespace) -> int:
+    folder = folder_at(options.store)
+    try:
+        return _verify(folder, options, thread_count(checked_threads(options.threads)))
+    except DamagedStoreError as error:
+        print(error, file=sys.stderr)
+        return _FAILED
+    except OSError as error:
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise WorldgenError(f"cannot verify {folder}: {cause_of(error)}") from error
+
+
+def _verify(folder: Folder, options: argparse.Namespace, threads: int) -> int:
+    from ..store.claim import held
+    from ..store.job import Job
+    from ..store.metadata import damaged_metadata
+    from ..store.verify import find_faults, repair
+
+    manifest, complete = read_manifest(folder)
+    read = _replayed(options.store, manifest) if options.rerender else None
+    with progress_bar(manifest.rows) as bar:
+        faults = find_faults(folder, manifest, range(manifest.shards), read, threads, bar.update)
+    lines = list(_lines(manifest, [(fault.shard, fault.text) for fault in faults]))
+    if not complete:
+        lines.insert(0, "the store is unfinished")
+    else:
+        lines[:0] = [f"{name} is missing or damaged" for name in damaged_metadata(folder, manifest)]
+    if not lines:
+        checks = "every hash matches" + ", and so does a new render" * options.rerender
+        print(f"{options.store}: sound; {manifest.rows:,} rows in {manifest.shards:,} shards; {checks}")
+        return 0
+
+    print("\n".join(lines[:_MOST_LINES] + [f"and {len(lines) - _MOST_LINES:,} more"] * (len(lines) > _MOST_LINES)))
+    damaged = sorted({fault.shard for fault in faults})
+    count = f"{len(damaged):,} of {manifest.shards:,} shards"
+    if any(fault.differs for fault in faults):
+        print(f"{options.store}: FAILED in {count}; its rows are not those that its recipe renders here")
+        return _FAILED
+    if not options.repair:
+        print(f"{options.store}: FAILED{f' in {count}' * bool(damaged)}; --repair mends it from its recipe")
+        return _FAILED
+    try:
+        job = Job(folder, manifest, resumed=True)
+        with held(folder), progress_bar(sum(len(manifest.rows_of(shard)) for shard in damaged)) as bar:
+            if damaged:
+                repair(job, damaged, read or _replayed(options.store, manifest), threads, bar.update)
+            job.finish()
+    except WorldgenError as error:
+        print(error, file=sys.stderr)
+        return _FAILED
+    for fault in find_faults(folder, manifest, damaged, None, threads, lambda rows: None):
+        print(f"{options.store}: FAILED again after the repair: {fault.text}")
+        return _FAILED
+    print(f"{options.store}: repaired; rendered {count} again")
+    return 0
+
+
+def _replayed(title: str, manifest: Manifest) -> ReadRows:
+    data = replay(title, manifest.origin, manifest.rows)
+    if difference := differences(manifest, data._manifest):
+        raise WorldgenError(f"cannot render the rows of {title} again: {difference}")
+    return partial(data._read, threads=1)
+
+
+def _lines(manifest: Manifest, faults: list[tuple[int, str]]) -> Iterator[str]:
+    """One for each fault, but one in all for a run of shards that have no record."""
+
+    def run_of(item: tuple[int, tuple[int, str]]) -> tuple[bool, int]:
+        position, (shard, text) = item
+        unwritten = text == f"{manifest.record_file(shard)} is missing"
+        return unwritten, shard - position if unwritten else position
+
+    for _, group in itertools.groupby(enumerate(faults), run_of):
+        (first, text), *others = (fault for _, fault in group)
+        more = f", and so are the next {len(others):,} records" if others else ""
+        yield f"{manifest.rows_text(first, first + len(others))}: {text}{more}"

@@ -1,0 +1,55 @@
+"""The work on one store, shard by shard. Any thread or machine may do any shard, any number of times."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .folders import Folder
+from .manifest import ROOT_FILE, Manifest
+from .metadata import damaged_metadata, metadata_files
+from .options import ReadRows
+from .ownership import check_ownership
+from .records import faults_in, record_bytes
+from .shards import pack
+
+
+class Job(NamedTuple):
+    folder: Folder  # It holds the root group.
+    manifest: Manifest  # A resumed store's own, which may have chosen other shards.
+    resumed: bool
+
+    def do(self, shard: int, read: ReadRows) -> tuple[int, int]:
+        """The shard's rows, and how many of them were there already."""
+        rows = rows_in(self.manifest, shard)
+        # A machine that is pre-empted can lose a file's pages and keep its record, so local files are read whole.
+        if self.resumed and not faults_in(self.folder, self.manifest, shard, sizes_only=self.folder.remote):
+            return len(rows), len(rows)
+        self.write(shard, read(rows))
+        return len(rows), 0
+
+    def write(self, shard: int, batch: Mapping[str, NDArray[Any]]) -> None:
+        """One shard of every array, then its record."""
+        folder, manifest, entries = self.folder, self.manifest, {}
+        check = partial(check_ownership, folder, manifest)
+        check()
+        for key, array in manifest.arrays.items():
+            data, entries[key] = pack(batch[key], manifest.chunk_rows(key), manifest.shard_rows, array.large)
+            folder.write(manifest.shard_file(key, shard), data, check)
+        folder.write(manifest.record_file(shard), record_bytes(manifest, shard, entries), check)
+
+    def finish(self) -> None:
+        """The arrays' metadata, and last the root group that says that the store is complete."""
+        check = partial(check_ownership, self.folder, self.manifest)
+        check()
+        self.folder.sweep()
+        files = metadata_files(self.manifest, complete=True)
+        for name in damaged_metadata(self.folder, self.manifest) if self.resumed else files:
+            self.folder.write(name, files[name], check, sync=name == ROOT_FILE)
+
+
+def rows_in(manifest: Manifest, shard: int) -> NDArray[np.int64]:
+    rows = manifest.rows_of(shard)
+    return np.arange(rows.start, rows.stop, dtype=np.int64)
