@@ -160,7 +160,7 @@ class Cluster:
     @contextmanager
     def _ordered(self, job: Job) -> Iterator[tuple[bytes, set[Any]]]:
         """The payload, once the present workers have tried it; and a set for the tasks in flight, which are stopped."""
-        import cloudpickle
+        cloudpickle = require_extra("cloudpickle", "dask", "rendering on a cluster")
 
         order = _Order(job, self._read, self._digest, scratch_name())
         try:

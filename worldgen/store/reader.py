@@ -99,7 +99,7 @@ class Reader:
                 block[key][: len(places)] = places
             else:
                 wanted[key] = name, places.tolist()
-        chunks = self._folder.read_parts([(name, *place[:2]) for name, places in wanted.values() for place in places])
+        chunks = self._folder.read_parts([(name, at, size) for name, some in wanted.values() for at, size, _ in some])
         for key, (name, listed) in wanted.items():
             array = manifest.arrays[key]
             try:
