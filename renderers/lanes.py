@@ -186,3 +186,16 @@ def _store_pixels(_: Any, image: Any, row: Any, column: Any, colour: Any) -> Any
 load = intrinsic(_load)
 store = intrinsic(_store)
 store_pixels = intrinsic(_store_pixels)
+
+
+def _store_bytes(_: Any, plane: Any, row: Any, column: Any, lanes: Any) -> Any:
+    """`plane[row, column : column + WIDTH] = lanes` of a uint8 array, from whole numbers."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        narrow = builder.trunc(builder.fptosi(values[3], _INTS), ir.VectorType(ir.IntType(8), WIDTH))
+        builder.store(narrow, _address(context, builder, signature, values, narrow.type), align=1)
+
+    return types.void(plane, row, column, lanes), lower
+
+
+store_bytes = intrinsic(_store_bytes)

@@ -33,3 +33,17 @@ OBJECT_TO_LIGHT = (-0.2443, 1.0, 0.1385)
 OBJECT_AMBIENT, OBJECT_HEADLIGHT, OBJECT_DIFFUSE = 0.3386, 0.6122, 0.75
 # White that the light adds to the object: SHEEN x clip(SHEEN_OFFSET + SHEEN_SLOPE x normal . to_light, 0, 1).
 SHEEN, SHEEN_OFFSET, SHEEN_SLOPE = 0.1145, 0.37, 8.0
+
+# What follows is chosen, not fitted: 3D Shapes has none of it.
+CONE_RADIUS, CONE_HALF_HEIGHT = 0.7, 0.7
+ELLIPSOID_RADII = (0.9, 0.62, 0.42)
+# The centre and half sides of three boxes: a post, a long arm from its top, and a thin one from its foot. No two faces
+# lie in one plane, where rounding would decide which is seen.
+CRANK = (
+    ((-0.3, 0.0, 0.25), (0.26, 0.7, 0.26)),
+    ((0.25, 0.44, 0.25), (0.55, 0.2, 0.2)),
+    ((-0.3, -0.48, -0.3), (0.15, 0.15, 0.5)),
+)
+WALL_CLEARANCE = 0.5  # A wall retreats to keep this far behind the camera, so that the camera is always in the room.
+SKY_DEPTH = 50.0  # Beyond every surface that the inputs' ranges allow.
+TILE_JOINT = 0.15  # The share of a tile's width that is dark.

@@ -1,13 +1,17 @@
 """The room, drawn the slow and obvious way: many rays a pixel, each tested against every surface, in float64.
 
-It shares the fitted measurements with the fast renderer, and nothing else.
+It shares the measurements and the inputs' defaults with the fast renderer, and nothing else.
 """
 
 import colorsys
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from worldgen.renderers import room_fit as fit
+from worldgen.renderers.room_inputs import CLASSIC_NAMES, INPUTS
+
+X, Y, Z = np.eye(3)
 
 
 def unit(vector):
@@ -27,75 +31,174 @@ def plane(normal, offset, contains):
     return surface
 
 
-def round_surface(centre, radius, axes=(1, 1, 1), contains=lambda _: True):
+def quadric(centre, weights, level, low=-np.inf, high=np.inf):
+    """Where the weighted squares of the way from the centre add up to the level, between two heights."""
+    weights = np.asarray(weights)
+
     def surface(origin, direction):
-        o, d = (origin - centre) * axes, direction * axes
-        a, b, c = (d * d).sum(-1), 2 * (o * d).sum(-1), (o * o).sum(-1) - radius**2
+        o, d = origin - centre, direction
+        a, b, c = (d * d) @ weights, 2 * (o * d) @ weights, (o * o) @ weights - level
         t = (-b - np.sqrt(b * b - 4 * a * c)) / (2 * a)
-        return np.where(contains(origin + t[:, None] * direction), t, np.inf), (o + t[:, None] * d) / radius
+        y = origin[1] + t * d[:, 1]
+        return np.where((low <= y) & (y <= high), t, np.inf), unit((o + t[:, None] * d) * weights)
 
     return surface
 
 
-def solid(shape, scale):
-    def tube(radius, low, high):
-        return round_surface(np.zeros(3), radius, (1, 0, 1), lambda p: (low <= p[:, 1]) & (p[:, 1] <= high))
+def box(centre, halves):
+    def contains(point):
+        return (np.abs(point - centre) <= halves + 1e-9).all(axis=1)
 
+    return [plane(normal, centre @ normal + halves @ np.abs(normal), contains) for normal in (X, Y, Z, -X, -Y, -Z)]
+
+
+def disc(normal, offset, radius):
+    return plane(normal, offset, lambda point: np.hypot(point[:, 0], point[:, 2]) <= radius)
+
+
+HALF_HEIGHTS = {
+    "cube": fit.CUBE_HALF_SIDE,
+    "cylinder": fit.CYLINDER_HALF_HEIGHT,
+    "sphere": fit.SPHERE_RADIUS,
+    "capsule": fit.CAPSULE_RADIUS + fit.CAPSULE_HALF_SEGMENT,
+    "cone": fit.CONE_HALF_HEIGHT,
+    "ellipsoid": fit.ELLIPSOID_RADII[1],
+    "crank": fit.CRANK[0][1][1],
+}
+
+
+def solid(shape, scale):
+    """The surfaces of a convex shape that stands on the origin."""
+    half = HALF_HEIGHTS[shape] * scale
+    centre, top = half * Y, 2 * half
     if shape == "cube":
-        half = fit.CUBE_HALF_SIDE * scale
-        centre = np.array([0, half, 0])
-        return [
-            plane(normal, centre @ normal + half, lambda p: np.abs(p - centre).max(axis=1) <= half + 1e-9)
-            for normal in [*np.eye(3), *-np.eye(3)]
-        ]
+        return box(centre, np.full(3, half))
     if shape == "cylinder":
-        radius, top = fit.CYLINDER_RADIUS * scale, 2 * fit.CYLINDER_HALF_HEIGHT * scale
-        return [tube(radius, 0, top), plane(np.eye(3)[1], top, lambda p: np.hypot(p[:, 0], p[:, 2]) <= radius)]
+        radius = fit.CYLINDER_RADIUS * scale
+        return [quadric(centre, (1, 0, 1), radius**2, 0, top), disc(Y, top, radius), disc(-Y, 0, radius)]
     if shape == "sphere":
-        return [round_surface(np.array([0, fit.SPHERE_RADIUS * scale, 0]), fit.SPHERE_RADIUS * scale)]
+        return [quadric(centre, (1, 1, 1), half**2)]
+    if shape == "cone":
+        radius = fit.CONE_RADIUS * scale
+        return [quadric(top * Y, (1, -((radius / top) ** 2), 1), 0, 0, top), disc(-Y, 0, radius)]
+    if shape == "ellipsoid":
+        return [quadric(centre, np.power(fit.ELLIPSOID_RADII, -2), scale**2)]
     radius = fit.CAPSULE_RADIUS * scale
-    ends = radius, radius + 2 * fit.CAPSULE_HALF_SEGMENT * scale
-    return [tube(radius, *ends), *(round_surface(np.array([0, y, 0]), radius) for y in ends)]
+    return [
+        quadric(radius * Y, (1, 1, 1), radius**2, high=radius),
+        quadric(centre, (1, 0, 1), radius**2, radius, top - radius),
+        quadric((top - radius) * Y, (1, 1, 1), radius**2, low=top - radius),
+    ]
+
+
+def placed(thing):
+    """An object's centre, and the surfaces of each of its convex parts."""
+    shape, scale = thing("shape"), thing("scale")
+    upright = HALF_HEIGHTS[shape] * scale * Y
+    centre = upright + [thing(axis) for axis in "xyz"]
+    # The axes are left-handed, and SciPy's are right-handed.
+    turn = Rotation.from_euler("zxy", [-thing(f"rotation_{axis}") for axis in "zxy"], degrees=True).as_matrix()
+
+    def moved(surface):
+        def moved_surface(origin, direction):
+            t, normal = surface((origin - centre) @ turn + upright, direction @ turn)
+            return t, normal @ turn.T
+
+        return moved_surface
+
+    if shape == "crank":
+        parts = [box(upright + middle, halves) for middle, halves in np.multiply(fit.CRANK, scale)]
+    else:
+        parts = [solid(shape, scale)]
+    return centre, [[moved(surface) for surface in part] for part in parts]
 
 
 def nearest(surfaces, origin, direction):
+    """A surface can be met only from the front."""
     distance, normal = np.full(len(direction), np.inf), np.zeros_like(direction)
     for surface in surfaces:
         t, n = surface(origin, direction)
-        nearer = (t > 0) & (t < distance)
+        nearer = (t > 0) & (t < distance) & (np.einsum("ij,ij->i", n, direction) < 0)
         distance[nearer], normal[nearer] = t[nearer], n[nearer]
     return distance, normal
 
 
+def pattern(thing, u, v):
+    width = fit.TILE_JOINT if thing("pattern") == "tiles" else 0.5
+    on_u, on_v = (
+        np.abs(periods - np.rint(periods)) < width / 2 for periods in np.divide([u, v], thing("pattern_size"))
+    )
+    dark = {"plain": 0 * on_u, "stripes": on_u, "checks": on_u ^ on_v, "tiles": on_u | on_v}[thing("pattern")]
+    return 1 - thing("pattern_contrast") * dark
+
+
+def colour(thing, value="value"):
+    return np.array(colorsys.hsv_to_rgb(thing("hue") % 1, thing("saturation"), thing(value)))
+
+
 @np.errstate(all="ignore")
-def render(size, floor_hue, wall_hue, object_hue, scale, shape, orientation, light_azimuth, samples=8):
+def render(size, inputs, samples=8):
+    """The image as floats. With one sample a pixel, the layers too."""
+    inputs = {CLASSIC_NAMES.get(name, name): value for name, value in inputs.items()}
+
+    def properties(thing):
+        return lambda name: inputs.get(f"{thing}_{name}", INPUTS[f"{thing}_{name}"].default)
+
+    camera, lamp, floor, wall = map(properties, ("camera", "light", "floor", "wall"))
     height, width = size
     y, x = (np.mgrid[: height * samples, : width * samples].reshape(2, -1) + 0.5) / samples
-    pixel = 2 * fit.TAN_HALF_VIEW / min(size)
+    pixel = 2 * np.tan(np.radians(camera("fov") / 2)) / min(size)
     ahead = np.stack([(x - width / 2) * pixel, (height / 2 - y) * pixel - fit.LENS_SHIFT, np.ones_like(x)], axis=1)
-    direction, forward = rotate(ahead, orientation), rotate([0, 0, 1], orientation)
-    eye = rotate([0, fit.CAMERA_HEIGHT, -fit.CAMERA_DISTANCE], orientation)
-    light, target = rotate(fit.LIGHT, light_azimuth), rotate(fit.LIGHT_TARGET, light_azimuth)
+    tilt = Rotation.from_euler("x", camera("elevation"), degrees=True).as_matrix()
+    direction, forward = (rotate(vector @ tilt.T, camera("azimuth")) for vector in (ahead, Z))
+    eye = camera("target_y") * Y - camera("distance") * forward
+    light, target = (rotate(point, lamp("azimuth")) for point in ([lamp(axis) for axis in "xyz"], fit.LIGHT_TARGET))
 
-    inward = [sign * np.eye(3)[axis] for axis in (0, 2) for sign in (1, -1)]
-    walls = [plane(normal, -fit.ROOM_HALF_WIDTH, lambda p: p[:, 1] <= fit.WALL_HEIGHT) for normal in inward]
-    groups = [[plane(np.eye(3)[1], 0, lambda _: True)], walls, solid(shape, scale)]
+    sides = np.array([X, Z, -X, -Z])
+    offsets = np.maximum(fit.ROOM_HALF_WIDTH, sides @ eye + fit.WALL_CLEARANCE)
+
+    def in_room(point):
+        return (point @ sides.T <= offsets + 1e-9).all(axis=1) & (point[:, 1] <= fit.WALL_HEIGHT)
+
+    groups = [[plane(Y, 0, in_room)], [plane(-side, -far, in_room) for side, far in zip(sides, offsets, strict=True)]]
+    numbers, centres = [0, 0], {}
+    for number in range(1, 9):
+        thing = properties(f"object{number}")
+        if (number == 1 or any(name.startswith(f"object{number}") for name in inputs)) and thing("present") >= 0.5:
+            centres[number], parts = placed(thing)
+            groups += parts
+            numbers += [number] * len(parts)
     distances, normals = map(np.array, zip(*(nearest(group, eye, direction) for group in groups), strict=True))
-    seen, distance = distances.argmin(axis=0), distances.min(axis=0)
-    normal = normals[seen, np.arange(len(seen))]
+    seen, depth = distances.argmin(axis=0), distances.min(axis=0)
+    normal, mask, point = normals[seen, np.arange(len(seen))], np.take(numbers, seen), eye + depth[:, None] * direction
 
-    from_light = unit(eye + distance[:, None] * direction - light)
-    spot = np.maximum(-(normal * from_light).sum(axis=1), 0) * (from_light @ unit(target - light)) ** 7
-    in_light = np.isinf(nearest(groups[2], light, from_light)[0])
-    headlight = np.maximum(-normal @ forward, 0)
-    facing = normal @ unit(rotate(fit.OBJECT_TO_LIGHT, light_azimuth))
-    brightness = [
-        fit.FLOOR_AMBIENT + fit.FLOOR_DIFFUSE * spot * in_light,
-        fit.WALL_AMBIENT + fit.WALL_HEADLIGHT * headlight + fit.WALL_DIFFUSE * spot,
-        fit.OBJECT_AMBIENT + fit.OBJECT_HEADLIGHT * headlight + fit.OBJECT_DIFFUSE * np.maximum(facing, 0),
-    ]
-    white = (seen == 2) * fit.SHEEN * np.clip(fit.SHEEN_OFFSET + fit.SHEEN_SLOPE * facing, 0, 1)
-    hues = np.array([colorsys.hsv_to_rgb(hue % 1, 1, 1) for hue in (floor_hue, wall_hue, object_hue)])
-    colour = 255 * np.clip(hues[seen] * np.choose(seen, brightness)[:, None] + white[:, None], 0, 1)
-    colour[np.isinf(distance)] = fit.SKY
-    return colour.reshape(height, samples, width, samples, 3).mean(axis=(1, 3))
+    lit = np.ones(len(seen), bool)
+    for index in range(2, len(groups)):
+        lit &= (seen == index) | (nearest(groups[index], light, point - light)[0] > 0.9999)
+    headlight, light_colour = np.maximum(-normal @ forward, 0)[:, None], colour(lamp, "strength")
+    from_light = unit(point - light)
+    spot = (
+        lit * np.maximum(-(normal * from_light).sum(axis=1), 0) * np.maximum(from_light @ unit(target - light), 0) ** 7
+    )
+    spot = spot[:, None] * light_colour
+    on_floor = np.clip(colour(floor) * (fit.FLOOR_AMBIENT + fit.FLOOR_DIFFUSE * spot), 0, 1)
+    on_wall = np.clip(
+        colour(wall) * (fit.WALL_AMBIENT + fit.WALL_HEADLIGHT * headlight + fit.WALL_DIFFUSE * spot), 0, 1
+    )
+    on_floor *= pattern(floor, point[:, 0], point[:, 2])[:, None]
+    on_wall *= pattern(wall, np.where(normal[:, 0], point[:, 2], point[:, 0]), point[:, 1])[:, None]
+    image = np.where(seen[:, None] == 0, on_floor, on_wall)
+    for number, centre in centres.items():
+        thing, shown = properties(f"object{number}"), mask == number
+        offset = unit(fit.OBJECT_TO_LIGHT) - unit(fit.LIGHT - (centre[1] - thing("y")) * Y)
+        to_light = unit(unit(light - centre) + rotate(offset, lamp("azimuth")))
+        facing, shining = normal[shown] @ to_light[:, None], lit[shown, None] * light_colour
+        diffuse = fit.OBJECT_DIFFUSE * np.maximum(facing, 0) * shining
+        sheen = fit.SHEEN * np.clip(fit.SHEEN_OFFSET + fit.SHEEN_SLOPE * facing, 0, 1) * shining
+        image[shown] = colour(thing) * (fit.OBJECT_AMBIENT + fit.OBJECT_HEADLIGHT * headlight[shown] + diffuse) + sheen
+    image = np.where(np.isinf(depth)[:, None], fit.SKY, 255 * np.clip(image, 0, 1))
+    result = {"image": image.reshape(height, samples, width, samples, 3).mean(axis=(1, 3))}
+    if samples == 1:
+        depth = np.minimum(depth, fit.SKY_DEPTH)
+        result |= {"mask": mask.reshape(size), "depth": depth.reshape(size), "normal": normal.reshape(*size, 3)}
+    return result

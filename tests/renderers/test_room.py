@@ -24,7 +24,9 @@ def psnr(a, b):
 
 
 def slow(size, row, **options):
-    return oracle.render(size, *row[:4], SHAPES[int(row[4])], *row[5:], **options)
+    return oracle.render(size, dict(zip(EVERYTHING, row, strict=True)) | {"shape": SHAPES[int(row[4])]}, **options)[
+        "image"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,207 @@
+"""Paint the objects, and their shadows on the room, into a *foreground*, anti-aliased.
+
+One ray goes through each pixel corner. A pixel whose corners all show one face, all lit or all in shadow, takes their
+mean. A pixel whose corners disagree is an *edge* and gets eight rays of its own. What a ray shows is its *mark*:
+SURFACE + SHADOWED, which is 0 for the lit room, and higher for whatever lies on top.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .geometry import along, ray_direction, scaled
+from .jit import device, inline
+from .lanes import WIDTH, Lanes, bits, count_from, greatest, least, load, maximum, repeat, store, trailing_zeros, where
+from .stage import Plane, Stage
+from .stage_parts import SHADOW_WINDOW, WINDOW, Parts
+from .stage_rays import (
+    DIRECTION,
+    PACKETS,
+    RGB,
+    SHADOWED,
+    SURFACE,
+    illuminate,
+    load_vector,
+    parts_within,
+    store_vector,
+    trace,
+)
+
+# The foreground's planes. Colours are already multiplied by coverage. SHADE is the share in shadow of as much of the
+# room as the objects leave to be seen. MARK is infinite, but where a pixel has been painted from its corners.
+RED, GREEN, BLUE, COVERAGE, SHADE, MARK, PLANES = range(7)
+
+# Offsets (x, y) within a pixel: the usual pattern of 8x multisampling, in which no two share a row or a column.
+_SAMPLES = np.array([(9, 5), (7, 11), (13, 9), (5, 3), (3, 13), (1, 7), (11, 15), (15, 1)], np.float32) / 16
+# The three samples nearest to each side.
+_LEFT, _TOP = (tuple(np.argsort(offsets)[:3].tolist()) for offsets in _SAMPLES.T)
+_RIGHT, _BOTTOM = (tuple(np.argsort(offsets)[-3:].tolist()) for offsets in _SAMPLES.T)
+_CELL = WIDTH - 1  # The pixels between sixteen corners.
+_THIN = 3  # What lies in a window no wider than this many pixels may slip between the corners.
+
+
+class Foreground(NamedTuple):
+    """Between images the planes are blank: zero, but for MARK."""
+
+    planes: Plane  # Row y of a plane is row y * PLANES + plane of this. It is a little larger than the image.
+    spans: NDArray[np.int64]  # For each sixteen columns, the first row painted and the one after the last.
+    edges: Plane  # A stack in two rows, x and y, with room for every pixel.
+    results: Plane
+
+
+@inline
+def _mark(bundle: Plane, packet: int) -> Lanes:
+    return load(bundle, packet, SURFACE) + load(bundle, packet, SHADOWED)
+
+
+@inline
+def _mark_to_the_right(bundle: Plane, packet: int) -> Lanes:
+    return load(bundle, packet, SURFACE + 1) + load(bundle, packet, SHADOWED + 1)
+
+
+@inline
+def _mean_of_corners(bundle: Plane, packet: int, field: int) -> Lanes:
+    above = load(bundle, packet, field) + load(bundle, packet, field + 1)
+    return (above + (load(bundle, packet + 1, field) + load(bundle, packet + 1, field + 1))) * 0.25
+
+
+@inline
+def _push_if_below(foreground: Foreground, count: int, mark: float, y: int, x: int) -> int:
+    """Stack a pixel that was painted from its corners, if they show something lower than `mark`."""
+    if foreground.planes[np.uint32(y * PLANES + MARK), np.uint32(x)] < mark:  # Unsigned: no test for negative indices.
+        foreground.planes[np.uint32(y * PLANES + MARK), np.uint32(x)] = math.inf
+        foreground.edges[0, np.uint32(count)], foreground.edges[1, np.uint32(count)] = x, y
+        return count + 1
+    return count
+
+
+@device
+def _paint_cell(bundle: Plane, left: int, right: int, top: int, bottom: int, foreground: Foreground, count: int) -> int:
+    """From the rays through its corners. Edges go on the stack, whose new height is returned."""
+    planes, inside = foreground.planes, count_from(left) < right
+    for y in range(top, bottom):
+        packet, row = y - top, y * PLANES
+        mark = _mark(bundle, packet)
+        alike = (mark == _mark_to_the_right(bundle, packet)) & (mark == _mark(bundle, packet + 1))
+        unlike = bits(inside) & ~bits(alike & (mark == _mark_to_the_right(bundle, packet + 1)))
+        for channel in range(3):
+            mean = _mean_of_corners(bundle, packet, RGB + channel * WIDTH)
+            store(planes, row + channel, left, where(inside, mean, 0.0))
+        store(planes, row + COVERAGE, left, where(inside & (mark > 1.0), 1.0, 0.0))
+        store(planes, row + SHADE, left, where(inside & (mark == 1.0), 1.0, 0.0))
+        store(planes, row + MARK, left, where(inside, mark, math.inf))
+        while unlike:
+            count = _push_if_below(foreground, count, math.inf, y, left + trailing_zeros(unlike))
+            unlike &= unlike - 1
+    for strip in range(left // WIDTH, (right - 1) // WIDTH + 1):
+        spans = foreground.spans[strip]
+        spans[0], spans[1] = min(spans[0], top) if spans[1] else top, max(spans[1], bottom)
+    return count
+
+
+@device
+def _next_cell(parts: Parts, part_count: int, left: int, right: int, top: int) -> tuple[int, int, int]:
+    """Of the windows that reach past `left` and `top` and start before `right`: the left, top and bottom of them all."""
+    first_x = first_y = 1 << 30
+    last_y = 0
+    for part in range(part_count):
+        for window in (WINDOW, SHADOW_WINDOW):
+            its_left, its_right, its_top, its_bottom = parts.facts[part, window : window + 4]
+            if its_left < right and its_right > left and its_bottom > top:
+                first_x, first_y, last_y = min(first_x, its_left), min(first_y, its_top), max(last_y, its_bottom)
+    return max(first_x, left), max(first_y, top), last_y
+
+
+@device
+def _paint_from_corners(
+    stage: Stage, parts: Parts, part_count: int, width: int, bundle: Plane, foreground: Foreground
+) -> int:
+    """Cover the windows with cells of up to 15 by 15 pixels, a bundle each. Returns the height of the stack."""
+    count = 0
+    left, _, _ = _next_cell(parts, part_count, 0, width, 0)
+    while left < width:
+        right = min(left + _CELL, width)
+        _, top, end = _next_cell(parts, part_count, left, right, 0)
+        while top < end:
+            bottom = min(top + PACKETS - 1, end)
+            for y in range(top, bottom + 1):
+                store_vector(bundle, y - top, DIRECTION, ray_direction(stage.rays, count_from(left), repeat(y)))
+            seen, casting = parts_within(parts, part_count, left, right, top, bottom)
+            met = trace(stage, parts, seen, bundle, bottom + 1 - top)
+            illuminate(stage, parts, met, casting, bundle, bottom + 1 - top)
+            count = _paint_cell(bundle, left, right, top, bottom, foreground, count)
+            _, top, end = _next_cell(parts, part_count, left, right, bottom)
+        left, _, _ = _next_cell(parts, part_count, right, width, 0)
+    return count
+
+
+@device
+def _push_thin_windows(parts: Parts, part_count: int, foreground: Foreground, count: int) -> int:
+    for part in range(part_count):
+        for window in (WINDOW, SHADOW_WINDOW):
+            left, right, top, bottom = parts.facts[part, window : window + 4]
+            if min(right - left, bottom - top) <= _THIN:
+                for y in range(top, bottom):
+                    for x in range(left, right):
+                        count = _push_if_below(foreground, count, math.inf, y, x)
+    return count
+
+
+@inline
+def _highest(bundle: Plane, samples: tuple[int, int, int]) -> Lanes:
+    return maximum(maximum(_mark(bundle, samples[0]), _mark(bundle, samples[1])), _mark(bundle, samples[2]))
+
+
+@device
+def _paint_edges(bundle: Plane, x: Lanes, y: Lanes, taken: int, foreground: Foreground, count: int) -> int:
+    """From a packet for each sample. A tip can enter a pixel between two corners, so neighbours may be stacked too."""
+    nothing, planes, results = repeat(0.0), foreground.planes, foreground.results
+    colour, covered, shaded = (nothing, nothing, nothing), nothing, nothing
+    for sample in range(len(_SAMPLES)):
+        colour, mark = along(colour, 1.0, load_vector(bundle, sample, RGB)), _mark(bundle, sample)
+        covered, shaded = covered + where(mark > 1.0, 1.0, 0.0), shaded + where(mark == 1.0, 1.0, 0.0)
+    shares = covered / len(_SAMPLES), shaded / maximum(len(_SAMPLES) - covered, 1.0)
+    sides = _highest(bundle, _LEFT), _highest(bundle, _RIGHT), _highest(bundle, _TOP), _highest(bundle, _BOTTOM)
+    for row, lanes in enumerate(scaled(colour, 1.0 / len(_SAMPLES)) + shares + sides + (x, y)):  # noqa: RUF005
+        store(results, row, 0, lanes)
+    for lane in range(taken):
+        column, line = np.uint16(results[MARK + 4, lane]), np.uint16(results[MARK + 5, lane])
+        for plane in range(MARK):
+            planes[np.uint32(line * PLANES + plane), column] = results[plane, lane]
+        count = _push_if_below(foreground, count, results[MARK, lane], line, max(column - 1, 0))
+        count = _push_if_below(foreground, count, results[MARK + 1, lane], line, column + 1)
+        count = _push_if_below(foreground, count, results[MARK + 2, lane], max(line - 1, 0), column)
+        count = _push_if_below(foreground, count, results[MARK + 3, lane], line + 1, column)
+    return count
+
+
+@device
+def paint(stage: Stage, parts: Parts, part_count: int, width: int, bundle: Plane, foreground: Foreground) -> None:
+    count = _paint_from_corners(stage, parts, part_count, width, bundle, foreground)
+    count = _push_thin_windows(parts, part_count, foreground, count)
+    edges = foreground.edges
+    while count:
+        taken = min(count, WIDTH)
+        count -= taken
+        in_use = count_from(0.0) < taken
+        x, y = (
+            where(in_use, load(edges, 0, count), edges[0, count]),
+            where(in_use, load(edges, 1, count), edges[1, count]),
+        )
+        for sample in range(len(_SAMPLES)):
+            direction = ray_direction(stage.rays, x + _SAMPLES[sample, 0], y + _SAMPLES[sample, 1])
+            store_vector(bundle, sample, DIRECTION, direction)
+        left, right, top, bottom = int(least(x)), int(greatest(x)) + 1, int(least(y)), int(greatest(y)) + 1
+        seen, casting = parts_within(parts, part_count, left, right, top, bottom)
+        illuminate(stage, parts, trace(stage, parts, seen, bundle, len(_SAMPLES)), casting, bundle, len(_SAMPLES))
+        count = _paint_edges(bundle, x, y, taken, foreground, count)
+
+
+@inline
+def erase(planes: Plane, y: int, x: int) -> None:
+    """Blank sixteen pixels."""
+    for plane in range(MARK):
+        store(planes, y * PLANES + plane, x, repeat(0.0))
+    store(planes, y * PLANES + MARK, x, repeat(math.inf))
