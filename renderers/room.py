@@ -36,7 +36,7 @@ class Room:
             if {classic, name} <= used:
                 raise WorldgenError(f"{classic!r} and {name!r} are two names for one input of room: use one of them")
         room = Room()
-        room.inputs = MappingProxyType({name: declared for name, declared in INPUTS.items() if name in used})
+        room.inputs = {name: declared for name, declared in INPUTS.items() if name in used}
         return room
 
     # The kernels are imported late: Numba takes half a second to load, and describing a scene does not need it.
@@ -56,7 +56,7 @@ class Room:
     def render(
         self, inputs: Mapping[str, NDArray[Any]], words: NDArray[np.uint64], out: Mapping[str, NDArray[Any]]
     ) -> None:
-        """`inputs` need hold only those that the scene sets. An object with none of them is absent, but for the first."""
+        """`inputs` need hold only those that the scene sets. Objects 2 to 8 are there only if they have one."""
         placed = {name: column for name, column in inputs.items() if name in PLACES}
         table, images = _table(placed, len(words)), out["image"]
         classic_shapes = table[:, FIRST_OBJECT, PLACES["shape"][1]].max() <= SHAPES.index("capsule")

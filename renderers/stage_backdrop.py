@@ -47,7 +47,7 @@ _SHARE = 3 * WIDTH  # Where a row of `walls` holds the pixels' share of wall and
 
 
 class _Facet(NamedTuple):
-    """The floor or one wall. What is not linear in the image position is given times the nearness, which makes it so."""
+    """The floor or one wall. Points on it are given times the nearness, which makes them linear in x and y."""
 
     nearness: Line
     from_light: Pencil
@@ -83,7 +83,7 @@ def _border(line: Line) -> Line:
 def _facet(
     stage: Stage, inputs: Inputs, outward: Vector, offset: float, u: Vector, v: Vector, shading: Vector
 ) -> _Facet:
-    """In the plane where point . outward = offset. `shading` is its share of ambient light, headlight and spot light."""
+    """In the plane where point . outward = offset. `shading` weighs ambient light, headlight and spot light."""
     hue, saturation, value, pattern, size, contrast = inputs[:6]
     rays, colour = stage.rays, scaled(colour_of(hue, saturation, value), 255.0)
     nearness = scaled(_line(rays, outward), 1.0 / (offset - dot(rays.origin, outward)))

@@ -70,7 +70,7 @@ def _mean_of_corners(bundle: Plane, packet: int, field: int) -> Lanes:
 @inline
 def _push_if_below(foreground: Foreground, count: int, mark: float, y: int, x: int) -> int:
     """Stack a pixel that was painted from its corners, if they show something lower than `mark`."""
-    if foreground.planes[np.uint32(y * PLANES + MARK), np.uint32(x)] < mark:  # Unsigned: no test for negative indices.
+    if foreground.planes[np.uint32(y * PLANES + MARK), np.uint32(x)] < mark:  # Unsigned indices need no wrapping.
         foreground.planes[np.uint32(y * PLANES + MARK), np.uint32(x)] = math.inf
         foreground.edges[0, np.uint32(count)], foreground.edges[1, np.uint32(count)] = x, y
         return count + 1
@@ -164,7 +164,7 @@ def _paint_edges(bundle: Plane, x: Lanes, y: Lanes, taken: int, foreground: Fore
         covered, shaded = covered + where(mark > 1.0, 1.0, 0.0), shaded + where(mark == 1.0, 1.0, 0.0)
     shares = covered / len(_SAMPLES), shaded / maximum(len(_SAMPLES) - covered, 1.0)
     sides = _highest(bundle, _LEFT), _highest(bundle, _RIGHT), _highest(bundle, _TOP), _highest(bundle, _BOTTOM)
-    for row, lanes in enumerate(scaled(colour, 1.0 / len(_SAMPLES)) + shares + sides + (x, y)):  # noqa: RUF005
+    for row, lanes in enumerate(scaled(colour, 1.0 / len(_SAMPLES)) + shares + sides + (x, y)):
         store(results, row, 0, lanes)
     for lane in range(taken):
         column, line = np.uint16(results[MARK + 4, lane]), np.uint16(results[MARK + 5, lane])

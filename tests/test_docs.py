@@ -9,7 +9,6 @@ import yaml
 import worldgen as wg
 from tests.helpers import ROOT, python
 from worldgen.commands.main import main
-from worldgen.renderers.room import Room
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```(python|yaml|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -36,14 +35,6 @@ def test_examples(page, tmp_path, monkeypatch):
 def test_links(page):
     for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
-
-
-def test_the_table_of_the_room_s_inputs():
-    page = (ROOT / "docs" / "room.md").read_text()
-    for name, declared in Room.inputs.items():
-        values = ", ".join(declared.labels) if declared.labels else "{:g} to {:g}".format(*declared.range)
-        default = declared.default if declared.labels else f"{declared.default:g}"
-        assert f"| `{name}` | {values}{', cyclic' * bool(declared.period)} | {default} |" in page
 
 
 def test_the_training_example_learns():

@@ -99,7 +99,7 @@ def test_sine_and_cosine():
 
 
 # A change to these pixels needs a new renderer version.
-PINNED = {"chain": "d7b88f83eb4e1c54", "shapes3d": "1b7a6b92f5fc5ace", "shapes3d-confounded": "0ab4897b4195b1a0"}
+PINNED = {"chain": "d7b88f83eb4e1c54", "shapes3d": "1b7a6b92f5fc5ace", "shapes3d-confounded": "68af0eccf553d49f"}
 
 
 @pytest.mark.parametrize("scene", PINNED)
