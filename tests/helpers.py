@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import worldgen as wg
+from worldgen.causal.regime import Regime
 from worldgen.recipes import Samples
 from worldgen.spec.nodes import from_python
 from worldgen.spec.scene import read_scene
@@ -27,7 +28,8 @@ def scene_of(**sections):
 
 def draw(n, seed=0, **sections):
     """Columns of a scene that needs no renderer."""
-    return Samples(scene_of(**sections), seed).draw(np.arange(n)).columns
+    scene = scene_of(**sections)
+    return Samples(Regime(scene), seed).draw(np.arange(n)).views[0].columns(scene)
 
 
 def room(factors, size=64, inputs=None, **sections):

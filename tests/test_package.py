@@ -17,11 +17,11 @@ LAYERS = [
     {"training"},
     {"evaluation", "torch", "adapters"},
     {"metrics", "world"},
-    {"datasets"},
+    {"datasets", "revisions"},
     {"recipes", "formats", "pictures"},
     {"store", "causal", "seam"},
     {"spec"},
-    {"rng", "portable", "threads"},
+    {"rng", "portable", "threads", "tensors"},
     {"errors", "checkout", "version"},
 ]
 
@@ -69,7 +69,11 @@ def test_the_public_surface():
     ]
     assert worldgen.torch.__all__ == ["stream"]
     public = {kind: [name for name in dir(kind) if name[0] != "_"] for kind in (wg.World, wg.Dataset)}
-    assert public[wg.World] == ["confounders", "factors", "grid", "levels", "name", "noise", "render", "samples"]
+    assert " ".join(public[wg.World]) == (
+        "act action_pairs action_walks confounders counterfactual counterfactual_pairs do environments factors given"
+        " grid levels match_pairs name noise rank_pairs render restricted_labels samples sequences split"
+        " transfer_triplets"
+    )
     assert public[wg.Dataset] == ["save", "world"]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import formats, rng
-from .causal.sampling import DIMENSIONS, as_batch
+from .causal.batches import DIMENSIONS, as_batch, interleaved
 from .errors import RowIndexError, WorldgenError, quoted
 from .recipes import Recipe
 from .seam.binding import Binding, check_batch_size
@@ -28,7 +28,7 @@ Batch: TypeAlias = dict[str, NDArray[Any]]
 
 
 class Dataset(ABC):
-    """Rows from `World.samples`, `World.grid` or `open_dataset`. It is also a map-style PyTorch data set.
+    """Rows from a `World` or from `open_dataset`. It is also a map-style PyTorch data set.
 
     `data[7]` is one row; `data[:256]`, `data[[5, 1, 5]]` and `data[mask]` are batches.
     """
@@ -133,6 +133,7 @@ class LiveDataset(Dataset):
         self._binding = binding
         self._recipe = recipe
         super().__init__(self._describe(length), threads)
+        check_batch_size(1, self._row_bytes)
         binding.prepare()
 
     @property
@@ -140,17 +141,29 @@ class LiveDataset(Dataset):
         return self._world
 
     def _read(self, rows: NDArray[np.int64], threads: int) -> Batch:
-        state = self._recipe.draw(rows)
-        self._binding.sign(state.words[:, -1])
-        layers = self._binding.render(state.columns, state.words[:, -1], rows, threads)
-        return layers | as_batch(self._recipe.scene, state)
+        return self._batch(rows, threads)
+
+    def _describe_rows(self, rows: ArrayLike) -> Batch:
+        """A batch without the keys that the renderer fills."""
+        return self._batch(np.array(rows, np.int64), None)
+
+    def _batch(self, rows: NDArray[np.int64], threads: int | None) -> Batch:
+        recipe, binding = self._recipe, self._binding
+        views, extra = recipe.draw(rows)
+        state = interleaved(views)
+        binding.sign(state.words[:, -1])
+        batch = binding.render(state.columns(recipe.scene), state.words[:, -1], state.rows, threads) if threads else {}
+        batch |= as_batch(recipe.regime, state)
+        if recipe.has_views:
+            batch = {key: values.reshape(len(rows), len(views), *values.shape[1:]) for key, values in batch.items()}
+        return batch | extra | {"index": rows}
 
     def _describe(self, length: int) -> Manifest:
         scene, renderer = self._binding.scene, self._binding.renderer
         columns = {section: list(names) for section in SECTIONS if (names := scene.names(section))}
         origin = {
             "spec": scene.canonical(),
-            "recipe": self._recipe.canonical(),
+            "recipe": self._recipe.canonical,
             "seed": self._recipe.seed,
             "rng_version": rng.VERSION,
             "renderer": {"name": renderer.name, "version": renderer.version},
@@ -159,7 +172,9 @@ class LiveDataset(Dataset):
             "labels": {name: list(d.labels) for name, d in scene.domains.items() if d.labels},
         }
         no_rows = self._read(np.empty(0, np.int64), 1)
-        dimensions = DIMENSIONS | self._binding.dimensions
+        view = ["view"] * self._recipe.has_views
+        dimensions = {key: view + names for key, names in (DIMENSIONS | self._binding.dimensions).items()}
+        dimensions |= self._recipe.dimensions | {"index": []}
         large = [key for key, output in self._binding.outputs.items() if output.per_pixel]
         arrays = {
             key: Array(values.dtype.name, list(values.shape[1:]), dimensions[key], key in large)

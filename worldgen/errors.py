@@ -2,8 +2,9 @@
 
 import difflib
 import importlib
+import numbers
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -64,12 +65,12 @@ def listing(items: Iterable[object]) -> str:
     return ", ".join(names if len(names) <= 20 else [*names[:18], "...", names[-1]]) or "none"
 
 
-def unknown(kind: str, word: object, choices: Iterable[str]) -> str:
-    """Say that a word is unknown, with the nearest choice if one is near, or else all of them."""
+def unknown(kind: str, word: object, choices: Iterable[str], list_all: bool = False) -> str:
+    """Say that a word is unknown, with the nearest choice if one is near, or else (or, if asked, also) all of them."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(str(word)[:100].lower(), by_lower_case, n=1)
-    hint = f"did you mean {by_lower_case[nearest[0]]!r}?" if nearest else f"known: {listing(by_lower_case.values())}"
-    return f"unknown {kind} {quoted(word)} ({hint})"
+    guess, known = [f"did you mean {by_lower_case[word]!r}?" for word in nearest], listing(by_lower_case.values())
+    return f"unknown {kind} {quoted(word)} ({' '.join(guess + [f'known: {known}'] * (list_all or not guess))})"
 
 
 def whole_number(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:
@@ -82,3 +83,15 @@ def whole_number(name: str, value: Any, least: int, most: int = 2**63 - 1) -> in
         span = f"from {least} to {most}" if number is not None and number > most else f"of at least {least}"
         raise WorldgenError(f"{name} must be a whole number {span}, not {quoted(value)}")
     return number
+
+
+def probability(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
+        raise WorldgenError(f"{name} must be a number from 0 to 1, not {quoted(value)}")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise WorldgenError(f"{name} must be one of {listing(map(repr, choices))}, not {quoted(value)}")
+    return str(value)

@@ -44,12 +44,17 @@ class Streams:
     def __init__(self, seed: int, salt: Mapping[str, Any], names: Iterable[str]) -> None:
         self._offsets, self._masks = np.array([key(seed, salt, name) for name in names], np.uint64).T
 
-    def words(self, rows: NDArray[np.int64], view: int = 0, attempt: int = 0) -> Words:
-        """Shape (rows, names). Views and attempts are below 2**32."""
-        counter = np.uint64((view << 32 | attempt) * int(_GOLDEN) % 2**64)
+    def words(self, rows: NDArray[np.int64], view: int = 0, attempt: NDArray[np.int64] | int = 0) -> Words:
+        """Shape (rows, names). Views and attempts are below 2**32; `attempt` may have one for each row."""
+        counter = (np.array(attempt, np.uint64).reshape(-1, 1) | np.uint64(view << 32)) * _GOLDEN
         return mix((mix(rows.astype(np.uint64)[:, None] * _GOLDEN + self._offsets) ^ self._masks) + counter)
 
 
 def uniform(words: Words) -> NDArray[np.float64]:
     """Strictly between 0 and 1, and symmetric about a half."""
     return ((words >> np.uint64(12)).astype(np.float64) + 0.5) * 2.0**-52
+
+
+def below(words: Words, count: int) -> NDArray[np.int64]:
+    """Whole numbers from 0 to `count` - 1, all equally likely."""
+    return (uniform(words) * count).astype(np.int64)

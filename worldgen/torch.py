@@ -5,12 +5,11 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from .datasets import Batch
+from .datasets import Dataset, LiveDataset
 from .errors import WorldgenError, quoted, require_extra, whole_number
-from .recipes import MOST_ROWS
+from .recipes import MOST_ROWS, from_canonical
 from .seam.binding import check_batch_size
+from .tensors import as_tensors
 from .world import World
 
 if TYPE_CHECKING:
@@ -22,10 +21,10 @@ __all__ = ["stream"]
 
 
 def stream(
-    world: World,
+    world: World | Dataset,
     batch_size: int = 64,
     *,
-    seed: int = 0,
+    seed: int | None = None,
     device: str | torch.device = "cpu",
     start_step: int = 0,
     rank: int | None = None,
@@ -33,12 +32,14 @@ def stream(
 ) -> Iterator[dict[str, torch.Tensor]]:
     """Fresh batches for ever, as tensors on `device`; `image` is float32 from 0 to 1, of shape (n, 3, H, W).
 
-    Step s on rank r is the `batch_size` rows of `world.samples(..., seed)` from (s * world_size + r) * batch_size. So
-    ranks share no row, and a run that has consumed s batches goes on with `start_step=s`. `rank` and `world_size` come
-    from torch.distributed if it is running, or else from the environment's RANK and WORLD_SIZE.
+    A world gives its `samples`. A live data set, such as `world.match_pairs(n, ...)`, gives its rows and goes on past
+    n. `seed` is by default the data set's own, or else 0.
+
+    Step s on rank r is the `batch_size` rows from (s * world_size + r) * batch_size. So ranks share no row, and a run
+    that has consumed s batches goes on with `start_step=s`. `rank` and `world_size` come from torch.distributed if it
+    is running, or else from the environment's RANK and WORLD_SIZE.
     """
-    if not isinstance(world, World):
-        raise WorldgenError(f"stream takes a World, not {quoted(world)}; for a finite data set use a DataLoader")
+    data = _endless(world, seed)
     batch_size = whole_number("batch_size", batch_size, 1)
     start_step = whole_number("start_step", start_step, 0)
     rank, world_size = _place_among_ranks(rank, world_size)
@@ -46,10 +47,23 @@ def stream(
         target = torch.empty(0, device=device).device
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
         raise WorldgenError(f"cannot use the device {quoted(device)}: {str(error).splitlines()[0]}") from None
-    data = world.samples(MOST_ROWS, seed)
     check_batch_size(batch_size, data._row_bytes)
     starts = itertools.count((start_step * world_size + rank) * batch_size, world_size * batch_size)
-    return (_as_tensors(data[range(start, start + batch_size)], target) for start in starts)
+    return (as_tensors(data[range(start, start + batch_size)], target, True) for start in starts)
+
+
+def _endless(source: World | Dataset, seed: int | None) -> Dataset:
+    if isinstance(source, World):
+        return source.samples(MOST_ROWS, 0 if seed is None else seed)
+    if not isinstance(source, LiveDataset) or source._recipe.capacity < MOST_ROWS:
+        raise WorldgenError(
+            f"stream takes a World, or live rows that have no end, not {quoted(source)}; for a grid or a store use a"
+            " DataLoader"
+        )
+    recipe = source._recipe
+    return source.world._rows_of(
+        from_canonical(recipe.scene, recipe.canonical, recipe.seed if seed is None else seed), MOST_ROWS
+    )
 
 
 def _place_among_ranks(rank: int | None, world_size: int | None) -> tuple[int, int]:
@@ -62,12 +76,3 @@ def _place_among_ranks(rank: int | None, world_size: int | None) -> tuple[int, i
         rank, world_size = map(int, found) if all(map(str.isdecimal, found)) else (0, 1)
     world_size = whole_number("world_size", world_size, 1)
     return whole_number("rank", rank, 0, world_size - 1), world_size
-
-
-def _as_tensors(batch: Batch, device: torch.device) -> dict[str, torch.Tensor]:
-    if device.type == "mps":  # It has no float64.
-        batch = {key: array.astype(np.float32) if array.dtype == np.float64 else array for key, array in batch.items()}
-    tensors = {key: torch.from_numpy(array).to(device) for key, array in batch.items()}
-    # The images travel as bytes, and grow fourfold only once they are on the device.
-    tensors["image"] = tensors["image"].movedim(-1, -3).contiguous().float().div_(255)
-    return tensors

@@ -7,8 +7,9 @@ from scipy import stats
 import worldgen as wg
 from tests.helpers import FIXTURES, assert_same, draw, scene_of, take
 from worldgen import rng
-from worldgen.causal.sampling import as_batch, clipped_shares, propagate
-from worldgen.recipes import Samples
+from worldgen.causal.mechanisms import clipped_shares
+from worldgen.causal.regime import Regime
+from worldgen.causal.rejection import Sampler
 
 N = 60_000
 
@@ -98,7 +99,8 @@ def test_clipped_shares():
             "arc": {"range": [0, 0.25], "period": 1} | wide,
         }
     )
-    shares = clipped_shares(scene, Samples(scene, 0).draw(np.arange(N)))
+    state = Sampler(Regime(scene), 0, {}).draw(np.arange(N))
+    shares = clipped_shares(scene, state.columns(scene), state.words, state.rows)
     assert shares == pytest.approx({"line": 0.1587 + 0.0228, "circle": 0, "arc": 0.75}, abs=0.006)
 
 
@@ -129,13 +131,6 @@ def test_an_unrelated_variable_or_another_order_changes_nothing_else():
     np.testing.assert_array_equal(after["factors"][:, ::-1], before["factors"])
     np.testing.assert_array_equal(after["confounders"][:, 1:], before["confounders"])
     np.testing.assert_array_equal(after["image"], before["image"])
-
-
-def test_the_kept_words_give_the_values_again():
-    world = wg.load(FIXTURES / "spec_1.yaml")
-    batch, scene = world.samples(300, seed=4)[:], world._binding.scene
-    del batch["image"]
-    assert_same(as_batch(scene, propagate(scene, batch["index"], batch["exogenous"].view(np.uint64), {})), batch)
 
 
 def test_a_word_is_the_quantile_of_its_variable():

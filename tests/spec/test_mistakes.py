@@ -48,7 +48,7 @@ MISTAKES = [
     ("renderer: room", "renderer: §os.path", "unknown renderer"),
     ("worldgen: 1", "worldgen: §2\nnovelty: 1", "reads version 1"),
     ("worldgen: 1\nname", "§name", "the key 'worldgen' is missing"),
-    ("holdout:", "couplings: §[{between: [shape, wall_hue], sigma: 0.2}]\nholdout:", "not supported yet"),
+    ("holdout:", "couplings: [{between: [shape, §paint], sigma: 0.2}]\nholdout:", "has no parents"),
     ("[64, 64]", "[64, §4]", "from 8 to 1024"),
     ("[64, 64]", "[§64.5, 64]", "whole number"),
     ("  mood:", "  §scale:", "already declared"),

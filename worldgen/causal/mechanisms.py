@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,21 +10,32 @@ from numpy.typing import NDArray
 from .. import portable, rng
 from ..portable import Floats
 from ..spec.distributions import DISTRIBUTIONS
-from ..spec.mechanisms import Draw, Formula, Table, Uniform
+from ..spec.domains import Domain
+from ..spec.mechanisms import Draw, Formula, Mechanism, Table, Uniform
 from ..spec.operations import Expression, Term
 from ..spec.scene import Scene
 
+Rows: TypeAlias = NDArray[np.int64]
+
+
+def value_of(
+    scene: Scene, name: str, mechanism: Mechanism, columns: Mapping[str, Floats], words: rng.Words, rows: Rows
+) -> Floats:
+    values = outcome(scene, name, mechanism, columns, words, rows)
+    # Only an expression can leave the domain.
+    return scene.variables[name].domain.fit(values) if isinstance(mechanism, Formula | Draw) else values
+
 
 def outcome(
-    scene: Scene, name: str, columns: Mapping[str, Floats], words: rng.Words, rows: NDArray[np.int64]
+    scene: Scene, name: str, mechanism: Mechanism, columns: Mapping[str, Floats], words: rng.Words, rows: Rows
 ) -> Floats:
     """What the mechanism gives, before it is fitted to the domain. `rows` only name the row in an error."""
     domain = scene.variables[name].domain
-    match scene.variables[name].mechanism:
+    match mechanism:
         case Uniform() if domain.labels:
             return _gumbel_max(words, domain.labels)
         case Uniform() if domain.levels:
-            return domain.values[(rng.uniform(words) * len(domain.levels)).astype(np.intp)]
+            return domain.values[rng.below(words, len(domain.levels))]
         case Uniform():
             return domain.low + (domain.high - domain.low) * rng.uniform(words)
         case Formula(expression=expression):
@@ -31,13 +43,26 @@ def outcome(
         case Draw() as draw:
             return _draw(draw, columns, words, rows)
         case Table(parents, weights):
-            row = np.zeros(len(words), np.int64)
+            line = np.zeros(len(words), np.int64)
             for parent in parents:
-                theirs = scene.variables[parent].domain
-                row = row * len(theirs.levels) + theirs.positions(columns[parent])
-            if domain.labels:
-                return _gumbel_max(words, domain.labels, (weights, row))
-            return domain.values[_inverse_cdf(rng.uniform(words), weights, row)]
+                theirs = scene.domain_of(parent)
+                line = line * len(theirs.levels) + theirs.positions(columns[parent])
+            return by_weight(domain, words, weights, line)
+
+
+def clipped_shares(scene: Scene, columns: Mapping[str, Floats], words: rng.Words, rows: Rows) -> dict[str, float]:
+    """For each variable, the share of rows in which its mechanism's result lay beyond the domain."""
+    return {
+        name: float(variable.domain.clips(outcome(scene, name, variable.mechanism, columns, own, rows)).mean())
+        for (name, variable), own in zip(scene.variables.items(), words.T, strict=False)
+    }
+
+
+def by_weight(domain: Domain, words: rng.Words, weights: Floats, line: NDArray[np.int64]) -> Floats:
+    """A level or label for each word, by the weights in its own line of a table."""
+    if domain.labels:
+        return _gumbel_max(words, domain.labels, (weights, line))
+    return domain.values[_inverse_cdf(rng.uniform(words), weights, line)]
 
 
 def _draw(draw: Draw, columns: Mapping[str, Floats], words: rng.Words, rows: NDArray[np.int64]) -> Floats:

@@ -9,7 +9,7 @@ from ..errors import WorldgenError, listing, quoted, unknown
 from ..portable import Floats
 from ..spec.domains import Domain
 from ..spec.scene import Scene
-from .mechanisms import outcome
+from .mechanisms import value_of
 
 
 def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str]) -> dict[str, Floats]:
@@ -32,10 +32,23 @@ def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str
         variable = scene.variables[name]
         has_median = not variable.domain.labels and all(parent in columns for parent in variable.mechanism.parents)
         if variable.section == "noise" and name in wanted and name not in columns and has_median:
-            columns[name] = variable.domain.fit(outcome(scene, name, columns, halfway, rows))
+            columns[name] = value_of(scene, name, variable.mechanism, columns, halfway, rows)
     if missing := [name for name in scene.variables if name in needed and name not in columns]:
         raise WorldgenError(f"no values were given for {listing(missing)}")
     return columns
+
+
+def exact_values(name: str, domain: Domain, given: Any) -> Floats:
+    """Values that the variable itself can take: none between levels, and none a turn out."""
+    values = _column(name, domain, given)
+    if domain.levels and not (is_level := np.isin(values, domain.values)).all():
+        raise WorldgenError(f"{name}: {domain.not_found(float(values.flat[is_level.argmin()]))}")
+    if domain.period:
+        numbers, rounding = np.asarray(given, np.float64), 1e-6 * domain.period
+        if not (inside := (numbers >= domain.low - rounding) & (numbers <= domain.high + rounding)).all():
+            span = f"{domain.low:g} to {domain.high:g}"
+            raise WorldgenError(f"{name}: {numbers.flat[inside.argmin()]:g} is outside the domain ({span})")
+    return values
 
 
 def _column(name: str, domain: Domain, given: Any) -> Floats:

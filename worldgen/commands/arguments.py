@@ -4,6 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
+from ..formats import HDF5_ENDINGS
 from ..spec.sources import bundled_names
 
 
@@ -22,6 +23,7 @@ def _size(text: str) -> tuple[int, int]:
 def is_store(source: str) -> bool:
     """Whether a SCENE|STORE argument means a store."""
     try:
-        return source not in bundled_names() and (Path(source).suffix == ".zarr" or Path(source).expanduser().is_dir())
+        has_ending = Path(source).suffix.lower() in (".zarr", *HDF5_ENDINGS)
+        return source not in bundled_names() and (has_ending or Path(source).expanduser().is_dir())
     except (OSError, RuntimeError):  # Reading it as a scene will say what is wrong with the path.
         return False

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..causal.sampling import clipped_shares
+from ..causal.mechanisms import clipped_shares
 from ..errors import listing
 from ..recipes import Samples
 from ..spec.scene import SECTIONS, Variable
@@ -41,9 +41,10 @@ def run(options: argparse.Namespace) -> None:
 def _scene_facts(world: World) -> dict[str, Any]:
     binding = world._binding
     scene = binding.scene
-    probe = Samples(scene, 0).draw(np.arange(_PROBE_ROWS, dtype=np.int64))
-    binding.inputs(probe.columns, probe.rows)
-    clipped = clipped_shares(scene, probe)
+    (probe,), _ = Samples(world._regime, 0).draw(np.arange(_PROBE_ROWS, dtype=np.int64))
+    columns = probe.columns(scene)
+    binding.inputs(columns, probe.rows)
+    clipped = clipped_shares(scene, columns, probe.words, probe.rows)
     facts = {
         "name": scene.name,
         "renderer": {"name": binding.renderer.name, "version": binding.renderer.version},

@@ -1,30 +1,176 @@
 """The flags that turn a world into a data set, which `render`, `preview` and `train` share."""
 
 import argparse
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from ..datasets import Dataset
+from ..errors import WorldgenError, listing, quoted
 from ..world import World
 
 
+class _Flag(NamedTuple):
+    read: Callable[[str], Any] | None  # None for a flag that takes no value.
+    metavar: str | None
+    help: str
+    repeats: bool = False
+    nargs: str | None = None
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _names_or_all(text: str) -> list[str] | None:
+    return None if text == "all" else _names(text)
+
+
+def _subset(text: str) -> Any:
+    if re.fullmatch(r"[-+]?\d{1,9}", text):
+        return int(text)
+    return text if text == "random" else _names(text)
+
+
+def _assignment(text: str) -> dict[str, str]:
+    if text == "none":
+        return {}
+    if not (match := re.fullmatch(r"\s*(\w+)\s*=(?!=)(.*)", text, re.DOTALL)):
+        raise argparse.ArgumentTypeError(f"expected NAME=EXPR, such as shape=cube, not {quoted(text)}")
+    return {match[1]: match[2].strip()}
+
+
+_SUBSET = "NAMES|K|random"
+_RECIPES = {
+    "grid": _Flag(None, None, "every combination of the factors' levels"),
+    "share": _Flag(_subset, _SUBSET, "match pairs that share these factors; repeat it for groups", True),
+    "change": _Flag(_subset, _SUBSET, "match pairs that change these factors; repeat it for groups", True),
+    "rank": _Flag(_names, "NAMES", "rank pairs"),
+    "counterfactual": _Flag(_assignment, "NAME=EXPR", "counterfactual pairs, with all these targets", True, "+"),
+    "transfer": _Flag(_subset, _SUBSET, "transfer triplets; repeat it for groups", True),
+    "label": _Flag(_names_or_all, "NAMES|all", "restricted labels of these factors"),
+    "environment": _Flag(_assignment, "NAME=EXPR", "one more environment than the observational one", True, "+"),
+    "frames": _Flag(int, "T", "sequences of T frames"),
+    "action": _Flag(_names_or_all, "NAMES|all", "action pairs that move one of these factors"),
+}
+# Each with the recipe flags that it refines.
+_OPTIONS = {
+    "redraw": (_Flag(str, "keep|intervene|condition", "what a redraw does with confounders"), ("share", "change")),
+    "distinct": (_Flag(None, None, "make every changed factor differ (default for a count)"), ("share", "change")),
+    "no-distinct": (_Flag(None, None, "let a redraw repeat a value (default for names)"), ("share", "change")),
+    "sampler": (_Flag(str, "dlib", "pick changed factors as disentanglement_lib does"), ("share", "change")),
+    "or": (
+        _Flag(_assignment, "NAME=EXPR|none", "another intervention; each row picks one", True, "+"),
+        ("counterfactual",),
+    ),
+    "ties": (_Flag(str, "redraw|keep", "what to do with tied pairs"), ("rank",)),
+    "label-fraction": (_Flag(float, "P", "the share of rows with labels (default: 1)"), ("label",)),
+    "label-noise": (_Flag(float, "P", "the chance that a label is random (default: 0)"), ("label",)),
+    "intervene": (_Flag(float, "P", "each factor's chance of an intervention at each step"), ("frames",)),
+    "action-steps": (_Flag(int, "K", "the most levels that an action moves (default: 1)"), ("action",)),
+    "walk": (_Flag(int, "LENGTH", "walks of this many actions instead of pairs"), ("action",)),
+}
+
+
+class _Record(argparse.Action):
+    """Keeps every use of a flag in order: --do and --given apply in the order in which they are written."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
+        namespace.recipe_flags = [*namespace.recipe_flags, (self.option_strings[0][2:], value)]
+        namespace.grid |= flag == "--grid"
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--grid", action="store_true", help="every combination of the factors' levels")
-
-
-def names_recipe(options: argparse.Namespace) -> bool:
-    """Whether the flags ask for something other than plain samples."""
-    return bool(options.grid)
+    parser.set_defaults(recipe_flags=[], grid=False)
+    world = {
+        "do": _Flag(_assignment, "NAME=EXPR", "intervene on a variable"),
+        "given": _Flag(str, "CONDITION", "keep the rows in which this holds"),
+        "split": _Flag(str, "train|test", "one side of the scene's holdout"),
+    }
+    options = {name: flag._replace(help=f"with --{used[0]}: {flag.help}") for name, (flag, used) in _OPTIONS.items()}
+    for title, flags in ("the world", world), ("the recipe (default: plain samples)", _RECIPES | options):
+        group = parser.add_argument_group(title)
+        for name, (read, metavar, text, _, nargs) in flags.items():
+            value: dict[str, Any] = {"nargs": 0} if read is None else {"type": read, "metavar": metavar, "nargs": nargs}
+            group.add_argument(f"--{name}", action=_Record, default=argparse.SUPPRESS, help=text, **value)
 
 
 def given_flags(options: argparse.Namespace) -> list[str]:
     """Those of these flags that were used, for refusing them where the rows already exist."""
-    return ["--grid"] * options.grid
+    return list(dict.fromkeys(f"--{name}" for name, _ in options.recipe_flags))
+
+
+def names_recipe(options: argparse.Namespace) -> bool:
+    """Whether the flags ask for something other than plain samples."""
+    return any(name in _RECIPES or name in _OPTIONS for name, _ in options.recipe_flags)
 
 
 def world_of(options: argparse.Namespace, world: World, default_split: str | None = None) -> World:
     """The world after --do, --given and --split. `default_split` applies only to a scene with a holdout."""
+    steps = [step for step in options.recipe_flags if step[0] in ("do", "given", "split")]
+    if default_split and world._binding.scene.holdout and "--split" not in given_flags(options):
+        steps.append(("split", default_split))
+    for name, value in steps:
+        world = world.do(**value) if name == "do" else world.given(value) if name == "given" else world.split(value)
     return world
 
 
 def dataset_of(options: argparse.Namespace, world: World, n: int, seed: int) -> Dataset:
     """The recipe that the flags name, or plain samples, on a world from `world_of`. A grid has its own length."""
-    return world.grid(seed) if options.grid else world.samples(n, seed)
+    used = _checked(options)
+
+    def passed(**flags: str) -> dict[str, Any]:
+        return {argument: used[flag] for argument, flag in flags.items() if flag in used} | {"n": n, "seed": seed}
+
+    if "grid" in used:
+        return world.grid(seed)
+    if "share" in used or "change" in used:
+        distinct = True if "distinct" in used else False if "no-distinct" in used else None
+        arguments = passed(share="share", change="change", redraw="redraw", sampler="sampler")
+        return world.match_pairs(distinct=distinct, **arguments)
+    if "rank" in used:
+        return world.rank_pairs(**passed(by="rank", ties="ties"))
+    if "counterfactual" in used:
+        first = [part for parts in used["counterfactual"] for part in parts]
+        return world.counterfactual_pairs(do=list(map(_joint, [first, *used.get("or", ())])), **passed())
+    if "transfer" in used:
+        return world.transfer_triplets(**passed(transfer="transfer"))
+    if "label" in used:
+        return world.restricted_labels(**passed(of="label", fraction="label-fraction", noise="label-noise"))
+    if "environment" in used:
+        return world.environments(do=list(map(_joint, used["environment"])), **passed())
+    if "frames" in used:
+        return world.sequences(**passed(frames="frames", intervene="intervene"))
+    if "action" in used:
+        make = world.action_walks if "walk" in used else world.action_pairs
+        return make(**passed(by="action", steps="action-steps", length="walk"))
+    return world.samples(n, seed)
+
+
+def _checked(options: argparse.Namespace) -> dict[str, Any]:
+    """The value of each recipe flag that was used; a list of them for one that was repeated, or sets targets."""
+    uses: dict[str, list[Any]] = {}
+    for name, value in options.recipe_flags:
+        if name in _RECIPES or name in _OPTIONS:
+            uses.setdefault(name, []).append(value)
+    for exclusive in _RECIPES, ("distinct", "no-distinct"):
+        if len(clash := [f"--{name}" for name in uses if name in exclusive]) > 1:
+            raise WorldgenError(f"{listing(clash)} cannot be used together: a data set has one recipe")
+    used = {}
+    for name, values in uses.items():
+        if name in _OPTIONS and not uses.keys() & _OPTIONS[name][1]:
+            raise WorldgenError(f"--{name} goes with {' or '.join(f'--{flag}' for flag in _OPTIONS[name][1])}")
+        flag = _RECIPES[name] if name in _RECIPES else _OPTIONS[name][0]
+        if len(values) > 1 and not flag.repeats:
+            raise WorldgenError(f"--{name} is given more than once")
+        if len(values) > 1 and not all(isinstance(value, list) for value in values):
+            raise WorldgenError(f"a repeated --{name} gives groups of names, so it cannot take a count")
+        used[name] = values if len(values) > 1 or flag.nargs else values[0]
+    return used
+
+
+def _joint(assignments: list[dict[str, str]]) -> dict[str, str]:
+    names = [name for assignment in assignments for name in assignment]
+    if len(set(names)) < len(names):
+        raise WorldgenError(f"one intervention sets a variable twice: {listing(names)}; for alternatives use --or")
+    return {name: value for assignment in assignments for name, value in assignment.items()}

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from .. import rng
-from ..datasets import Dataset
 from ..spec.scene import SECTIONS
+
+if TYPE_CHECKING:
+    from ..datasets import Dataset
 
 _SIDE, _LARGEST_SIDE = 128, 256  # Of an image on the page, in pixels.
 _GAP, _LINE = 8, 14
@@ -31,7 +33,7 @@ def spread_rows(length: int, count: int, seed: int) -> list[int]:
     return [start + word % (end - start) for start, end, word in zip(starts, starts[1:], words, strict=False)]
 
 
-def contact_sheet(data: Dataset, rows: Sequence[int]) -> Image.Image:
+def contact_sheet(data: "Dataset", rows: Sequence[int]) -> Image.Image:
     origin = data._manifest.origin
     tiles = []
     for row in map(data.__getitem__, rows):
@@ -41,19 +43,19 @@ def contact_sheet(data: Dataset, rows: Sequence[int]) -> Image.Image:
     return _page(f"{origin['spec']['name']}: {origin['recipe']['kind']}, seed {origin['seed']}", _wrapped(tiles, 8))
 
 
-def traversal_sheet(data: Dataset, row: int) -> Image.Image:
+def traversal_sheet(data: "Dataset", row: int) -> Image.Image:
     title = f"{data.world.name}: each factor of row {row} in turn, with all else held"
     return _page(title, list(_traversals(data, row, _STEPS)))
 
 
-def traversal_frames(data: Dataset, row: int) -> list[Image.Image]:
+def traversal_frames(data: "Dataset", row: int) -> list[Image.Image]:
     traversals = list(_traversals(data, row, _FRAMES))
     frames = ([tiles[frame * len(tiles) // _FRAMES] for tiles in traversals] for frame in range(_FRAMES))
     # Pillow's default way to a GIF's 256 colours loses the rare ones, which are the anti-aliased edges.
     return [_page(data.world.name, _wrapped(tiles, 8)).quantize(method=Image.Quantize.MAXCOVERAGE) for tiles in frames]
 
 
-def _values_of(data: Dataset, row: dict[str, Any]) -> dict[str, float]:
+def _values_of(data: "Dataset", row: dict[str, Any]) -> dict[str, float]:
     columns = data._manifest.origin["columns"]
     return {name: float(row[key][i]) for key in SECTIONS for i, name in enumerate(columns.get(key, ()))}
 
@@ -62,7 +64,7 @@ def _text(value: float, labels: Sequence[str] | None) -> str:
     return labels[int(value)] if labels else f"{value:.3g}"
 
 
-def _traversals(data: Dataset, index: int, most: int) -> Iterator[list[_Tile]]:
+def _traversals(data: "Dataset", index: int, most: int) -> Iterator[list[_Tile]]:
     binding, row = data.world._binding, data[index]
     for name in data.world.factors:
         domain = binding.scene.variables[name].domain

@@ -1,65 +1,47 @@
-"""A *recipe* says how the rows of a data set are drawn from a scene. Row i never depends on how many there are."""
+"""A *recipe* says how the rows of a data set are drawn from a regime. Row i never depends on how many there are.
 
-import math
+Each is named after the method of `World` that makes it, and its options after that method's arguments.
+"""
+
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from .. import rng
-from ..causal.sampling import State, propagate, streams
-from ..errors import WorldgenError, listing
-from ..portable import Floats
+from ..causal.regime import Regime
+from ..errors import WorldgenError, quoted
 from ..spec.scene import Scene
+from .actions import ActionPairs, ActionWalks
+from .base import MOST_ROWS, Recipe, Samples
+from .counterfactual import CounterfactualPairs
+from .environments import Environments
+from .grid import Grid
+from .labels import RestrictedLabels
+from .match import MatchPairs
+from .rank import RankPairs
+from .sequences import Sequences
+from .triplets import TransferTriplets
 
-MOST_ROWS = 2**63 - 1
+__all__ = ["MOST_ROWS", "RECIPES", "Recipe", "Samples", "from_canonical"]
+
+RECIPES: dict[str, type[Recipe]] = {
+    recipe.kind: recipe
+    for recipe in (
+        Samples,
+        Grid,
+        MatchPairs,
+        RankPairs,
+        CounterfactualPairs,
+        TransferTriplets,
+        RestrictedLabels,
+        Environments,
+        Sequences,
+        ActionPairs,
+        ActionWalks,
+    )
+}
 
 
-class Recipe:
-    kind: str
-    capacity = MOST_ROWS  # The rows that the recipe defines.
-
-    def __init__(self, scene: Scene, seed: int) -> None:
-        self.scene = scene
-        self.seed = rng.checked_seed(seed)
-        self._streams = streams(scene, self.seed, self.canonical())
-
-    def canonical(self) -> dict[str, Any]:
-        """Plain JSON. It salts the random streams, so a key that is added later must be absent at its default."""
-        return {"kind": self.kind}
-
-    def draw(self, rows: NDArray[np.int64]) -> State:
-        return propagate(self.scene, rows, self._streams.words(rows), self._set_values(rows))
-
-    def _set_values(self, rows: NDArray[np.int64]) -> dict[str, Floats]:
-        return {}
-
-
-class Samples(Recipe):
-    """Independent draws from the scene."""
-
-    kind = "samples"
-
-
-class Grid(Recipe):
-    """Every combination of the factors' levels, the last factor fastest. Confounders and noise are drawn."""
-
-    kind = "grid"
-
-    def __init__(self, scene: Scene, seed: int) -> None:
-        super().__init__(scene, seed)
-        self._levels = {name: scene.variables[name].domain.values for name in scene.names("factors")}
-        if continuous := [name for name, levels in self._levels.items() if not len(levels)]:
-            raise WorldgenError(
-                f"a grid needs 'levels' or 'labels' on every factor, but these have a range: {listing(continuous)}"
-            )
-        self.capacity = math.prod(map(len, self._levels.values()))
-        if self.capacity > MOST_ROWS:
-            raise WorldgenError(f"the grid would have more than {MOST_ROWS:,} rows")
-
-    def _set_values(self, rows: NDArray[np.int64]) -> dict[str, Floats]:
-        values = {}
-        for name, levels in reversed(self._levels.items()):
-            rows, positions = np.divmod(rows, len(levels))
-            values[name] = levels[positions]
-        return values
+def from_canonical(scene: Scene, canonical: Mapping[str, Any], seed: int) -> Recipe:
+    if canonical["kind"] not in RECIPES:
+        raise WorldgenError(f"this worldgen has no recipe {quoted(canonical['kind'])}; upgrade worldgen")
+    options = {key: value for key, value in canonical.items() if key not in ("kind", "world", "split")}
+    return RECIPES[canonical["kind"]](Regime.from_canonical(scene, canonical), seed, **options)

@@ -55,6 +55,18 @@ class Binding:
         )
         self._signature = np.uint64((rng.key(renderer.name)[0] + renderer.version) % 2 ** int(_SIGNATURE_BITS))
 
+    def __getstate__(self) -> tuple[int, dict[str, Any]]:
+        return self.renderer.version, vars(self)
+
+    def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
+        """A version is often a class attribute, which another machine supplies from its own installation."""
+        version, attributes = state
+        vars(self).update(attributes)
+        if self.renderer.version != version:
+            raise WorldgenError(
+                f"{self.renderer.name} is version {self.renderer.version} here, but {version} where the world was made"
+            )
+
     def _chosen_outputs(self) -> dict[str, RendererOutput]:
         offered: Mapping[str, RendererOutput] = getattr(self.renderer, "outputs", _IMAGE)
         for layer in self.scene.layers:

@@ -11,6 +11,7 @@ import unicodedata
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -40,10 +41,24 @@ def relabelled(name: str, source: Domain, target: Domain, location: Location) ->
     return Term("pick", (Term("variable", leaf=name), *positions))
 
 
+def previous(name: str) -> str:
+    return f"prev({name})"
+
+
+def _rewritten(tree: ast.expr, replace: Callable[[ast.AST], ast.AST]) -> ast.expr:
+    class Rewriter(ast.NodeTransformer):
+        def visit(self, node: ast.AST) -> ast.AST:
+            return self.generic_visit(node) if (new := replace(node)) is node else new
+
+    return cast(ast.expr, Rewriter().visit(tree))
+
+
 class Parser:
     """Reads one scalar of a spec as an expression over the given variables."""
 
-    def __init__(self, node: Node, variables: Mapping[str, Domain]) -> None:
+    def __init__(self, node: Node, variables: Mapping[str, Domain], period: float | None = None) -> None:
+        self._period = period  # Of the result.
+        self._labels: dict[tuple[int, int | None], str] = {}  # Those read so far, by their place in the text.
         self._node = node
         self._variables = variables
         self._indent = len(node.text()) - len(node.text().lstrip())
@@ -72,6 +87,37 @@ class Parser:
                 return name, tuple(self._expression(self._number, argument) for argument in arguments)
         return None
 
+    def normal_text(self) -> str:
+        """What has been read, the same however it was spaced, quoted or numbered, and its lists were ordered."""
+        return self._unparse(self._normal(self._parse()))
+
+    def normal_parts(self) -> list[str]:
+        """The conditions that `and` joins, each as normal text."""
+        parts = [self._normal(self._parse())]
+        while joined := [part for part in parts if isinstance(part, ast.BoolOp) and isinstance(part.op, ast.And)]:
+            parts = [part for part in parts if part not in joined] + [inner for part in joined for inner in part.values]
+        return list(map(self._unparse, parts))
+
+    def _unparse(self, tree: ast.expr) -> str:
+        if len(text := ast.unparse(tree)) > limits.EXPRESSION_LENGTH:
+            raise self._node.error(
+                f"spelled out, the expression is longer than {limits.EXPRESSION_LENGTH:,} characters"
+            )
+        return text
+
+    def _normal(self, tree: ast.expr) -> ast.expr:
+        def tidy(part: ast.AST) -> ast.AST:
+            if isinstance(part, ast.expr) and (place := (part.col_offset, part.end_col_offset)) in self._labels:
+                return ast.Constant(self._labels[place])
+            match part:
+                case ast.Constant(float(number)) if number.is_integer() and number < 1e15:
+                    return ast.Constant(int(number))
+                case ast.List(items) | ast.Tuple(items) | ast.Set(items):
+                    return ast.List(sorted(map(self._normal, items), key=ast.unparse), ast.Load())
+            return part
+
+        return _rewritten(tree, tidy)
+
     def _parse(self) -> ast.expr:
         # YAML may have joined the lines already, and a comment would then swallow those after it.
         if comment := re.match(r"""(?:'[^']*'|"[^"]*"|[^'"#])*#""", self.text):
@@ -91,7 +137,18 @@ class Parser:
             level = [child for part in level for child in ast.iter_child_nodes(part)]
         if level:
             raise self._node.error(f"the expression is nested more than {limits.EXPRESSION_DEPTH} deep")
-        return tree
+        return _rewritten(tree, self._previous) if "prev" in self.text else tree
+
+    def _previous(self, part: ast.AST) -> ast.AST:
+        """The previous frame's value of x is one more variable, which is named prev(x)."""
+        match part:
+            case ast.Call(ast.Name("prev"), [ast.Name(name)], []) if previous(name) in self._variables:
+                return ast.copy_location(ast.Name(previous(name), ast.Load()), part)
+            case ast.Call(ast.Name("prev"), [ast.Name(name) as inner], []) if name not in self._variables:
+                raise self._error(inner, unknown("name", name, self._variables))
+            case ast.Call(ast.Name("prev")):
+                raise self._error(part, "prev takes the name of a variable, and belongs in a variable's 'next'")
+        return part
 
     def _expression(self, read: Callable[[ast.expr], Term], tree: ast.expr) -> Expression:
         term = read(tree)
@@ -151,7 +208,8 @@ class Parser:
                 if keywords or not least <= len(arguments) <= (most or len(arguments)):
                     count = f"{least} argument{'s' * (least > 1)}{'' if most else ' or more'}"
                     raise self._error(tree, f"{name} takes {count}, without keywords")
-                return Term(name, tuple(map(self._number, arguments)))
+                period = (constant(self._period),) if name == "lerp" and self._period else ()
+                return Term(name, (*map(self._number, arguments), *period))
         return self._choice(self._number, tree, "a number")
 
     def _truth(self, tree: ast.expr) -> Term:
@@ -179,6 +237,7 @@ class Parser:
                 is_text = isinstance(tree, ast.Constant) and isinstance(tree.value, str)
                 text = ast.literal_eval(tree) if is_text else self._source(tree)
                 if (position := domain.find(text)) is not None:
+                    self._labels[tree.col_offset, tree.end_col_offset] = text
                     return constant(position)
                 if isinstance(tree, ast.Name):
                     raise self._error(tree, unknown("name", text, [*domain.labels, *self._variables]))

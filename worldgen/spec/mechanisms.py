@@ -62,8 +62,8 @@ def read_mechanism(
         raise fields[kinds[1]].error(f"a variable has one mechanism, but this has both {kinds[0]!r} and {kinds[1]!r}")
     node = fields[kinds[0]]
     if kinds == ["is"]:
-        parser = Parser(node, variables)
-        return _read_expression(parser, domain, node.location), {"is": parser.text}
+        parser = Parser(node, variables, domain.period)
+        return read_expression(parser, domain, node.location), {"is": parser.text}
     if not domain.levels:
         raise node.error("weights need 'levels' or 'labels'; give a range a distribution with 'is'")
 
@@ -76,7 +76,7 @@ def read_mechanism(
     return Table(parents, np.array(rows)), canonical
 
 
-def _read_expression(parser: Parser, domain: Domain, location: Location) -> Formula | Draw:
+def read_expression(parser: Parser, domain: Domain, location: Location) -> Formula | Draw:
     draw = None if domain.find(parser.text) is not None else parser.draw()
     if draw is None:
         return Formula(parser.mentions, parser.value(domain))

@@ -82,6 +82,12 @@ def _remainder(a: Floats, b: Floats) -> Floats:
     return np.where(_settled(a / b) % 1.0 == 0.0, 0.0, a % b)
 
 
+def _lerp(start: Floats, end: Floats, share: Floats, period: Floats | None = None) -> Floats:
+    """On a cycle it goes the short way, so halfway from 350 to 10 degrees is 360."""
+    distance = end - start if period is None else (end - start + period / 2.0) % period - period / 2.0
+    return start + share * distance
+
+
 def _choose(condition: Floats, if_true: Floats, if_false: Floats) -> Floats:
     return np.where(condition == 1.0, if_true, np.where(condition == 0.0, if_false, np.nan))
 
@@ -99,6 +105,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Floats], int, int | None]] = {
     "min": (lambda *values: reduce(np.minimum, values), 2, None),
     "max": (lambda *values: reduce(np.maximum, values), 2, None),
     "clip": (lambda value, low, high: np.minimum(np.maximum(value, low), high), 3, 3),
+    "lerp": (_lerp, 3, 3),
     "floor": (lambda x: np.floor(_settled(x)), 1, 1),
     "round": (lambda x: np.rint(_settled(2.0 * x) / 2.0), 1, 1),
     "sqrt": (np.sqrt, 1, 1),

@@ -5,13 +5,15 @@ import keyword
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
-from ..errors import SpecError, quoted
+from ..errors import Location, SpecError, quoted
 from . import domains, limits, mechanisms
+from .couplings import Group, read_couplings
 from .domains import Domain
-from .expressions import Parser
+from .expressions import Parser, previous
 from .mechanisms import Mechanism, Table
 from .nodes import Node
 
@@ -34,6 +36,7 @@ class Variable:
     name_node: Node
     domain_node: Node
     canonical: dict[str, Any]
+    transition: Mechanism | None  # For the frames of a sequence after the first.
 
 
 @dataclass(frozen=True)
@@ -41,24 +44,38 @@ class Scene:
     name: str
     variables: dict[str, Variable]  # In the order of SECTIONS, then as written.
     order: tuple[str, ...]  # Parents before children.
+    groups: tuple[Group, ...]  # Of coupled factors, which are drawn together in place of their own mechanisms.
+    couplings: list[dict[str, Any]]  # In canonical form.
     holdout: str | None  # A condition that has been checked.
     renderer: Node
     size: tuple[int, int]
     inputs: Node  # What it may hold depends on the renderer.
     layers: tuple[Node, ...]  # The outputs that are asked for beside the renderer's main one.
 
+    @cached_property
+    def column(self) -> dict[str, int]:
+        """Each variable's place among a batch's `exogenous` and `intervened`."""
+        return {name: place for place, name in enumerate(self.variables)}
+
     @property
     def domains(self) -> dict[str, Domain]:
         return {name: variable.domain for name, variable in self.variables.items()}
+
+    def domain_of(self, name: str) -> Domain:
+        """Of x or of prev(x)."""
+        return self.variables[_variable_in(name)].domain
 
     def names(self, section: str) -> tuple[str, ...]:
         return tuple(name for name, variable in self.variables.items() if variable.section == section)
 
     def with_ancestors(self, names: Iterable[str]) -> set[str]:
-        found = set(names)
-        for name in reversed(self.order):
-            if name in found:
-                found.update(self.variables[name].mechanism.parents)
+        """In any frame of a sequence."""
+        found, unseen = set(), set(names)
+        while unseen:
+            found.add(name := unseen.pop())
+            variable = self.variables[name]
+            read = [*variable.mechanism.parents, *(variable.transition or variable.mechanism).parents]
+            unseen |= set(map(_variable_in, read)) - found
         return found
 
     def canonical(self) -> dict[str, Any]:
@@ -66,6 +83,8 @@ class Scene:
         spec: dict[str, Any] = {"worldgen": VERSION, "name": self.name}
         for name, variable in self.variables.items():
             spec.setdefault(variable.section, {})[name] = variable.canonical
+        if self.couplings:
+            spec["couplings"] = self.couplings
         if self.holdout:
             spec["holdout"] = self.holdout
         inputs = sorted((key.text(), value.text().strip()) for key, value in self.inputs.entries())
@@ -75,21 +94,30 @@ class Scene:
         return spec
 
 
+def _variable_in(name: str) -> str:
+    return name.removeprefix("prev(").removesuffix(")")
+
+
 def read_scene(root: Node) -> Scene:
     for key, value in root.entries():  # First, because another version may have other keys.
         if key.text() == "worldgen" and value.number() != VERSION:
             raise value.error(f"this worldgen reads version {VERSION} of the spec language, not {value.text()}")
     fields = root.fields(_KEYS, required=("worldgen", "factors"))
     fields = {key: value for key, value in fields.items() if key == "factors" or not value.is_empty}
-    if "couplings" in fields and fields["couplings"].content != []:
-        raise fields["couplings"].error("couplings are not supported yet; correlate factors through a confounder")
     variables = _read_variables(fields)
+    factors = {name: (v.domain, v.mechanism) for name, v in variables.items() if v.section == "factors"}
+    groups, couplings = read_couplings(fields["couplings"], factors) if "couplings" in fields else ((), [])
+    if moving := [variables[name].name_node for group in groups for name in group.names if variables[name].transition]:
+        raise moving[0].error(f"{moving[0].text()!r} is coupled, so it cannot have 'next'; use a confounder")
+    causal_order({name: (v.transition or v.mechanism).parents for name, v in variables.items()})
     name = fields.get("name", Node(PurePath(root.location.file).stem.strip("<> ") or "spec", root.location))
     render = fields["render"].fields(("renderer", "size", "inputs", "layers")) if "render" in fields else {}
     return Scene(
         name=name.line_of_text(),
         variables=variables,
-        order=_causal_order(variables),
+        order=causal_order({name: variable.mechanism.parents for name, variable in variables.items()}),
+        groups=groups,
+        couplings=couplings,
         holdout=_checked_condition(fields["holdout"], variables) if "holdout" in fields else None,
         renderer=render.get("renderer", Node("room", root.location)),
         size=read_size(render["size"]) if "size" in render else (64, 64),
@@ -113,7 +141,7 @@ def _read_variables(top: Mapping[str, Node]) -> dict[str, Variable]:
             name = _checked_name(key)
             if name in declared:
                 raise key.error(f"{name!r} is already declared under {declared[name][0]!r}")
-            fields = value.fields((*domains.KEYS, *mechanisms.KEYS))
+            fields = value.fields((*domains.KEYS, *mechanisms.KEYS, "next"))
             if "is" in fields:  # A mistake in an expression is one in the variable.
                 fields["is"] = fields["is"].under(value.location.key)
             domain_of[name], domain_node, canonical = domains.read_domain(value, fields)
@@ -127,20 +155,32 @@ def _read_variables(top: Mapping[str, Node]) -> dict[str, Variable]:
 
     variables = {}
     cells = 0
+    sections = {alias: declared[name][0] for name in declared for alias in (name, previous(name))}
+    in_time = domain_of | {previous(name): domain for name, domain in domain_of.items()}
     for name, (section, key, fields, domain_node, canonical) in declared.items():
         for label in domain_node.items() if domain_of[name].labels else ():
             if label.text() in declared:
                 raise label.error(f"the label {label.text()!r} is also the name of a variable")
         mechanism, written = mechanisms.read_mechanism(fields, domain_of[name], domain_of)
-        for parent, place in mechanism.parents.items():
-            if (theirs := declared[parent][0]) not in SECTIONS[section]:
-                allowed = " and ".join(SECTIONS[section])
-                raise SpecError(f"{section} may depend only on {allowed}, but {parent!r} is under {theirs!r}", place)
-        cells += mechanism.weights.size if isinstance(mechanism, Table) else 0
+        transition = None
+        if node := fields.get("next"):
+            parts = node.fields(mechanisms.KEYS) if node.is_mapping else {"is": node}
+            transition, written["next"] = mechanisms.read_mechanism(parts, domain_of[name], in_time)
+        for own in filter(None, (mechanism, transition)):
+            check_parents(section, own, sections)
+            cells += own.weights.size if isinstance(own, Table) else 0
         if cells > limits.TABLE_CELLS:
             raise key.error(f"the scene's tables and weights have more than {limits.TABLE_CELLS:,} cells in all")
-        variables[name] = Variable(section, domain_of[name], mechanism, key, domain_node, canonical | written)
+        canonical |= written
+        variables[name] = Variable(section, domain_of[name], mechanism, key, domain_node, canonical, transition)
     return variables
+
+
+def check_parents(section: str, mechanism: Mechanism, sections: Mapping[str, str]) -> None:
+    for parent, place in mechanism.parents.items():
+        if (theirs := sections[parent]) not in SECTIONS[section]:
+            allowed = " and ".join(SECTIONS[section])
+            raise SpecError(f"{section} may depend only on {allowed}, but {parent!r} is under {theirs!r}", place)
 
 
 def _checked_condition(node: Node, variables: Mapping[str, Variable]) -> str:
@@ -158,10 +198,10 @@ def _checked_name(key: Node) -> str:
     return name
 
 
-def _causal_order(variables: Mapping[str, Variable]) -> tuple[str, ...]:
+def causal_order(parents: Mapping[str, Mapping[str, Location]]) -> tuple[str, ...]:
+    """The keys, parents first. Each parent comes with the place where it is named, and need not be a key."""
     try:
-        return tuple(graphlib.TopologicalSorter({n: v.mechanism.parents for n, v in variables.items()}).static_order())
+        return tuple(name for name in graphlib.TopologicalSorter(parents).static_order() if name in parents)
     except graphlib.CycleError as error:
         cycle = error.args[1]
-        place = variables[cycle[-1]].mechanism.parents[cycle[-2]]
-        raise SpecError(f"the graph has a cycle: {' -> '.join(cycle)}", place) from None
+        raise SpecError(f"the graph has a cycle: {' -> '.join(cycle)}", parents[cycle[-1]][cycle[-2]]) from None

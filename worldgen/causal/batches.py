@@ -1,0 +1,101 @@
+"""Between states and the batch keys that describe them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import WorldgenError, listing, quoted
+from ..spec.scene import SECTIONS, Scene
+from .model import State
+from .regime import Regime
+from .values import exact_values
+
+# The names of each key's axes, after those of the rows and views.
+DIMENSIONS = {
+    "factors": ["factor"],
+    "levels": ["factor"],
+    "confounders": ["confounder"],
+    "noise": ["noise_variable"],
+    "exogenous": ["stream"],
+    "intervened": ["variable"],
+    "following": ["variable"],
+}
+
+
+def interleaved(views: Sequence[State]) -> State:
+    """A row for each view, with those of one row together."""
+    if len(views) == 1:
+        return views[0]
+    stacked = (np.stack(parts, axis=1) for parts in zip(*views, strict=True))
+    return State._make(part.reshape(-1, *part.shape[2:]) for part in stacked)
+
+
+def as_batch(regime: Regime, state: State) -> dict[str, NDArray[Any]]:
+    """`following` marks the values that a world's own `do` sets from other variables, and would set anew."""
+    scene, start = regime.scene, 0
+    batch: dict[str, NDArray[Any]] = {}
+    for section in SECTIONS:
+        if names := scene.names(section):
+            batch[section] = np.array(state.values[:, start : start + len(names)], order="C")
+            start += len(names)
+        if section == "factors":
+            batch["levels"] = np.empty(batch["factors"].shape, np.int64)
+            for place, name in enumerate(names):
+                batch["levels"][:, place] = scene.variables[name].domain.positions(state.values[:, place])
+    batch["exogenous"] = np.ascontiguousarray(state.words).view(np.int64)
+    batch["intervened"] = np.ascontiguousarray(state.held | regime.targets)
+    if regime.reactive.any():
+        batch["following"] = np.ascontiguousarray(~state.held & regime.reactive)
+    return batch
+
+
+def state_of(regime: Regime, batch: Mapping[str, NDArray[Any]]) -> tuple[State, tuple[int, ...]]:
+    """What a batch says, a row for each view, and the shape of its axes of rows and views."""
+    scene = regime.scene
+    widths = {section: len(names) for section in SECTIONS if (names := scene.names(section))}
+    sections = list(widths)
+    widths |= {"exogenous": len(scene.variables) + 1, "intervened": len(scene.variables)}
+    if missing := [key for key in widths if key not in batch]:
+        raise misfit(scene, f"it lacks {listing(map(repr, missing))}")
+    lead = batch["factors"].shape[:-1]
+    for key, width in (widths | {"following": len(scene.variables)} if "following" in batch else widths).items():
+        if batch[key].shape != (*lead, width) or len(lead) > 2:
+            raise misfit(scene, f"its {key!r} has the shape {batch[key].shape}, and needs {(*lead[:2], width)}")
+    if batch["exogenous"].dtype != np.int64:
+        raise misfit(scene, f"its 'exogenous' must stay int64, and is {batch['exogenous'].dtype}")
+
+    flat = {key: batch[key].reshape(-1, batch[key].shape[-1]) for key in (*widths, "following") if key in batch}
+    given = (column for section in sections for column in flat[section].T)
+    try:
+        values = [exact_values(name, v.domain, next(given)) for name, v in scene.variables.items()]
+    except WorldgenError as error:
+        raise misfit(scene, str(error)) from None
+    held = flat["intervened"].astype(bool)
+    if "following" in flat:
+        held &= ~(flat["following"].astype(bool) & regime.reactive)
+    rows = np.arange(len(held)) // (lead[1] if len(lead) == 2 else 1)
+    return State(rows, np.stack(values, axis=1), flat["exogenous"].copy().view(np.uint64), held), lead
+
+
+def check_fit(scene: Scene, said: State, computed: State) -> None:
+    """Whether a batch's values are those that its words and held values give. They may have been float32."""
+    for place, (name, variable) in enumerate(scene.variables.items()):
+        domain = variable.domain
+        gap = np.abs(said.values[:, place] - computed.values[:, place])
+        gap = np.minimum(gap, np.abs(domain.period - gap)) if domain.period else gap
+        wrong = gap > (0.0 if domain.levels else 1e-5 * max(abs(domain.low), abs(domain.high)))
+        if wrong.any():
+            row = int(wrong.argmax())
+            has, needs = (float(state.values[row, place]) for state in (said, computed))
+            shown = [quoted(domain.labels[int(value)] if domain.labels else value) for value in (has, needs)]
+            raise misfit(
+                scene,
+                f"in its row {said.rows[row]}, {name} is {shown[0]}, but its noise gives {shown[1]} here."
+                " It comes from another world, or has been edited",
+            )
+
+
+def misfit(scene: Scene, cause: str) -> WorldgenError:
+    return WorldgenError(f"the batch does not fit this world of {scene.name}: {cause}")

@@ -1,0 +1,122 @@
+"""The same rows, with the same noise, had something been set otherwise."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import rng
+from ..errors import WorldgenError
+from ..portable import Floats
+from ..spec.interventions import Change, check_targets, read_changes
+from ..spec.scene import Scene
+from .batches import check_fit
+from .model import Mask, Model, Setting, State
+from .regime import Regime, holds
+from .values import exact_values
+
+
+class Intervention:
+    """What one call of `counterfactual` sets: changes in the language of `do`, and values for each row."""
+
+    def __init__(self, scene: Scene, targets: Any, lead: tuple[int, ...], seed: int) -> None:
+        check_targets(scene, targets)
+        self._scene, self._seed = scene, rng.checked_seed(seed)
+        self.names = list(targets)
+        per_row = {name: value for name, value in targets.items() if isinstance(value, list | tuple | np.ndarray)}
+        self._values = {name: per_view(name, value, lead, scene) for name, value in per_row.items()}
+        self._changes = read_changes(scene, {name: targets[name] for name in targets if name not in per_row})
+
+    def applied(
+        self, model: Model, facts: State, settings: Mapping[str, list[Setting]], previous: Mapping[str, Floats]
+    ) -> State:
+        everywhere = np.ones(len(facts.rows), bool)
+        new = {name: Setting(everywhere, values) for name, values in self._values.items()}
+        for change in self._changes:
+            # From the row's own words, so that the draw does not depend on the rest of the batch.
+            key = np.uint64(rng.key("counterfactual", self._seed, change.canonical)[0])
+            words = rng.mix(rng.mix(facts.words[:, self._scene.column[change.name]] ^ key) + facts.words[:, -1])
+            new[change.name] = Setting(everywhere, (change, words))
+        combined = dict(settings) | {name: [*settings.get(name, ()), setting] for name, setting in new.items()}
+        order = model.order_with(self._changes, cut=self._values)
+        return model.propagate(facts.rows, facts.words, combined, order=order, previous=previous)
+
+
+def per_view(name: str, given: Any, lead: tuple[int, ...], scene: Scene | None = None) -> Any:
+    """An array with one value for all, for each row or for each view, as a flat one. A scene checks them as values."""
+    try:
+        array = np.array(given, object if scene and scene.variables[name].domain.labels else None)
+    except ValueError as error:
+        raise WorldgenError(f"{name}: cannot read the values: {error}") from None
+    if array.shape not in ((), lead[:1], lead):
+        raise WorldgenError(f"{name}: expected a value for each row, in the shape {lead}, not {array.shape}")
+    if scene:
+        flat = array.ravel().tolist() if array.dtype == object else array.ravel()
+        array = exact_values(name, scene.variables[name].domain, flat).reshape(array.shape)
+    return np.broadcast_to(array.reshape(array.shape + (1,) * (len(lead) - array.ndim)), lead).ravel()
+
+
+def holding(scene: Scene, values: Floats, where: Mask) -> dict[str, list[Setting]]:
+    """Settings for the first variables, as many as `where` has columns."""
+    names = list(scene.variables)
+    return {names[place]: [Setting(where[:, place], values[:, place])] for place in np.flatnonzero(where.any(axis=0))}
+
+
+def verified(model: Model, said: State) -> State:
+    """The rows of a batch, computed again from their words and held values, and so exact."""
+    computed = model.propagate(said.rows, said.words, holding(model.scene, said.values, said.held))
+    check_fit(model.scene, said, computed)
+    return computed
+
+
+def counterfactual(model: Model, said: State, intervention: Intervention) -> State:
+    facts = verified(model, said)
+    return intervention.applied(model, facts, holding(model.scene, facts.values, facts.held), {})
+
+
+def with_changes(model: Model, facts: State, options: Sequence[Sequence[Change]], picks: Any, words: Any) -> State:
+    """Apply to each row the option that it picks. The changes draw with `words`."""
+    by_order: dict[tuple[str, ...], list[int]] = {}
+    for number, changes in enumerate(options):
+        by_order.setdefault(model.order_with(changes), []).append(number)
+    result = None
+    for order, numbers in by_order.items():
+        rows = np.isin(picks, numbers) if len(by_order) > 1 else slice(None)
+        settings: dict[str, list[Setting]] = {}
+        for number in numbers:
+            for change in options[number]:
+                own_words = words[rows, model.scene.column[change.name]]
+                settings.setdefault(change.name, []).append(Setting(picks[rows] == number, (change, own_words)))
+        part = model.propagate(facts.rows[rows], facts.words[rows], settings, order=order)
+        result = result or facts.take(np.arange(len(picks)))
+        result.put(rows, part)
+    assert result is not None
+    return result
+
+
+def downstream(model: Model, moved: Mask) -> Mask:
+    """The factors that a moved factor causes directly, and that have not moved themselves. Both are (n, K)."""
+    column, factors = model.scene.column, model.scene.names("factors")
+    caused = np.zeros_like(moved)
+    for name in factors:
+        if parents := [column[parent] for parent in model.parents[name] if parent in factors]:
+            caused[:, column[name]] = moved[:, parents].any(axis=1)
+    return caused & ~moved
+
+
+def with_factors(model: Model, facts: State, moved: Mask, values: Floats, words: rng.Words) -> State:
+    """Give the moved factors these values, and hold every other factor, even one that they cause."""
+    count = moved.shape[1]
+    merged, held = facts.values.copy(), facts.held.copy()
+    np.copyto(merged[:, :count], values[:, :count], where=moved)
+    held[:, :count] |= moved | downstream(model, moved)
+    return model.propagate(facts.rows, words, holding(model.scene, merged, held))
+
+
+def check_in_split(regime: Regime, state: State, what: str) -> None:
+    inside = holds(regime.scene, regime.split_condition, state)
+    if not inside.all():
+        raise WorldgenError(
+            f"{what} takes row {state.rows[inside.argmin()]} of the batch out of {regime.split_condition[0].text};"
+            " to allow that, use the world without the split"
+        )

@@ -1,0 +1,181 @@
+"""A *model* is a scene's graph after interventions. One pass over it, parents first, turns words into values.
+
+A value is *held* if it was set from outside the model, as by a grid or a counterfactual. Every other value is a
+function of its row's words and held values, which is what makes a counterfactual exact.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import rng
+from ..errors import Location
+from ..portable import Floats
+from ..spec.interventions import Change
+from ..spec.mechanisms import Formula, Mechanism
+from ..spec.scene import Scene, causal_order
+from .coupled import draw_group
+from .mechanisms import Rows, value_of
+
+RENDERER_STREAM = "<renderer>"  # No variable can have this name.
+
+Mask: TypeAlias = NDArray[np.bool_]
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+
+class State(NamedTuple):
+    """Everything about some rows but their pixels. The arrays have a column for each variable, factors first."""
+
+    rows: Rows
+    values: Floats
+    words: rng.Words  # With a last column for the renderer.
+    held: Mask
+
+    def take(self, rows: Any) -> "State":
+        return State(self.rows[rows], self.values[rows], self.words[rows], self.held[rows])
+
+    def put(self, rows: Any, other: "State") -> None:
+        self.values[rows], self.words[rows], self.held[rows] = other.values, other.words, other.held
+
+    def columns(self, scene: Scene) -> dict[str, Floats]:
+        return dict(zip(scene.variables, self.values.T, strict=True))
+
+
+class Link(NamedTuple):
+    """One of the interventions on a variable. Its draws use the variable's word, mixed with a key of the link's own."""
+
+    change: Change
+    key: int
+
+
+class Setting(NamedTuple):
+    """Holds a variable in some rows: at given values, or at what a change makes of given words."""
+
+    where: Mask
+    source: Floats | tuple[Change, rng.Words]
+
+    @property
+    def builds_on_old(self) -> bool:
+        return isinstance(self.source, tuple) and self.source[0].builds_on_old
+
+
+Settings: TypeAlias = Mapping[str, Sequence[Setting]]  # Those of one variable apply in turn.
+
+
+def streams(scene: Scene, seed: int, salt: Mapping[str, Any]) -> rng.Streams:
+    return rng.Streams(seed, salt, [*scene.variables, RENDERER_STREAM])
+
+
+class Model:
+    def __init__(self, scene: Scene, links: Mapping[str, Sequence[Link]], later_frame: bool = False) -> None:
+        self.scene = scene
+        self.links = links
+        self._own: dict[str, Mechanism] = {}  # The scene's mechanisms that still count.
+        self.parents: dict[str, dict[str, Location]] = {}
+        for name, variable in scene.variables.items():
+            chain = [link.change for link in links.get(name, ())]
+            if not chain or chain[0].builds_on_old:
+                self._own[name] = (later_frame and variable.transition) or variable.mechanism
+            self.parents[name] = _parents_after(self._own[name].parents if name in self._own else {}, chain)
+        self.order = causal_order(self.parents)
+        self._place = {name: place for place, name in enumerate(self.order)}
+        self._coupled = {name: group for group in scene.groups for name in group.names}
+
+    def keeps_own_mechanism(self, name: str) -> bool:
+        """Whether the scene's mechanism still has a say in the variable, if only beneath a shift."""
+        return name in self._own
+
+    def draws(self, name: str, interventions_only: bool = False) -> bool:
+        """Whether the variable's value depends on its word."""
+        mechanisms = [link.change.mechanism for link in self.links.get(name, ())]
+        mechanisms += [self._own[name]] if name in self._own and not interventions_only else []
+        return not all(isinstance(mechanism, Formula) for mechanism in mechanisms)
+
+    def is_constant(self, name: str) -> bool:
+        is_single = len(self.scene.variables[name].domain.levels) == 1
+        return is_single or not any(map(self.draws, self.with_ancestors([name])))
+
+    def with_ancestors(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Parents first."""
+        found = set(names)
+        for name in reversed(self.order):
+            if name in found:
+                found.update(self.parents[name])
+        return tuple(name for name in self.order if name in found)
+
+    def order_with(self, changes: Iterable[Change], cut: Iterable[str] = ()) -> tuple[str, ...]:
+        """An order that suits these changes, and the loss of the parents of `cut`; the model's own, if that does."""
+        changed = {change.name: _parents_after(self.parents[change.name], [change]) for change in changes}
+        place = self._place
+        if all(place.get(parent, -1) < place[name] for name, parents in changed.items() for parent in parents):
+            return self.order
+        return causal_order(self.parents | changed | {name: {} for name in cut})
+
+    def propagate(
+        self,
+        rows: Rows,
+        words: rng.Words,
+        settings: Settings = _NOTHING,
+        *,
+        order: Sequence[str] | None = None,
+        instead: Mapping[str, Floats] = _NOTHING,
+        previous: Mapping[str, Floats] = _NOTHING,
+    ) -> State:
+        """Compute the variables in `order`, by default all.
+
+        `instead` has values that stand in for the scene's own mechanisms, beneath any intervention. `previous` has the
+        columns prev(x). `rows` only name the row in an error.
+        """
+        scene, count = self.scene, len(rows)
+        values, held = np.zeros((len(scene.variables), count)), np.zeros((len(scene.variables), count), bool)
+        columns = dict(zip(scene.variables, values, strict=True)) | dict(previous)
+        jointly: dict[str, Floats] = {}
+
+        def apply(name: str, mechanism: Mechanism, own_words: rng.Words, where: Mask | None) -> None:
+            if where is None:
+                columns[name][:] = value_of(scene, name, mechanism, columns, own_words, rows)
+            elif where.any():  # Elsewhere the mechanism might fail, on values that it was never meant to see.
+                parents = {parent: columns[parent][where] for parent in mechanism.parents}
+                columns[name][where] = value_of(scene, name, mechanism, parents, own_words[where], rows[where])
+
+        for name in self.order if order is None else order:
+            place, steps = scene.column[name], _needed_rows(settings.get(name, ()))
+            if name in instead:
+                values[place] = instead[name]
+            elif name in self._coupled:
+                if name not in jointly:
+                    jointly |= draw_group(scene, self._coupled[name], words, {})
+                values[place] = jointly[name]
+            elif name in self._own:
+                apply(name, self._own[name], words[:, place], steps[0])
+            for change, key in self.links.get(name, ()):
+                apply(name, change.mechanism, rng.mix(words[:, place] ^ np.uint64(key)), steps[0])
+            for (where, source), needed in zip(settings.get(name, ()), steps[1:], strict=True):
+                if isinstance(source, tuple):
+                    apply(name, source[0].mechanism, source[1], where if needed is None else where & needed)
+                else:
+                    np.copyto(values[place], source, where=where)
+                held[place] |= where
+        return State(rows, values.T, words, held.T)
+
+
+def _parents_after(parents: Mapping[str, Location], changes: Iterable[Change]) -> dict[str, Location]:
+    result = dict(parents)
+    for change in changes:
+        read = {name: place for name, place in change.mechanism.parents.items() if name != change.name}
+        result = result | read if change.builds_on_old else read
+    return result
+
+
+def _needed_rows(settings: Sequence[Setting]) -> list[Mask | None]:
+    """The rows in which the model's value, and then each setting's, is not replaced by a later one. None is all."""
+    needed: list[Mask | None] = [None]
+    for setting in reversed(settings):
+        later = needed[0]
+        needed.insert(
+            0, later if setting.builds_on_old else ~setting.where if later is None else later & ~setting.where
+        )
+    return needed

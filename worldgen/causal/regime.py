@@ -1,0 +1,181 @@
+"""A *regime* is a scene with what `do`, `given` and `split` have made of it.
+
+A *stage* is some interventions and then some conditions, which are judged before any later stage intervenes. A
+condition is *standing* if no later intervention can change its truth, so that the final values can be judged instead.
+"""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import rng
+from ..errors import WorldgenError, one_of
+from ..spec.interventions import Change, Condition, condition_of, read_changes, read_conditions
+from ..spec.operations import Term
+from ..spec.scene import Scene
+from .model import Link, Mask, Model, State
+
+_MOST_STEPS = 256
+
+
+class Stage(NamedTuple):
+    changes: dict[str, tuple[Change, ...]]
+    conditions: dict[str, Condition]  # By their text.
+
+
+@dataclass(frozen=True)
+class Regime:
+    scene: Scene
+    stages: tuple[Stage, ...] = (Stage({}, {}),)
+    split: str | None = None
+
+    def do(self, changes: Iterable[Change]) -> "Regime":
+        *earlier, last = self.stages
+        if last.conditions:
+            earlier, last = [*earlier, last], Stage({}, {})
+        chains = dict(last.changes)
+        for change in changes:
+            chains[change.name] = (*chains.get(change.name, ()), change) if change.builds_on_old else (change,)
+        return self._with([*earlier, Stage(chains, {})]) if chains else self
+
+    def given(self, conditions: Iterable[Condition]) -> "Regime":
+        *earlier, last = self.stages
+        return self._with([*earlier, Stage(last.changes, last.conditions | {c.text: c for c in conditions})])
+
+    def in_split(self, split: Any) -> "Regime":
+        split = one_of("a split", split, ("train", "test"))
+        if self.scene.holdout is None:
+            raise WorldgenError(f"{self.scene.name} has no 'holdout', so it has no {split} split")
+        if self.split not in (None, split):
+            raise WorldgenError(f"this world is already the {self.split} split, which shares no row with {split}")
+        return dataclasses.replace(self, split=split)
+
+    def _with(self, stages: Sequence[Stage]) -> "Regime":
+        if max(len(stages), *(len(chain) for stage in stages for chain in stage.changes.values())) > _MOST_STEPS:
+            raise WorldgenError(f"a world may chain at most {_MOST_STEPS} calls of do and given")
+        regime = dataclasses.replace(self, stages=tuple(stages))
+        _ = regime.model, regime.later_model  # A cycle is refused now.
+        return regime
+
+    def canonical(self) -> dict[str, Any]:
+        """Plain JSON, and empty for the scene as it is."""
+        steps: list[dict[str, Any]] = []
+        for changes, conditions in self.stages:
+            for depth in range(max(map(len, changes.values()), default=0)):
+                layer = {name: chain[depth].canonical for name, chain in changes.items() if depth < len(chain)}
+                steps.append({"do": dict(sorted(layer.items()))})
+            steps += [{"given": text} for text in sorted(conditions)]
+        return ({"world": steps} if steps else {}) | ({"split": self.split} if self.split else {})
+
+    @classmethod
+    def from_canonical(cls, scene: Scene, canonical: Mapping[str, Any]) -> "Regime":
+        regime = cls(scene)
+        for step in canonical.get("world", ()):
+            if "given" in step:
+                regime = regime.given(read_conditions(scene, step["given"]))
+            else:
+                regime = regime.do(read_changes(scene, step["do"]))
+        return regime.in_split(canonical["split"]) if "split" in canonical else regime
+
+    def _links(self, stages: int) -> dict[str, tuple[Link, ...]]:
+        links: dict[str, tuple[Link, ...]] = {}
+        for number, stage in enumerate(self.stages[:stages]):
+            for name, chain in stage.changes.items():
+                new = tuple(Link(change, rng.key("do", number, depth)[0]) for depth, change in enumerate(chain))
+                links[name] = links.get(name, ()) + new if chain[0].builds_on_old else new
+        return links
+
+    @cached_property
+    def model(self) -> Model:
+        return Model(self.scene, self._links(len(self.stages)))
+
+    @cached_property
+    def later_model(self) -> Model:
+        """For the frames of a sequence after the first."""
+        return Model(self.scene, self.model.links, later_frame=True)
+
+    @cached_property
+    def targets(self) -> Mask:
+        """For each variable, whether `do` has intervened on it."""
+        return np.array([name in self.model.links for name in self.scene.variables])
+
+    @cached_property
+    def reactive(self) -> Mask:
+        """The targets that still depend on other variables."""
+        has_parents = [
+            bool(self.model.parents[name] or self.later_model.parents[name]) for name in self.scene.variables
+        ]
+        return self.targets & has_parents
+
+    @cached_property
+    def split_condition(self) -> list[Condition]:
+        if self.split is None or self.scene.holdout is None:
+            return []
+        expression = condition_of(self.scene, self.scene.holdout, "holdout").expression
+        if self.split == "train":
+            expression = expression._replace(term=Term("not", (expression.term,)))
+        return [Condition(expression, f"the {self.split} split of the holdout {self.scene.holdout}")]
+
+    @cached_property
+    def conditions(self) -> list[tuple[Model, list[Condition]]]:
+        """Each with the model whose values it judges. The last entry has the standing ones, and the split."""
+        early = []
+        standing: list[Condition] = []
+        for number, stage in enumerate(self.stages, 1):
+            model = Model(self.scene, self._links(number))
+            later = {name for following in self.stages[number:] for name in following.changes}
+            own: list[Condition] = []
+            for _, condition in sorted(stage.conditions.items()):
+                is_standing = later.isdisjoint(model.with_ancestors(condition.expression.term.variables()))
+                (standing if is_standing else own).append(condition)
+            early += [(model, own)] * bool(own)
+        return [*early, (self.model, standing + self.split_condition)]
+
+    @property
+    def is_filtered(self) -> bool:
+        return any(conditions for _, conditions in self.conditions)
+
+    def describe_conditions(self) -> str:
+        return " and ".join(condition.text for _, conditions in self.conditions for condition in conditions)
+
+    def judged(self, build: Callable[[Model], State]) -> tuple[State, Mask]:
+        """What `build` makes of the final model, and which of its rows meet every condition at its own stage."""
+        accepted = None
+        for model, conditions in self.conditions:
+            state = build(model)
+            accepted = holds(self.scene, conditions, state) & (True if accepted is None else accepted)
+        assert accepted is not None
+        return state, accepted
+
+    def allows(self, state: State) -> Mask:
+        """Which rows meet the standing conditions, and lie in the split."""
+        return holds(self.scene, self.conditions[-1][1], state)
+
+
+def describe_regime(canonical: Mapping[str, Any]) -> str:
+    """The calls that make it, to follow a scene's name."""
+    calls = [
+        f".given({step['given']!r})"
+        if "given" in step
+        else f".do({', '.join(f'{name}={value!r}' for name, value in step['do'].items())})"
+        for step in canonical.get("world", ())
+    ]
+    return "".join(calls) + (f".split({canonical['split']!r})" if "split" in canonical else "")
+
+
+def holds(scene: Scene, conditions: Sequence[Condition], state: State) -> Mask:
+    """As with `and`, one that is undefined in a row does no harm if another one fails there."""
+    if not conditions:
+        return np.ones(len(state.rows), bool)
+    columns = state.columns(scene)
+    with np.errstate(all="ignore"):
+        truths = [np.broadcast_to(c.expression.term.evaluate(columns), len(state.rows)) for c in conditions]
+    accepted: Mask = np.logical_and.reduce([truth != 0.0 for truth in truths])
+    for condition, truth in zip(conditions, truths, strict=True):
+        defined = ~(accepted & np.isnan(truth))
+        condition.expression.require(defined, f"{condition.text} is undefined", columns, state.rows)
+    return accepted

@@ -1,0 +1,94 @@
+"""Draw views that meet a regime's conditions. A view that fails is drawn again, with the next *attempt* counter.
+
+A row keeps its first attempt that passes, so nothing depends on how many rows or attempts are tried at once.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..errors import WorldgenError
+from .mechanisms import Rows
+from .model import Mask, Model, State, streams
+from .regime import Regime
+
+LEAST_RATE = 1e-5
+_PROBE_DRAWS, _PROBE_HITS = 2**20, 32
+_MOST_ATTEMPTS = 2**23  # At half the least rate, one row in 10**18 would need more.
+_WIDEST, _CHUNK = 4096, 2**15  # The attempts at one row, and at all rows, that are made at once.
+
+# From places among the rows that are being drawn, and an attempt for each, to views and whether they pass.
+Attempt: TypeAlias = Callable[[Rows, Rows], tuple[Sequence[State], Mask]]
+
+
+def first_passing(count: int, attempt: Attempt, most: int) -> tuple[Sequence[State], Mask]:
+    """The views of `count` rows, and which rows found any within `most` attempts."""
+    views, found = attempt(np.arange(count), np.zeros(count, np.int64))
+    made, width = 1, 8
+    while made < most and not found.all():
+        width, waiting = min(width, _WIDEST, most - made), np.flatnonzero(~found)
+        for start in range(0, len(waiting), _CHUNK // width):
+            places = waiting[start : start + _CHUNK // width]
+            tried, passed = attempt(places.repeat(width), np.tile(np.arange(made, made + width), len(places)))
+            passed = passed.reshape(len(places), width)
+            lucky = np.flatnonzero(passed.any(axis=1))
+            for view, candidates in zip(views, tried, strict=True):
+                view.put(places[lucky], candidates.take(lucky * width + passed[lucky].argmax(axis=1)))
+            found[places[lucky]] = True
+        made, width = made + width, 4 * width
+    return views, found
+
+
+def acceptance_rate(regime: Regime) -> float:
+    """Measured on rows of its own, the same every time. A rate that is too low to sample is refused."""
+    if not regime.is_filtered:
+        return 1.0
+    probe = streams(regime.scene, 0, {"kind": "probe"})
+    read = {name for _, conditions in regime.conditions for c in conditions for name in c.expression.term.variables()}
+    hits = draws = 0
+    while hits < _PROBE_HITS and draws < _PROBE_DRAWS:
+        rows = np.arange(draws, draws + min(max(draws, 1024), _CHUNK))
+        words = probe.words(rows)
+
+        def build(model: Model, rows: Rows = rows, words: Any = words) -> State:
+            return model.propagate(rows, words, order=model.with_ancestors(read))
+
+        hits, draws = hits + int(regime.judged(build)[1].sum()), draws + len(rows)
+    if hits < LEAST_RATE * draws:
+        raise WorldgenError(
+            f"cannot sample where {regime.describe_conditions()}: its acceptance rate is {hits / draws:.2g} ({hits} of"
+            f" {draws:,} draws), and must be at least {LEAST_RATE:g}. To set a value rather than wait for it, use do"
+        )
+    return hits / draws
+
+
+class Sampler:
+    def __init__(self, regime: Regime, seed: int, salt: Mapping[str, Any]) -> None:
+        self.regime = regime
+        self.streams = streams(regime.scene, seed, salt)
+        self.rate = acceptance_rate(regime)
+        # A view that has no partner within so many attempts is taken to have none.
+        self.patience = max(1024, 2 ** math.ceil(math.log2(32 / self.rate)))
+
+    def draw(self, rows: Rows, view: int = 0) -> State:
+        """Independent rows of the regime."""
+        if not self.regime.is_filtered:
+            return self.regime.model.propagate(rows, self.streams.words(rows, view))
+
+        def attempt(places: Rows, attempts: Rows) -> tuple[Sequence[State], Mask]:
+            state, passed = self.candidates(rows[places], view, attempts)
+            return [state], passed
+
+        (state,), found = first_passing(len(rows), attempt, _MOST_ATTEMPTS)
+        if not found.all():
+            raise WorldgenError(
+                f"row {rows[found.argmin()]} did not meet {self.regime.describe_conditions()} in {_MOST_ATTEMPTS:,}"
+                f" attempts, at an acceptance rate of about {self.rate:.2g}"
+            )
+        return state
+
+    def candidates(self, rows: Rows, view: int, attempts: Rows) -> tuple[State, Mask]:
+        words = self.streams.words(rows, view, attempts)
+        return self.regime.judged(lambda model: model.propagate(rows, words))

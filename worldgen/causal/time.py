@@ -1,0 +1,54 @@
+"""The frames of a sequence. After the first, a variable with `next` follows that, and noise is drawn afresh.
+
+Any other variable is *static*: it keeps the word that it had in the first frame, and once it is held it stays so.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..portable import Floats
+from ..spec.expressions import previous
+from ..spec.scene import Scene
+from .batches import check_fit
+from .counterfactuals import Intervention, holding
+from .model import Mask, Setting, State
+from .regime import Regime
+
+
+def static_variables(scene: Scene) -> Mask:
+    return np.array([v.transition is None and v.section != "noise" for v in scene.variables.values()])
+
+
+def carried_over(scene: Scene, before: State) -> tuple[dict[str, list[Setting]], dict[str, Floats]]:
+    """What a frame gets from the one before it: the static values that are held, and the columns prev(x)."""
+    columns = {previous(name): column for name, column in before.columns(scene).items()}
+    return holding(scene, before.values, before.held & static_variables(scene)), columns
+
+
+def joined(first: Mapping[str, list[Setting]], then: Mapping[str, list[Setting]]) -> dict[str, list[Setting]]:
+    return {name: [*first.get(name, ()), *then.get(name, ())] for name in {*first, *then}}
+
+
+def counterfactual_frames(
+    regime: Regime, said: Sequence[State], targets: Mask, intervention: Intervention, frame: int
+) -> list[State]:
+    """Intervene in one frame. The later ones keep their noise and their own interventions, which `targets` marks."""
+    scene, static = regime.scene, static_variables(regime.scene)
+    facts: list[State] = []
+    results: list[State] = []
+    for number, state in enumerate(said):
+        model, newly_held = regime.later_model if number else regime.model, state.held.copy()
+        if number:
+            inherited = static & said[number - 1].held & (state.values == said[number - 1].values)
+            inherited[:, : targets.shape[2]] &= ~targets[:, number - 1]
+            newly_held &= ~inherited
+        own = holding(scene, state.values, newly_held)
+        for history in facts, results:
+            carried, columns = carried_over(scene, history[-1]) if number else ({}, {})
+            if history is results and number == frame:
+                history.append(intervention.applied(model, state, joined(carried, own), columns))
+            else:
+                history.append(model.propagate(state.rows, state.words, joined(carried, own), previous=columns))
+        check_fit(scene, state, facts[-1])
+    return results

@@ -1,0 +1,85 @@
+"""Group actions (Higgins et al. 2018): each view is the one before it, with one factor moved by whole steps."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import rng
+from ..causal.actions import check_steppable, stepped
+from ..causal.mechanisms import Rows
+from ..causal.model import Mask, State
+from ..causal.regime import Regime
+from ..errors import WorldgenError, whole_number
+from .base import MOST_VIEWS, Drawn
+from .chains import Chain
+from .subsets import factor_names
+
+
+class _Actions(Chain):
+    """An action that would pass the end of a factor's levels is never taken: another is drawn in its place."""
+
+    _wanted = "action"
+
+    def __init__(self, regime: Regime, seed: int, by: Any, steps: Any, **options: Any) -> None:
+        scene, factors = regime.scene, regime.scene.names("factors")
+        if by is None:
+            domains = {name: scene.variables[name].domain for name in factors if name not in regime.model.links}
+            if not (by := [name for name, domain in domains.items() if len(domain.levels) > 1 and not domain.labels]):
+                raise WorldgenError(f"an action moves a factor along its 'levels', and {scene.name} has none to move")
+        names = sorted(factor_names("by", by, factors))
+        for name in names:
+            check_steppable(scene, name)
+        reach = whole_number("steps", steps, 1)
+        super().__init__(regime, seed, by=names, steps=reach, **options)
+        self._picks = self._choices(["factor", "steps"])
+        self._places = np.array([scene.column[name] for name in names])
+        # On a cycle, a move of over half the way round would be a shorter one backwards.
+        self._domains = [scene.variables[name].domain for name in names]
+        longest = [len(d.levels) // 2 if d.is_whole_cycle else len(d.levels) - 1 for d in self._domains]
+        self._reach = np.array([max(1, min(reach, most)) for most in longest])
+        self.check()
+
+    def _step(self, before: State, turn: int, view: int, attempts: Rows) -> tuple[State, Mask]:
+        words = self._picks.words(before.rows, self._view(turn, view), attempts)
+        picked = rng.below(words[:, 0], len(self._places))
+        size = (rng.uniform(words[:, 1]) * 2 * self._reach[picked]).astype(np.int64) - self._reach[picked]
+        steps = np.zeros((len(picked), len(self.factors)), np.int64)
+        steps[np.arange(len(picked)), self._places[picked]] = size + (size >= 0)
+        state, blocked = stepped(self.model, before, steps)
+        return state, np.asarray(~blocked.any(axis=1))
+
+    def _action(self, before: State, after: State) -> NDArray[np.int64]:
+        """Exactly half the way round a cycle counts as forwards."""
+        steps = np.zeros((len(before.rows), len(self.factors)), np.int64)
+        for place, domain in zip(self._places, self._domains, strict=True):
+            moved = domain.positions(after.values[:, place]) - domain.positions(before.values[:, place])
+            count = len(domain.levels)
+            steps[:, place] = count // 2 - (count // 2 - moved) % count if domain.is_whole_cycle else moved
+        return steps
+
+
+class ActionPairs(_Actions):
+    kind = "action_pairs"
+    dimensions: ClassVar = {"action": ["factor"], "changed": ["factor"]}
+    _steps = 1
+
+    def __init__(self, regime: Regime, seed: int, by: Any = None, steps: Any = 1) -> None:
+        super().__init__(regime, seed, by, steps)
+
+    def draw(self, rows: Rows) -> Drawn:
+        views = self._chain(rows)
+        return Drawn(views, {"action": self._action(*views), "changed": self._changed(*views)})
+
+
+class ActionWalks(_Actions):
+    kind = "action_walks"
+    dimensions: ClassVar = {"action": ["step", "factor"]}
+
+    def __init__(self, regime: Regime, seed: int, length: Any, by: Any = None, steps: Any = 1) -> None:
+        self._steps = whole_number("length", length, 1, MOST_VIEWS - 1)
+        super().__init__(regime, seed, by, steps, length=self._steps)
+
+    def draw(self, rows: Rows) -> Drawn:
+        views = self._chain(rows)
+        return Drawn(views, {"action": np.stack(list(map(self._action, views[:-1], views[1:])), axis=1)})

@@ -1,0 +1,123 @@
+"""What all recipes share, and the plainest one."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import rng
+from ..causal.mechanisms import Rows
+from ..causal.model import Mask, State
+from ..causal.regime import Regime
+from ..causal.rejection import Sampler, first_passing
+from ..errors import WorldgenError
+
+MOST_ROWS = 2**63 - 1
+MOST_VIEWS = 1024
+_MOST_TURNS, _TURN_ATTEMPTS = 2048, 2**18
+
+# From first views, their places among the rows that are being drawn, a turn and attempts, to the other views and
+# whether they pass.
+Partners: TypeAlias = Callable[[State, Rows, int, Rows], tuple[Sequence[State], Mask]]
+
+
+class Drawn(NamedTuple):
+    views: Sequence[State]
+    extra: dict[str, NDArray[Any]]  # The recipe's own batch keys.
+
+
+class Recipe:
+    kind: ClassVar[str]
+    dimensions: ClassVar[dict[str, list[str]]] = {}  # Of the recipe's own keys, after the rows.
+    has_views: ClassVar[bool] = False
+    capacity = MOST_ROWS  # The rows that the recipe defines.
+    caveat = ""  # For whoever asks for the recipe.
+
+    def __init__(self, regime: Regime, seed: int, **options: Any) -> None:
+        """`options` are canonical: plain JSON, equal for equal recipes, which the subclass would accept again."""
+        self.regime, self.scene, self.model = regime, regime.scene, regime.model
+        self.factors = self.scene.names("factors")
+        self.seed = rng.checked_seed(seed)
+        # It salts the random streams, so an option that is added later must be absent at its default.
+        self.canonical = {"kind": self.kind} | options | regime.canonical()
+
+    def draw(self, rows: Rows) -> Drawn:
+        raise NotImplementedError
+
+    def _choices(self, names: Iterable[str]) -> rng.Streams:
+        """Streams for what the recipe itself picks."""
+        return rng.Streams(self.seed, self.canonical, [f"<{name}>" for name in names])
+
+    def _changed(self, first: State, second: State) -> Mask:
+        changed: Mask = np.not_equal(*(view.values[:, : len(self.factors)] for view in (first, second)), order="C")
+        return changed
+
+
+class Samples(Recipe):
+    """Independent draws."""
+
+    kind = "samples"
+
+    def __init__(self, regime: Regime, seed: int, **options: Any) -> None:
+        super().__init__(regime, seed, **options)
+        self._sampler = Sampler(regime, self.seed, self.canonical)
+
+    def draw(self, rows: Rows) -> Drawn:
+        return Drawn([self._sampler.draw(rows)], {})
+
+
+class Views(Samples):
+    """Several views in a row. In each *turn* the first is drawn, and then only its partners until they pass.
+
+    Rejecting them together would favour first views that have many partners. A first view that finds none is drawn
+    again in the next turn.
+    """
+
+    has_views = True
+    _wanted = "a partner"  # For the error when none is ever found.
+
+    def check(self) -> None:
+        """A recipe that cannot be met fails when it is made. One row first: failing is slow."""
+        self.draw(np.arange(1))
+        self.draw(np.arange(max(1, min(64, int(4096 * self._sampler.rate)))))
+
+    @staticmethod
+    def _view(turn: int, view: int) -> int:
+        return turn * MOST_VIEWS + view
+
+    def _words(self, rows: Rows, turn: int, view: int, attempts: Rows) -> rng.Words:
+        return self._sampler.streams.words(rows, self._view(turn, view), attempts)
+
+    def _in_turns(
+        self, rows: Rows, take_turn: Callable[[Rows, int], tuple[Sequence[State], Mask]], cost: int
+    ) -> tuple[Sequence[State], Rows]:
+        """Each row's views from its first turn that succeeds, and that turn. A failed turn costs `cost` attempts."""
+        views, found = take_turn(np.arange(len(rows)), 0)
+        turns = np.zeros(len(rows), np.int64)
+        most = max(32, min(_MOST_TURNS, _TURN_ATTEMPTS // int(cost + 1 / self._sampler.rate)))
+        for turn in range(1, most):
+            if found.all():
+                break
+            places = np.flatnonzero(~found)
+            again, found[places] = take_turn(places, turn)
+            turns[places] = turn
+            for view, new in zip(views, again, strict=True):
+                view.put(places, new)
+        if not found.all():
+            where = f" where {self.regime.describe_conditions()}" * self.regime.is_filtered
+            raise WorldgenError(
+                f"{self.kind}: row {rows[found.argmin()]} found no {self._wanted}{where}: the acceptance rate is 0 in"
+                f" {most:,} first views"
+            )
+        return views, turns
+
+    def _with_partners(self, rows: Rows, partners: Partners, patience: int) -> tuple[Sequence[State], Rows]:
+        def take_turn(places: Rows, turn: int) -> tuple[Sequence[State], Mask]:
+            first = self._sampler.draw(rows[places], self._view(turn, 0))
+            others, found = first_passing(
+                len(places), lambda some, attempts: partners(first.take(some), places[some], turn, attempts), patience
+            )
+            return [first, *others], found
+
+        return self._in_turns(rows, take_turn, patience)

@@ -1,0 +1,62 @@
+"""Counterfactual pairs (Brehmer et al. 2022): a row, and the same row with the same noise after an intervention."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from .. import rng
+from ..causal.counterfactuals import with_changes
+from ..causal.mechanisms import Rows
+from ..causal.model import Mask, State
+from ..causal.regime import Regime, holds
+from ..errors import WorldgenError, quoted
+from ..spec.interventions import Change, read_changes
+from ..spec.mechanisms import Formula
+from ..spec.scene import Scene
+from .base import Drawn, Views
+from .subsets import mask_of
+
+_MOST_OPTIONS = 1024
+
+
+def read_options(scene: Scene, do: Any) -> list[list[Change]]:
+    """One intervention, or a list of them."""
+    options = [do] if isinstance(do, Mapping) else do
+    if not isinstance(options, list | tuple) or not 1 <= len(options) <= _MOST_OPTIONS:
+        raise WorldgenError(
+            f"do takes a mapping from variables to values, or a list of 1 to {_MOST_OPTIONS:,} such, not {quoted(do)}"
+        )
+    return [read_changes(scene, option) for option in options]
+
+
+def canonical_option(changes: Sequence[Change]) -> dict[str, Any]:
+    return {change.name: change.canonical for change in changes}
+
+
+class CounterfactualPairs(Views):
+    kind = "counterfactual_pairs"
+    dimensions: ClassVar = {"targets": ["factor"], "changed": ["factor"]}
+    _wanted = "counterfactual that stays in its split"
+
+    def __init__(self, regime: Regime, seed: int, do: Any) -> None:
+        options = read_options(regime.scene, do)
+        self._options = sorted(options, key=lambda option: json.dumps(canonical_option(option), sort_keys=True))
+        written = list(map(canonical_option, self._options))
+        super().__init__(regime, seed, do=written)
+        self._targets = mask_of(self.factors, written)
+        self._picks = self._choices(["pick"])
+        draws = any(not isinstance(change.mechanism, Formula) for option in options for change in option)
+        self._patience = self._sampler.patience if draws else 1
+        self.check()
+
+    def draw(self, rows: Rows) -> Drawn:
+        picks = rng.below(self._picks.words(rows)[:, 0], len(self._options))
+
+        # The intervention comes after every `given`, so only the split binds the second view.
+        def partners(first: State, places: Rows, turn: int, attempts: Rows) -> tuple[Sequence[State], Mask]:
+            words = self._words(first.rows, turn, 1, attempts)
+            second = with_changes(self.model, first, self._options, picks[places], words)
+            return [second], holds(self.scene, self.regime.split_condition, second)
+
+        views, _ = self._with_partners(rows, partners, self._patience)
+        return Drawn(views, {"targets": self._targets[picks], "changed": self._changed(*views)})

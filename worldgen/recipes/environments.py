@@ -1,0 +1,41 @@
+"""Several *environments* in one data set: the regime as it is, then each of a list of interventions on it."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..causal.mechanisms import Rows
+from ..causal.model import State
+from ..causal.regime import Regime
+from ..causal.rejection import Sampler
+from .base import Drawn, Recipe
+from .counterfactual import canonical_option, read_options
+from .subsets import mask_of
+
+
+class Environments(Recipe):
+    """Rows take the environments in turn, so any stretch of them is balanced."""
+
+    kind = "environments"
+    dimensions: ClassVar = {"environment": [], "targets": ["factor"]}
+
+    def __init__(self, regime: Regime, seed: int, do: Any) -> None:
+        options = [[], *read_options(regime.scene, do)]
+        written = list(map(canonical_option, options))
+        super().__init__(regime, seed, do=written[1:])
+        self._targets = mask_of(self.factors, written)
+        self._set = mask_of(list(self.scene.variables), written)
+        self._samplers = [
+            Sampler(regime.do(changes), self.seed, self.canonical | {"environment": number})
+            for number, changes in enumerate(options)
+        ]
+
+    def draw(self, rows: Rows) -> Drawn:
+        environments = rows % len(self._samplers)
+        shape = len(rows), len(self.scene.variables)
+        state = State(rows, np.empty(shape), np.empty((shape[0], shape[1] + 1), np.uint64), np.empty(shape, bool))
+        for number in np.unique(environments).tolist():
+            own = environments == number
+            state.put(own, self._samplers[number].draw(rows[own]))
+        state.held[...] |= self._set[environments]
+        return Drawn([state], {"environment": environments, "targets": self._targets[environments]})

@@ -1,0 +1,154 @@
+"""Match pairs (Shu et al. 2020; Locatello et al. 2020): two views that share some factors, and redraw the others."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .. import rng
+from ..causal.counterfactuals import downstream, holding, with_factors
+from ..causal.coupled import redraw_group
+from ..causal.mechanisms import Rows
+from ..causal.model import Mask, Model, State
+from ..causal.regime import Regime
+from ..causal.rejection import first_passing
+from ..errors import WorldgenError, listing, one_of, quoted
+from ..portable import Floats
+from .base import Drawn, Views
+from .subsets import RANDOM, Subsets, mask_of, read_subset
+
+_CONDITIONING_ATTEMPTS = 2**25
+
+
+class MatchPairs(Views):
+    kind = "match_pairs"
+    dimensions: ClassVar = {"shared": ["factor"], "changed": ["factor"]}
+
+    def __init__(
+        self,
+        regime: Regime,
+        seed: int,
+        share: Any = None,
+        change: Any = None,
+        redraw: Any = "keep",
+        distinct: Any = None,
+        sampler: Any = None,
+    ) -> None:
+        factors = regime.scene.names("factors")
+        if (share is None) == (change is None):
+            raise WorldgenError(
+                "match_pairs takes either share or change: names, a count, 'random' or a list of groups"
+            )
+        argument, given = ("change", change) if share is None else ("share", share)
+        subset = read_subset(argument, given, factors, complement=share is not None)
+        self._redraw = one_of("redraw", redraw, ("keep", "intervene", "condition"))
+        if distinct not in (None, True, False):
+            raise WorldgenError(f"distinct must be True or False, not {quoted(distinct)}")
+        if sampler is not None:
+            one_of("sampler", sampler, ["dlib"])
+            if isinstance(subset, list) or subset == 0 or distinct:
+                raise WorldgenError("sampler='dlib' takes a count of changed factors or 'random', and lets them repeat")
+        self._distinct = bool(not isinstance(subset, list) and not sampler if distinct is None else distinct)
+        options = {"change": subset, "redraw": self._redraw, "distinct": self._distinct}
+        super().__init__(regime, seed, **options | ({"sampler": sampler} if sampler else {}))
+
+        movable = [name for name in factors if not (self._distinct and self.model.is_constant(name))]
+        self._check_movable(subset, movable)
+        self._subsets = Subsets(subset, factors, movable, often_one=bool(sampler))
+        self._picks = self._choices(self._subsets.stream_names)
+        self._wanted = "partner in which every changed factor differs" if self._distinct else "partner"
+        self._is_confounder = np.array(
+            [variable.section == "confounders" for variable in self.scene.variables.values()]
+        )
+        self._is_root = np.array([not self.model.parents[name] for name in factors])
+
+        # Sets of changed factors that show which can be shared, and which can then lose a cause.
+        groups = subset if isinstance(subset, list) else [[name] for name in movable] if subset else [[]]
+        examples = mask_of(factors, [factors] if subset == len(factors) else groups)
+        if self._redraw == "condition":
+            self._check_conditioning(np.asarray(~examples.all(axis=0)))
+        elif cut := [factors[place] for place in np.flatnonzero(downstream(self.model, examples).any(axis=0))]:
+            self.caveat = (
+                f"sharing {listing(cut)} while a factor that causes it changes is an intervention: the second view does"
+                " not follow the scene's distribution, and `intervened` marks the value"
+            )
+        self.check()
+
+    def _check_movable(self, subset: Any, movable: Sequence[str]) -> None:
+        stuck = [name for name in self.factors if name not in movable]
+        if isinstance(subset, list):
+            stuck = [name for name in stuck if any(name in group for group in subset)]
+        elif len(movable) >= (1 if subset == RANDOM else subset):
+            return
+        if stuck:
+            raise WorldgenError(
+                f"a changed factor must really differ, but {listing(stuck)} cannot, having one value in this world;"
+                " change fewer factors, or pass distinct=False"
+            )
+
+    def _check_conditioning(self, ever_shared: Mask) -> None:
+        for name, is_matched in zip(self.factors, ever_shared & ~self._is_root, strict=True):
+            if is_matched and not self.scene.variables[name].domain.levels:
+                raise WorldgenError(
+                    f"redraw='condition' cannot share {name}: it has causes and is continuous, so no other row has its"
+                    " value; declare it with 'levels'"
+                )
+
+    def draw(self, rows: Rows) -> Drawn:
+        planned = self._subsets.masks(self._picks, rows)
+
+        def partners(first: State, places: Rows, turn: int, attempts: Rows) -> tuple[Sequence[State], Mask]:
+            moved = self._subsets.masks(self._picks, first.rows, turn) if turn else planned[places]
+            second, passed = self._partner(first, moved, self._words(first.rows, turn, 1, attempts))
+            if self._distinct or self._redraw == "condition":
+                changed = self._changed(first, second)
+                wrong = (moved & ~changed if self._distinct else False) | (changed & ~moved)
+                passed &= ~wrong.any(axis=1)
+            return [second], passed
+
+        if self._redraw == "condition":
+            # A rare first view has rare partners, and drawing it again would make it rarer still.
+            first = self._sampler.draw(rows)
+            (second,), found = first_passing(
+                len(rows), lambda some, attempts: partners(first.take(some), some, 0, attempts), _CONDITIONING_ATTEMPTS
+            )
+            if not found.all():
+                raise WorldgenError(
+                    f"redraw='condition': row {rows[found.argmin()]} found no {self._wanted}, at an acceptance rate"
+                    f" below {1 / _CONDITIONING_ATTEMPTS:.1g}; share fewer factors, or keep the confounders"
+                )
+            moved = planned
+        else:
+            (first, second), turns = self._with_partners(rows, partners, self._sampler.patience)
+            moved = self._subsets.masks(self._picks, rows, turns) if turns.any() else planned
+        return Drawn([first, second], {"shared": ~moved, "changed": self._changed(first, second)})
+
+    def _partner(self, first: State, moved: Mask, fresh: rng.Words) -> tuple[State, Mask]:
+        count = len(self.factors)
+        kept = np.zeros(fresh.shape, bool)
+        if self._redraw == "condition":  # Shared factors that have causes are drawn afresh, until they match.
+            kept[:, :count] = ~moved & self._is_root
+        else:
+            kept[:, :-1] = self._is_confounder
+            kept[:, :count] = ~moved | (self._redraw == "intervene")
+        words = np.where(kept, first.words, fresh)
+
+        def build(model: Model) -> State:
+            facts = first if model is self.model else model.propagate(first.rows, first.words)
+            if self._redraw == "intervene":
+                return with_factors(model, facts, moved, model.propagate(first.rows, fresh).values, words)
+            cut = downstream(model, moved) & (self._redraw == "keep")
+            instead: dict[str, Floats] = {}
+            drawn_given = []
+            for group in self.scene.groups:
+                places = [self.scene.column[name] for name in group.names]
+                shared = ~moved[:, places]
+                known = shared & [model.keeps_own_mechanism(name) for name in group.names]
+                instead |= redraw_group(self.scene, group, first.words, fresh, known)
+                drawn_given.append((places, shared.any(axis=1, keepdims=True) & ~known.all(axis=1, keepdims=True)))
+            state = model.propagate(first.rows, words, holding(self.scene, facts.values, cut), instead=instead)
+            for places, rows in drawn_given:  # Their words alone would give other values.
+                state.held[:, places] |= rows
+            return state
+
+        return self.regime.judged(build)

@@ -1,0 +1,35 @@
+"""Transfer triplets (Montero et al. 2021): a source, a donor, and the source with some of the donor's factors."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from ..causal.counterfactuals import with_factors
+from ..causal.mechanisms import Rows
+from ..causal.model import Mask, State
+from ..causal.regime import Regime
+from .base import Drawn, Views
+from .subsets import Subsets, read_subset
+
+
+class TransferTriplets(Views):
+    kind = "transfer_triplets"
+    dimensions: ClassVar = {"targets": ["factor"], "changed": ["factor"]}
+    _wanted = "donor"
+
+    def __init__(self, regime: Regime, seed: int, transfer: Any = 1) -> None:
+        subset = read_subset("transfer", transfer, regime.scene.names("factors"))
+        super().__init__(regime, seed, transfer=subset)
+        self._subsets = Subsets(subset, self.factors, self.factors)
+        self._picks = self._choices(self._subsets.stream_names)
+        self.check()
+
+    def draw(self, rows: Rows) -> Drawn:
+        moved = self._subsets.masks(self._picks, rows)
+
+        def partners(source: State, places: Rows, turn: int, attempts: Rows) -> tuple[Sequence[State], Mask]:
+            donor, passed = self._sampler.candidates(source.rows, self._view(turn, 1), attempts)
+            result = with_factors(self.model, source, moved[places], donor.values, source.words)
+            return [donor, result], passed & self.regime.allows(result)
+
+        views, _ = self._with_partners(rows, partners, self._sampler.patience)
+        return Drawn(views, {"targets": moved, "changed": self._changed(views[0], views[2])})

@@ -1,0 +1,81 @@
+"""New versions of a caller's batch: counterfactuals and actions. The result has the form in which the batch came."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .causal.actions import acted, read_action
+from .causal.batches import DIMENSIONS, as_batch, interleaved, misfit, state_of
+from .causal.counterfactuals import Intervention, check_in_split, counterfactual, verified
+from .causal.model import State
+from .causal.regime import Regime
+from .causal.time import counterfactual_frames
+from .errors import WorldgenError, quoted, whole_number
+from .seam.binding import Binding
+from .tensors import as_tensors, is_tensor, untensored
+
+# Keys that still hold for the revised rows. Those that compare views or give labels would not, and are left out.
+_KEPT = ("index", "environment")
+
+
+class Revision:
+    def __init__(self, binding: Binding, regime: Regime, batch: Any, threads: int) -> None:
+        if not isinstance(batch, Mapping):
+            raise WorldgenError(f"expected a batch, such as data[:64], not {quoted(batch)}")
+        self._binding, self._regime, self._batch, self._threads = binding, regime, batch, threads
+        try:
+            arrays = {key: np.asarray(untensored(batch[key])) for key in (*DIMENSIONS, "targets") if key in batch}
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise misfit(regime.scene, f"it cannot be read as arrays ({error})") from None
+        self._said, self._lead = state_of(regime, arrays)
+        if not binding.has_signed(self._said.words[:, -1]):
+            own = f"{binding.renderer.name} version {binding.renderer.version}"
+            raise misfit(regime.scene, f"it was not rendered by {own}, so its other pixels could not be kept")
+
+        image = batch.get("image")
+        self._channels_first = image is not None and is_tensor(image) and image.is_floating_point()
+        if image is not None and not self._channels_first and (size := np.shape(image)[-3:-1]) != regime.scene.size:
+            raise misfit(regime.scene, f"its images have the size {tuple(size)}, and the world's {regime.scene.size}")
+
+        # A sequence is known by its targets, which have an axis of steps.
+        self._step_targets = None
+        if self._lead and "targets" in arrays:
+            steps = (*self._lead[:-1], self._lead[-1] - 1, len(regime.scene.names("factors")))
+            if arrays["targets"].shape == steps:
+                self._step_targets = arrays["targets"].astype(bool).reshape(-1, *steps[-2:])
+
+    def counterfactual(self, do: Any, seed: int, frame: Any) -> dict[str, Any]:
+        regime, scene = self._regime, self._regime.scene
+        do = {name: untensored(value) for name, value in do.items()} if isinstance(do, Mapping) else do
+        if self._step_targets is None:
+            if frame is not None:
+                raise WorldgenError("frame is for a batch of sequences, with its 'targets'")
+            state = counterfactual(regime.model, self._said, Intervention(scene, do, self._lead, seed))
+            return self._finish(state, "the counterfactual")
+        frames, targets = self._lead[-1], self._step_targets.copy()
+        frame = whole_number("frame", 0 if frame is None else frame, 0, frames - 1)
+        intervention = Intervention(scene, do, self._lead[:-1], seed)
+        said = [self._said.take(slice(number, None, frames)) for number in range(frames)]
+        state = interleaved(counterfactual_frames(regime, said, targets, intervention, frame))
+        if frame:
+            targets[:, frame - 1] |= np.isin(scene.names("factors"), intervention.names)
+        return self._finish(state, "the counterfactual", targets=targets.reshape(*self._lead[:-1], *targets.shape[1:]))
+
+    def act(self, action: Any) -> dict[str, Any]:
+        if self._step_targets is not None:
+            raise WorldgenError("an action is for rows or pairs; to change a sequence, use counterfactual")
+        action = {name: untensored(steps) for name, steps in action.items()} if isinstance(action, Mapping) else action
+        steps = read_action(self._regime.scene, untensored(action), self._lead)
+        model = self._regime.model
+        return self._finish(acted(model, verified(model, self._said), steps), "the action")
+
+    def _finish(self, state: State, what: str, **extra: Any) -> dict[str, Any]:
+        check_in_split(self._regime, state, what)
+        self._binding.prepare()
+        layers = self._binding.render(state.columns(self._regime.scene), state.words[:, -1], state.rows, self._threads)
+        flat = layers | as_batch(self._regime, state)
+        result: dict[str, Any] = {key: values.reshape(self._lead + values.shape[1:]) for key, values in flat.items()}
+        result |= extra | {key: np.array(untensored(self._batch[key])) for key in _KEPT if key in self._batch}
+        like = next(filter(is_tensor, (self._batch.get(self._binding.main), self._batch["factors"])), None)
+        return result if like is None else as_tensors(result, like.device, self._channels_first)

@@ -1,0 +1,125 @@
+"""What `do` and `given` are told, checked against a scene. Each has a canonical form, which reads as it again."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import Location, SpecError, WorldgenError, listing, quoted, unknown
+from .domains import Domain
+from .expressions import Parser, constant
+from .mechanisms import Formula, Mechanism, Table, Uniform, read_expression, read_mechanism
+from .nodes import Node, from_python
+from .operations import Expression
+from .scene import Scene, check_parents
+from .yaml_reader import from_yaml
+
+RANDOM = "random()"
+
+
+class Change(NamedTuple):
+    """A new mechanism for one variable. If it reads the variable's own name, it builds on the old one."""
+
+    name: str
+    mechanism: Mechanism
+    canonical: Any
+
+    @property
+    def builds_on_old(self) -> bool:
+        return self.name in self.mechanism.parents
+
+
+class Condition(NamedTuple):
+    expression: Expression
+    text: str
+
+
+def read_conditions(scene: Scene, predicate: Any) -> list[Condition]:
+    """The parts that `and` joins, so that their order makes no difference."""
+    if not isinstance(predicate, str):
+        raise WorldgenError(f"a condition is text, such as \"shape == 'cube'\", not {quoted(predicate)}")
+    parser = Parser(Node(predicate, Location("given")), scene.domains)
+    parser.predicate()
+    return [condition_of(scene, text, "given") for text in parser.normal_parts()]
+
+
+def condition_of(scene: Scene, text: str, title: str) -> Condition:
+    return Condition(Parser(Node(text, Location(title)), scene.domains).predicate(), text)
+
+
+def check_targets(scene: Scene, targets: Any) -> None:
+    if not isinstance(targets, Mapping):
+        raise WorldgenError(
+            f"an intervention maps variables ({listing(scene.variables)}) to values, not {quoted(targets)}"
+        )
+    for name in targets:
+        if name not in scene.variables:
+            raise WorldgenError(f"do: {unknown('variable', name, scene.variables, list_all=True)}")
+
+
+def read_changes(scene: Scene, targets: Any) -> list[Change]:
+    """Sorted by name."""
+    check_targets(scene, targets)
+    return [_read_change(scene, name, targets[name]) for name in sorted(targets)]
+
+
+def _read_change(scene: Scene, name: str, value: Any) -> Change:
+    domain, domains = scene.variables[name].domain, scene.domains
+    node = dict(from_python({name: value}, "do").fields([name]))[name]
+    if node.is_list:
+        raise node.error("only `counterfactual` takes a value for each row; weights are a mapping from values")
+    mechanism: Mechanism
+    if not node.is_mapping and domain.find(node.text()) is None and node.text().lstrip().startswith("{"):
+        node = from_yaml(node.text().encode(errors="replace"), f"do {name}")
+    if node.is_mapping:
+        fields = {key.text(): part for key, part in node.entries()}
+        is_table = fields.keys() == {"given", "table"} and fields["table"].is_mapping
+        table, _ = read_mechanism(fields if is_table else {"weights": node}, domain, domains)
+        assert isinstance(table, Table)
+        mechanism, canonical = _normal_table(table, domain, domains)
+    elif domain.find(node.text().strip()) is None and "".join(node.text().split()) == RANDOM:
+        mechanism, canonical = Uniform(), RANDOM
+    else:
+        mechanism, canonical = _read_text(node, domain, domains)
+    check_parents(scene.variables[name].section, mechanism, {n: v.section for n, v in scene.variables.items()})
+    return Change(name, mechanism, canonical)
+
+
+def _read_text(node: Node, domain: Domain, domains: Mapping[str, Domain]) -> tuple[Mechanism, Any]:
+    parser = Parser(node, domains, domain.period)
+    try:
+        mechanism = read_expression(parser, domain, node.location)
+    except SpecError as error:
+        if domain.labels and not any(mark in parser.text for mark in "(=") and " if " not in parser.text:
+            raise node.error(unknown("label", parser.text, domain.labels, list_all=True)) from None
+        raise error from None
+    if not isinstance(mechanism, Formula) or mechanism.parents:
+        return mechanism, parser.normal_text()
+    value = float(mechanism.expression.term.leaf)
+    if domain.levels:
+        if (position := domain.find(value)) is None:
+            raise node.error(domain.not_found(value))
+        value = domain.levels[position]
+    else:
+        rounding = 1e-7 * max(abs(domain.low), abs(domain.high))  # Room for float32.
+        if not domain.low - rounding <= value <= domain.high + rounding:
+            raise node.error(f"{value:.10g} is outside the domain ({domain.low:g} to {domain.high:g})")
+        value = float(domain.fit(np.array([value]))[0]) + 0.0
+    hard = Formula({}, Expression(constant(value), node.location))
+    return hard, domain.labels[int(value)] if domain.labels else value
+
+
+def _normal_table(table: Table, domain: Domain, domains: Mapping[str, Domain]) -> tuple[Table, Any]:
+    """Weights are relative, so 3 to 1 and 0.75 to 0.25 are one intervention."""
+    weights = [[float(f"{weight / max(row):.12g}") for weight in row] for row in table.weights.tolist()]
+    rows = iter(weights)
+
+    def nested(parents: list[str]) -> dict[str, Any]:
+        if not parents:
+            return {domain.name_of(position): weight for position, weight in enumerate(next(rows)) if weight}
+        first = domains[parents[0]]
+        return {first.name_of(position): nested(parents[1:]) for position in range(len(first.levels))}
+
+    written = nested(list(table.parents))
+    canonical = {"given": list(table.parents), "table": written} if table.parents else written
+    return Table(table.parents, np.array(weights)), canonical

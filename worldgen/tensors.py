@@ -1,0 +1,34 @@
+"""Batches of tensors, to arrays and back. PyTorch is imported only by whoever made the tensors."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def is_tensor(value: Any) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def untensored(value: Any) -> Any:
+    """A tensor, on any device, as an array; anything else as it is."""
+    if not is_tensor(value):
+        return value
+    tensor = value.detach().cpu()
+    return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
+
+
+def as_tensors(batch: Mapping[str, NDArray[Any]], device: Any, channels_first: bool) -> dict[str, Any]:
+    """With `channels_first`, `image` is float32 from 0 to 1, of shape (..., 3, H, W)."""
+    from_numpy = sys.modules["torch"].from_numpy
+    narrow = device.type == "mps"  # It has no float64.
+    tensors = {
+        key: from_numpy(array.astype(np.float32) if narrow and array.dtype == np.float64 else array).to(device)
+        for key, array in batch.items()
+    }
+    if channels_first and "image" in tensors:
+        # The images travel as bytes, and grow fourfold only once they are on the device.
+        tensors["image"] = tensors["image"].movedim(-1, -3).contiguous().float().div_(255)
+    return tensors
