@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import zarr
@@ -136,3 +137,19 @@ def test_a_store_of_format_1_is_sound(tmp_path, verify):
     shutil.unpack_archive(FIXTURES / "store_1.zip", tmp_path)
     verify(tmp_path, status=0)
     assert len(wg.open_dataset(tmp_path)) == 20
+
+
+def test_an_hdf5_file(confounded, tmp_path, verify):
+    path = tmp_path / "a.h5"
+    confounded.samples(20).save(path)
+    assert "sound; 20 rows" in verify(path, status=0)
+    assert "for Zarr stores" in verify(path, "--repair", status=2)
+    with h5py.File(path, "r+") as file:
+        file["images"][7] = 0
+    assert "row 7" in verify(path, status=1)
+    with h5py.File(path, "w") as file:
+        file["images"], file["labels"] = np.ones((2, 8, 8, 3), np.uint8), np.eye(2)
+    assert "no checksums" in verify(path, status=2)
+    path.write_bytes(path.read_bytes()[:-100])
+    assert "damaged" in verify(path, status=1)
+    verify(tmp_path / "nowhere.h5", status=2)

@@ -39,3 +39,13 @@ class Grey:
 def grey_world(renderer=None, top=1):
     spec = {"worldgen": 1, "name": "grey", "factors": {"shade": {"range": [0, top]}}}
     return wg.load(spec, size=8, renderer=renderer or Grey())
+
+
+def objects(s3, prefix):
+    """As `contents`, of the tests' bucket."""
+    keys = [item["Key"] for item in s3.list_objects_v2(Bucket="data", Prefix=f"{prefix}/").get("Contents", ())]
+    return {key[len(prefix) + 1 :]: s3.get_object(Bucket="data", Key=key)["Body"].read() for key in keys}
+
+
+def files_of(found):
+    return {name: content for name, content in found.items() if content is not False}

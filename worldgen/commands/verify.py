@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..errors import WorldgenError
+from ..formats import HDF5_ENDINGS
 from ..store.differences import differences
 from ..store.folders import Folder
-from ..store.manifest import DamagedStoreError, Manifest, cause_of, folder_at, read_manifest
+from ..store.manifest import DamagedStoreError, Manifest, cause_of, folder_at, local_path, read_manifest
 from ..store.options import ReadRows
 from ..threads import checked_threads, thread_count
 from ..world import replay
@@ -20,26 +21,28 @@ _MOST_LINES = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE", help="a Zarr store, as a path or an s3:// URL")
+    parser.add_argument("store", metavar="STORE", help="a Zarr store (also at s3://), or an .h5 file")
     parser.add_argument("--rerender", action="store_true", help="also render every row again, and compare")
     parser.add_argument("--repair", action="store_true", help="render damaged and missing shards again")
     parser.add_argument("--threads", type=int, metavar="T", help="default: one for each core")
 
 
 def run(options: argparse.Namespace) -> int:
-    folder = folder_at(options.store)
+    threads = thread_count(checked_threads(options.threads))
     try:
-        return _verify(folder, options, thread_count(checked_threads(options.threads)))
+        if options.store.lower().endswith(HDF5_ENDINGS):
+            return _verify_hdf5(options)
+        return _verify_zarr(folder_at(options.store), options, threads)
     except DamagedStoreError as error:
         print(error, file=sys.stderr)
         return _FAILED
     except OSError as error:
         if isinstance(error, BrokenPipeError):
             raise
-        raise WorldgenError(f"cannot verify {folder}: {cause_of(error)}") from error
+        raise WorldgenError(f"cannot verify {options.store}: {cause_of(error)}") from error
 
 
-def _verify(folder: Folder, options: argparse.Namespace, threads: int) -> int:
+def _verify_zarr(folder: Folder, options: argparse.Namespace, threads: int) -> int:
     from ..store.claim import held
     from ..store.job import Job
     from ..store.metadata import damaged_metadata
@@ -82,6 +85,32 @@ def _verify(folder: Folder, options: argparse.Namespace, threads: int) -> int:
         return _FAILED
     print(f"{options.store}: repaired; rendered {count} again")
     return 0
+
+
+def _verify_hdf5(options: argparse.Namespace) -> int:
+    """Reading checks each row against its checksum."""
+    from ..formats.hdf5_reader import Hdf5Reader
+    from ..store.job import rows_in
+
+    if options.rerender or options.repair:
+        raise WorldgenError(f"{options.store}: --rerender and --repair are for Zarr stores")
+    try:
+        reader = Hdf5Reader(options.store)
+    except WorldgenError as error:
+        raise DamagedStoreError(str(error)) if local_path(options.store).is_file() else error from None
+    if reader._original:
+        raise WorldgenError(f"{options.store} was not written by worldgen, so it has no checksums to verify")
+    manifest, failures = reader.manifest, 0
+    with progress_bar(manifest.rows) as bar:
+        for shard in range(manifest.shards):
+            try:
+                reader.read(rows_in(manifest, shard))
+            except WorldgenError as error:
+                if (failures := failures + 1) <= _MOST_LINES:
+                    bar.write(str(error))
+            bar.update(len(manifest.rows_of(shard)))
+    print(f"{options.store}: " + ("FAILED" if failures else f"sound; {manifest.rows:,} rows; every checksum matches"))
+    return _FAILED if failures else 0
 
 
 def _replayed(title: str, manifest: Manifest) -> ReadRows:

@@ -1,10 +1,12 @@
 """A store's files under a prefix of an S3 bucket, through s3fs, which finds the endpoint and the credentials."""
 
+import importlib
 import itertools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from ..errors import WorldgenError, quoted, require_extra
@@ -28,9 +30,8 @@ class Bucket(Folder):
             raise WorldgenError(f"expected a URL such as {SCHEME}bucket/folder/name.zarr, not {quoted(url)}")
         require_extra("s3fs", "s3", f"a store at {SCHEME}")
         self._prefix = f"{prefix}/"
-        # By process id: a client hangs after a fork. The parent's stay here, since closing them would cut its sockets.
-        self._locks: dict[int, threading.Lock] = {}
-        self._clients: dict[int, Any] = {}
+        environment = sorted(item for item in os.environ.items() if item[0].startswith("AWS_"))
+        self._settings = repr((environment, importlib.import_module("fsspec.config").conf))
 
     def __str__(self) -> str:
         return f"{SCHEME}{self._bucket}/{self._prefix[:-1]}"
@@ -40,15 +41,13 @@ class Bucket(Folder):
 
     @contextmanager
     def _client(self) -> Iterator[Any]:
-        import s3fs
         from botocore.exceptions import BotoCoreError
 
         process = os.getpid()
         try:
-            with self._locks.setdefault(process, threading.Lock()):
-                if process not in self._clients:
-                    self._clients[process] = _connected(s3fs)
-            yield self._clients[process]
+            with _lock_of(process):
+                client = _client_of(process, self._settings)
+            yield client
         except BotoCoreError as error:  # No credentials, no connection, or a name that cannot be a bucket's.
             raise ConnectionError(" ".join(str(error).split())) from error
 
@@ -134,11 +133,22 @@ class Bucket(Folder):
                 raise OSError(f"cannot delete {failure['Key']}: {failure['Message']}")
 
 
-def _connected(s3fs: Any) -> Any:
-    import fsspec.config
+@cache
+def _lock_of(process: int) -> threading.Lock:
+    return threading.Lock()
 
-    settings = {"max_pool_connections": _CONNECTIONS} | fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
+
+@cache
+def _client_of(process: int, settings: str) -> Any:
+    """One for each process, since a client hangs after a fork. The parent's is kept: closing it would cut its sockets.
+
+    Making one is slow, so it is shared for as long as the `settings` stay the same.
+    """
+    import fsspec.config
+    import s3fs
+
+    pool = {"max_pool_connections": _CONNECTIONS} | fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
     # With max_concurrency above 1, s3fs would ask for the size of every file that it reads.
-    client = s3fs.S3FileSystem(skip_instance_cache=True, max_concurrency=1, config_kwargs=settings)
+    client = s3fs.S3FileSystem(skip_instance_cache=True, max_concurrency=1, config_kwargs=pool)
     client.connect()  # Here, or racing threads would each make a session.
     return client

@@ -147,9 +147,12 @@ class Cluster:
                     options.progress(rows)
                     options.kept(kept)
 
+    def _wait(self, running: set[Any], seconds: float, until: str) -> None:
+        with self._client.as_current(), suppress(TimeoutError):
+            self._distributed.wait(running, seconds, return_when=until)
+
     def _finished(self, running: set[Any]) -> list[tuple[int, int]]:
-        with suppress(TimeoutError):
-            self._distributed.wait(running, _LOOK_SECONDS, return_when="FIRST_COMPLETED")
+        self._wait(running, _LOOK_SECONDS, "FIRST_COMPLETED")
         done = [future for future in running if future.done()]
         running.difference_update(done)
         results = self._client.gather(done)
@@ -179,7 +182,7 @@ class Cluster:
         finally:
             job.folder.delete([order.token])
             with suppress(CancelledError, OSError):  # Each stops at its next shard, and only then is the folder quiet.
-                self._distributed.wait(running, _DRAIN_SECONDS)
+                self._wait(running, _DRAIN_SECONDS, "ALL_COMPLETED")
 
     def _try_workers(self, payload: bytes, running: set[Any]) -> None:
         for worker in self._client.nthreads():

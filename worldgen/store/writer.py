@@ -18,7 +18,8 @@ _THREADS_PER_CORE_FOR_A_BUCKET = 4  # Most of them wait for a request.
 def write_store(path: str | os.PathLike[str], manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
     folder = folder_at(path)
     if PurePath(path).suffix.lower() != ".zarr":
-        raise WorldgenError(f"{os.fspath(path)}: the ending picks the format, and must be .zarr")
+        endings = ".zarr, .h5, or .pngs for a folder of PNGs"
+        raise WorldgenError(f"{os.fspath(path)}: the ending picks the format, and must be {endings}")
     cluster = None if options.client is None else Cluster(options.client, manifest, read)
 
     def trial() -> None:
