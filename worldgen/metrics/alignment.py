@@ -1,0 +1,51 @@
+"""Alignment (Marconato et al. 2022): each latent is a monotone function of at most one factor."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import codes_and_factors, for_all_factors, library, standardised, train_and_test, varying
+from .dci import concentration
+from .orders import correlations, kinds_of, ranks
+from .result import Result
+
+_PENALTY = 0.02  # About the correlation that noise has with a factor over 2,000 rows.
+
+
+def alignment(
+    codes: ArrayLike, factors: ArrayLike, *, periods: Mapping[int, float] | None = None, unordered: Collection[int] = ()
+) -> Result:
+    """DCI disentanglement with a Lasso on ranks, times the share of the factors' variance that the Lasso explains.
+
+    Without that share, a latent that is not monotone would get no importance and so cost nothing. `periods` and
+    `unordered` are as for `mcc`.
+    """
+    lasso = library("sklearn.linear_model", "alignment").Lasso
+    latents, values = codes_and_factors(codes, factors)
+    kinds, used = kinds_of(values.shape[1], periods, unordered), varying(values)
+    latents = standardised(ranks(latents))
+    ordered = [correlations(latents, values[:, k], kinds[k], ranked=True)[1] for k in np.flatnonzero(used)]
+    targets = standardised(ranks(np.stack(ordered, axis=1)))
+    train, test = train_and_test(len(latents))
+    models = [lasso(_PENALTY, max_iter=10_000).fit(latents[train], target[train]) for target in targets.T]
+    matrix = np.abs([model.coef_ for model in models]).T
+    errors = np.array([model.predict(latents[test]) for model in models]).T - targets[test]
+    variances = targets[test].var(axis=0)
+    explained = np.maximum(variances - (errors**2).mean(axis=0), 0) / np.maximum(variances, 1e-12)
+    disentanglement = concentration(matrix)
+    return Result(
+        disentanglement * float(explained.mean()),
+        settings={
+            "version": 1,
+            "penalty": _PENALTY,
+            "periods": dict(periods or {}),
+            "unordered": sorted(unordered),
+            "rows": len(latents),
+        },
+        details={
+            "disentanglement": disentanglement,
+            "explained": for_all_factors(explained, used),
+            "matrix": for_all_factors(matrix, used),
+        },
+    )

@@ -1,0 +1,135 @@
+"""Checks and conversions that the metrics share."""
+
+import numbers
+from collections.abc import Collection
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import WorldgenError, quoted, require_extra, unknown, whole_number
+from ..portable import Floats
+from .result import NotApplicable
+
+Ints: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+BINS = 20  # As in disentanglement_lib.
+_FEWEST_ROWS = 20
+
+
+def library(module: str, metric: str) -> ModuleType:
+    return require_extra(module, "metrics", metric)
+
+
+def as_matrix(name: str, given: Any) -> Floats:
+    """A float64 copy of an array, a list or a tensor. A flat one is one column."""
+    if hasattr(given, "detach"):  # A tensor may need a gradient, be on a device, or have a type that NumPy lacks.
+        given = given.detach().cpu().double()
+    expected = f"{name} must be an array of numbers with a row for each sample"
+    try:
+        array = np.asarray(given)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise WorldgenError(f"{expected}: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise WorldgenError(f"{expected}, not {quoted(given)}")
+    if array.ndim not in (1, 2) or 0 in array.shape[1:]:
+        raise WorldgenError(f"{expected}, but the shape is {array.shape}")
+    matrix = (array if array.ndim == 2 else array[:, None]).astype(np.float64)
+    if not (finite := np.isfinite(matrix)).all():
+        row, column = np.argwhere(~finite)[0]
+        problem = "NaN" if np.isnan(matrix[row, column]) else "infinite"
+        raise WorldgenError(f"{name} must be finite, but row {row}, column {column} is {problem}")
+    return matrix
+
+
+def _matched(codes: Any, name: str, other: Any, fewest: int) -> tuple[Floats, Floats]:
+    first, second = as_matrix("the codes", codes), as_matrix(name, other)
+    if len(first) != len(second):
+        raise WorldgenError(f"the lengths differ: the codes have {len(first):,} rows, and {name} {len(second):,}")
+    if len(first) < fewest:
+        raise WorldgenError(f"too few rows: this metric needs at least {fewest}, not {len(first)}")
+    return first, second
+
+
+def codes_and_factors(codes: Any, factors: Any, fewest: int = _FEWEST_ROWS) -> tuple[Floats, Floats]:
+    latents, values = _matched(codes, "the factors", factors, fewest)
+    if (marked := (values == -1).all(axis=0)).any():
+        raise WorldgenError(
+            f"column {marked.argmax()} of the levels is all -1, the mark of a continuous factor: pass a batch's"
+            " 'factors' instead"
+        )
+    if not varying(values).any():
+        raise NotApplicable("no factor varies")
+    return latents, values
+
+
+def paired_codes(first: Any, second: Any) -> tuple[Floats, Floats]:
+    one, other = _matched(first, "their partners", second, _FEWEST_ROWS)
+    if one.shape != other.shape:
+        raise WorldgenError(f"the codes have {one.shape[1]} latents, and their partners {other.shape[1]}")
+    return one, other
+
+
+def varying(matrix: Floats) -> Mask:
+    return np.asarray(np.ptp(matrix, axis=0) > 0)
+
+
+def column_mask(name: str, columns: Any, count: int) -> Mask:
+    """From a list of positions."""
+    if isinstance(columns, str) or not isinstance(columns, Collection):
+        raise WorldgenError(f"{name} must be a list of column numbers, not {quoted(columns)}")
+    mask = np.zeros(count, bool)
+    mask[[whole_number(f"each of {name}", column, 0, count - 1) for column in columns]] = True
+    return mask
+
+
+def choice(kind: str, word: Any, choices: Collection[str]) -> str:
+    if not isinstance(word, str) or word not in choices:
+        raise WorldgenError(unknown(kind, word, choices))
+    return word
+
+
+def checked_quantile(quantile: Any) -> float:
+    if isinstance(quantile, bool) or not isinstance(quantile, numbers.Real) or not 0 < float(quantile) <= 1:
+        raise WorldgenError(f"quantile must be above 0 and at most 1, not {quoted(quantile)}")
+    return float(quantile)
+
+
+def binned(column: Floats) -> Ints:
+    """Into bins of equal width."""
+    return np.digitize(column, np.linspace(column.min(), column.max(), BINS + 1)[:-1]) - 1
+
+
+def is_continuous(column: Floats) -> bool:
+    """Whole numbers are levels. Other values are levels if there are few, or if they come ten times each on average."""
+    return bool((column % 1).any()) and len(np.unique(column)) > max(BINS, len(column) // 10)
+
+
+def classes(column: Floats) -> Ints:
+    """A factor's levels as 0, 1, ..., with none unused. A continuous factor is binned."""
+    return np.unique(binned(column) if is_continuous(column) else column, return_inverse=True)[1]
+
+
+def standardised(matrix: Floats) -> Floats:
+    """Constant columns become 0."""
+    return np.asarray((matrix - matrix.mean(axis=0)) / np.where(varying(matrix), matrix.std(axis=0), np.inf))
+
+
+def train_and_test(rows: int) -> tuple[slice, slice]:
+    """The first two thirds, and the rest."""
+    return slice(None, 2 * rows // 3), slice(2 * rows // 3, None)
+
+
+def gaps(matrix: Floats) -> Floats:
+    """For each factor, the lead of its best latent over the next, or over 0 if there is no other."""
+    ordered = np.sort(np.vstack([np.zeros(matrix.shape[1]), matrix]), axis=0)
+    return np.asarray(ordered[-1] - ordered[-2])
+
+
+def for_all_factors(values: Floats, used: Mask) -> Floats:
+    """Widen the last axis from the factors that were used to all of them, with NaN for the others."""
+    widened = np.full((*values.shape[:-1], len(used)), np.nan)
+    widened[..., used] = values
+    return widened

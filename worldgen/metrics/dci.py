@@ -1,0 +1,71 @@
+"""Disentanglement, completeness and informativeness (Eastwood and Williams 2018)."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..portable import Floats
+from ..rng import checked_seed
+from ..threads import run_all, thread_count
+from .arrays import choice, classes, codes_and_factors, for_all_factors, library, train_and_test, varying
+from .result import NotApplicable, Result
+
+_MODELS = {
+    "boosting": ("GradientBoostingClassifier", {}),
+    # These settings bring it near to boosting. With scikit-learn's own, even the true factors would score well below 1.
+    "forest": (
+        "RandomForestClassifier",
+        {"n_estimators": 10, "criterion": "entropy", "max_features": None, "min_samples_leaf": 5},
+    ),
+}
+
+
+def dci(codes: ArrayLike, levels: ArrayLike, *, model: str = "boosting", seed: int = 0) -> Result:
+    """The score is disentanglement: how far each latent serves to predict one factor alone.
+
+    Trees learn each factor from the first two thirds of the rows, and informativeness is their accuracy on the rest.
+    "boosting" is disentanglement_lib's model, and "forest" a much faster one.
+    """
+    kind, options = _MODELS[choice("model", model, _MODELS)]
+    new_model = partial(getattr(library("sklearn.ensemble", "DCI"), kind), random_state=checked_seed(seed) % 2**32)
+    latents, factors = codes_and_factors(codes, levels)
+    train, test = train_and_test(len(latents))
+    used = varying(factors)
+    if (unseen := used & ~varying(factors[train])).any():
+        raise NotApplicable(
+            f"factor {unseen.argmax()} varies only in the last third of the rows, which is the test set"
+        )
+    if used.sum() < 2:
+        raise NotApplicable("DCI needs at least two factors that vary")
+    matrix, accuracies = np.zeros((latents.shape[1], len(used))), np.zeros(len(used))
+
+    def learn(column: int) -> None:
+        target = classes(factors[:, column])
+        trees = new_model(**options).fit(latents[train], target[train])
+        with np.errstate(invalid="ignore"):  # Trees that find nothing to split on divide 0 by 0.
+            matrix[:, column] = np.abs(np.nan_to_num(trees.feature_importances_))
+        accuracies[column] = trees.score(latents[test], target[test])
+
+    with warnings.catch_warnings():  # scikit-learn's own use of it in several threads would leave filters behind.
+        run_all(learn, np.flatnonzero(used).tolist(), thread_count(None))
+    score = concentration(matrix[:, used])
+    details = {
+        "disentanglement": score,
+        "completeness": concentration(matrix[:, used].T),
+        "informativeness": float(accuracies[used].mean()),
+        "matrix": for_all_factors(matrix[:, used], used),
+    }
+    settings = {"version": 1, "model": model, **options, "seed": seed, "rows": len(latents)}
+    return Result(score, settings=settings, details=details)
+
+
+def concentration(importances: Floats) -> float:
+    """1 minus each row's entropy as a share of the greatest possible, averaged with the rows' sums as weights."""
+    if not importances.any():
+        return 0.0
+    if importances.shape[1] == 1:
+        return 1.0
+    entropies = library("scipy.stats", "DCI").entropy(importances + 1e-11, base=importances.shape[1], axis=1)
+    return float(np.average(1 - entropies, weights=importances.sum(axis=1)))
