@@ -64,6 +64,7 @@ def test_the_public_surface():
         "SpecError",
         "World",
         "WorldgenError",
+        "evaluate",
         "load",
         "open_dataset",
     ]

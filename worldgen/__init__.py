@@ -1,11 +1,13 @@
 """Declare a causal world in a short spec, and render data sets from it.
 
-The names in `__all__` here and in `worldgen.torch` are the public API. Every other module is private.
+The names in `__all__` here, in `worldgen.metrics` and in `worldgen.torch` are the public API.
+Every other module is private.
 """
 
 from .checkout import ROOT as _ROOT
 from .datasets import Dataset
 from .errors import SpecError, WorldgenError
+from .evaluation import evaluate
 from .seam.protocol import Renderer, RendererInput, RendererOutput
 from .version import __version__ as __version__
 from .world import World, load, open_dataset
@@ -18,6 +20,7 @@ __all__ = [
     "SpecError",
     "World",
     "WorldgenError",
+    "evaluate",
     "load",
     "open_dataset",
 ]

@@ -1,1 +1,135 @@
-"""Private."""
+"""Score an encoder on a world, by rendering what each metric needs."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..errors import MissingExtraError, WorldgenError, quoted, unknown, whole_number
+from ..metrics.arrays import choice, library
+from ..metrics.result import NotApplicable, Result
+from ..rng import checked_seed
+from ..world import World
+from . import encoders, scores
+from .irs import irs
+from .probe import Probe
+from .region import Region
+
+# Each takes a probe, and its options as keywords.
+METRICS: Mapping[str, Callable[..., Result]] = {
+    "irs": irs,
+    "dci": scores.dci,
+    "mig": scores.mig,
+    "sap": scores.sap,
+    "factor_vae": scores.factor_vae,
+    "mcc": scores.mcc,
+    "consistency": scores.consistency,
+    "restrictiveness": scores.restrictiveness,
+    "alignment": scores.alignment,
+    "leakage": scores.leakage,
+    "equivariance": scores.equivariance,
+}
+_VERSION = 1  # Of how rows are drawn for the metrics, each of which has a version of its own too.
+
+
+def evaluate(
+    encode: Callable[[NDArray[Any]], Any],
+    world: World,
+    metrics: Iterable[str] | Mapping[str, Mapping[str, Any]] | None = None,
+    seed: int = 0,
+    *,
+    baselines: bool = False,
+    batch_size: int = 256,
+) -> dict[str, Result]:
+    """Each metric's result for `encode`, which turns at most `batch_size` images into codes of shape (n, latents).
+
+    `metrics` lists names, or maps them to their options; the default is all. One that does not apply has a `reason` in
+    place of a score. `baselines` adds the results of a noise code and of the true factors, which need no images.
+    """
+    if not callable(encode):
+        raise WorldgenError(f"encode must be a function from images to codes, not {quoted(encode)}")
+    if not isinstance(world, World):
+        raise WorldgenError(f"expected a world, as from worldgen.load or a data set's .world, not {quoted(world)}")
+    seed, batch_size = checked_seed(seed), whole_number("batch_size", batch_size, 1)
+    wanted = _chosen(METRICS if metrics is None else metrics, options_given=isinstance(metrics, Mapping))
+    missing: dict[str, Result] = {}
+    try:
+        if wanted.keys() - {"irs"}:
+            library("sklearn", "every metric but IRS")
+    except MissingExtraError as error:
+        if metrics is not None:
+            raise
+        missing, wanted = {name: Result(None, reason=str(error)) for name in wanted if name != "irs"}, {"irs": {}}
+
+    score = partial(_results, *_regions(world, seed))
+    results = score(encoders.Rendering(encode, world, batch_size), wanted)
+    if baselines:
+        # The encoder's own groups of latents mean nothing for another code.
+        plain = {name: {k: v for k, v in options.items() if k != "latents"} for name, options in wanted.items()}
+        scene = world._binding.scene
+        floors = score(encoders.noise_code(scene, seed), plain)
+        for_actions = {"equivariance": plain.pop("equivariance")} if "equivariance" in plain else {}
+        ceilings = score(encoders.true_factors(scene), plain) | score(encoders.true_steps(scene), for_actions)
+        results = {
+            name: dataclasses.replace(r, floor=floors[name], ceiling=ceilings[name]) for name, r in results.items()
+        }
+    return results | missing
+
+
+def _chosen(metrics: Any, options_given: bool) -> dict[str, Mapping[str, Any]]:
+    if not isinstance(metrics, Iterable):
+        raise WorldgenError(f"metrics must be a list of names, or map names to options, not {quoted(metrics)}")
+    wanted = {}
+    for name in [metrics] if isinstance(metrics, str) else metrics:
+        _, *known = inspect.signature(METRICS[choice("metric", name, METRICS)]).parameters
+        options = wanted[name] = metrics[name] if options_given else {}  # type: ignore[index]
+        if not isinstance(options, Mapping):
+            raise WorldgenError(f"the options of {name} must be a mapping, not {quoted(options)}")
+        for option in options:
+            choice(f"option of {name}", option, known)
+    if not wanted:
+        raise WorldgenError(unknown("metric", metrics, METRICS))
+    return wanted
+
+
+def _regions(world: World, seed: int) -> tuple[Region, dict[str, Region | str]]:
+    """The world itself, and each of its splits or else why that has no rows."""
+    regime = world._regime
+    parts: dict[str, Region | str] = {}
+    for split in ("train", "test") if regime.scene.holdout and not regime.split else ():
+        try:
+            parts[split] = Region(world.split(split), seed)
+        except WorldgenError as error:
+            parts[split] = str(error)
+    return Region(world, seed), parts
+
+
+def _results(
+    whole: Region, parts: Mapping[str, Region | str], encoder: encoders.Encoder, wanted: Mapping[str, Mapping[str, Any]]
+) -> dict[str, Result]:
+    def results_in(region: Region | str) -> dict[str, Result]:
+        if isinstance(region, str):
+            return dict.fromkeys(wanted, Result(None, reason=region))
+        probe = Probe(region, encoder)
+        return {name: _result(METRICS[name], probe, options) for name, options in wanted.items()}
+
+    results, splits = results_in(whole), {split: results_in(region) for split, region in parts.items()}
+    return {
+        name: dataclasses.replace(result, regions={split: found[name] for split, found in splits.items()})
+        for name, result in results.items()
+    }
+
+
+def _result(metric: Callable[..., Result], probe: Probe, options: Mapping[str, Any]) -> Result:
+    region = probe.region
+    try:
+        if not region.varying.any():
+            raise NotApplicable("no factor varies")
+        result = metric(probe, **options)
+    except NotApplicable as error:
+        result = Result(None, reason=str(error))
+    settings = {**result.settings, "seed": region.seed, "sampling_version": _VERSION, **region.canonical}
+    return dataclasses.replace(result, settings=settings, details={"factors": list(region.names), **result.details})

@@ -1,0 +1,78 @@
+"""An *encoder* gives the codes of some rows. The user's looks at their images, and the baselines need none."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import rng
+from ..causal.model import State
+from ..errors import WorldgenError
+from ..metrics.arrays import as_matrix
+from ..portable import Floats
+from ..spec.scene import Scene
+from ..threads import thread_count
+from ..world import World
+
+Encoder: TypeAlias = Callable[[State], Floats]
+
+_MOST_BYTES = 2**26  # Of one batch of images.
+_NOISE_LATENTS = 10
+
+
+class Rendering:
+    def __init__(self, encode: Callable[[NDArray[Any]], Any], world: World, batch_size: int) -> None:
+        self._encode = encode
+        self._binding = world._binding
+        self._threads = thread_count(world._threads)
+        self._batch_size = max(1, min(batch_size, _MOST_BYTES // self._binding.row_bytes))
+        self._latents: int | None = None
+        self._binding.prepare()
+
+    def __call__(self, state: State) -> Floats:
+        starts = range(0, len(state.rows), self._batch_size)
+        return np.concatenate([self._batch(state.take(slice(start, start + self._batch_size))) for start in starts])
+
+    def _batch(self, state: State) -> Floats:
+        binding, count = self._binding, len(state.rows)
+        images = binding.render(state.columns(binding.scene), state.words[:, -1], state.rows, self._threads)
+        given = self._encode(images[binding.main])
+        if count == 1 and getattr(given, "ndim", 2) < 2:  # As from an encoder that ends with squeeze().
+            given = given.reshape(1, -1)
+        codes = as_matrix("the codes that encode returns", given)
+        if len(codes) != count:
+            raise WorldgenError(f"encode must return a row of codes for each image, but gave {len(codes)} for {count}")
+        self._latents = self._latents or codes.shape[1]
+        if codes.shape[1] != self._latents:
+            raise WorldgenError(
+                f"encode returned {self._latents} latents for one batch and {codes.shape[1]} for another"
+            )
+        return codes
+
+
+def noise_code(scene: Scene, seed: int) -> Encoder:
+    random = np.random.default_rng(rng.key(seed, "noise code"))
+    latents = max(_NOISE_LATENTS, len(scene.names("factors")))
+    return lambda state: random.standard_normal((len(state.rows), latents))
+
+
+def true_factors(scene: Scene) -> Encoder:
+    """Each scaled to the span 1, so that its unit gives it no weight."""
+    domains = [scene.variables[name].domain for name in scene.names("factors")]
+    spans = np.array([domain.high - domain.low or 1.0 for domain in domains])
+    return lambda state: state.values[:, : len(spans)] / spans
+
+
+def true_steps(scene: Scene) -> Encoder:
+    """The true factors as actions see them: levels evenly spaced, along a line or round a circle."""
+
+    def encode(state: State) -> Floats:
+        latents: list[Any] = []
+        for name, values in zip(scene.names("factors"), state.values.T, strict=False):
+            domain = scene.variables[name].domain
+            place = domain.positions(values) / len(domain.levels) if domain.levels else values
+            latents += [np.cos(2 * np.pi * place), np.sin(2 * np.pi * place)] if domain.is_whole_cycle else [place]
+        return np.stack(latents, axis=1)
+
+    return encode

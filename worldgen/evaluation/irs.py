@@ -1,0 +1,155 @@
+"""The interventional IRS (Suter et al. 2019), from rendered interventions.
+
+A latent's deviation for a factor is the mean, over that factor's values, of the greatest distance between two
+expectations: the code with all other factors set too, and with them left as they fall. Its weight is the same with no
+factor held.
+
+A maximum over noisy means is too large, and a thousand draws for every cell are too many. So `search` finds the worst
+cells with few draws, and they are then *measured* with fresh ones. Once the cells and the directions of their moves
+are fixed, a deviation is one plain expectation, over the factor's value, the other factors and the noise.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import WorldgenError, quoted, whole_number
+from ..metrics.arrays import Ints, Mask, checked_quantile, choice, column_mask
+from ..metrics.irs import summary
+from ..metrics.result import NotApplicable, Result
+from ..portable import Floats
+from .holds import MOST_VALUES, Hold
+from .probe import Probe
+from .region import GRID_POINTS, POOL
+from .search import CELLS, Found, Search
+
+_BLOCKS = 10  # Independent parts of the draws, whose scatter gives the spread.
+_HALVES = 16
+_SIGNIFICANT = 5  # The standard errors by which the factors must move a latent for it to be live.
+
+
+def irs(
+    probe: Probe,
+    quantile: float = 1.0,
+    draws: int = 1000,
+    factors: Sequence[str | Sequence[str]] | None = None,
+    latents: Sequence[int | Sequence[int]] | None = None,
+) -> Result:
+    """`factors` and `latents` list the matrix's columns and rows, each one alone or a group."""
+    region = probe.region
+    quantile, draws = checked_quantile(quantile), whole_number("draws", draws, 10 * _BLOCKS, POOL)
+    named = [
+        [choice("factor", name, region.names) for name in group] for group in _groups("factors", factors, region.names)
+    ]
+    search = Search(probe)
+    count = len(search.magnitudes)
+    groups = [
+        np.flatnonzero(column_mask("latents", g, count)).tolist() for g in _groups("latents", latents, range(count))
+    ]
+
+    # The last hold is of nothing, and gives the weights.
+    holds = [Hold(region, sorted(set(map(region.names.index, names)))) for names in [*named, []]]
+    found = [search.run(hold, groups) for hold in holds]
+    quantiles = [quantile] * len(named) + [1.0]
+    picks = [one.worst(q) for one, q in zip(found, quantiles, strict=True)]
+    rough = np.stack([one.deviations(cells) for one, cells in zip(found, picks, strict=True)], axis=1)
+    live = rough[:, -1] > [1e-9 * search.magnitudes[group].max() for group in groups]
+    parents = rough[:, :-1].argmin(axis=1)
+
+    def measured(place: int, wanted: Mask) -> Floats:
+        return _measure(probe, holds[place], found[place], picks[place], groups, wanted, draws)
+
+    weights = measured(-1, live)
+    live &= weights.mean(axis=1) > _SIGNIFICANT * _standard_error(weights)
+    deviations = np.sum([measured(place, live & (parents == place)) for place in range(len(named))], axis=0)
+    weight = np.where(live, weights.mean(axis=1), np.nan)
+    best = 1 - np.maximum(deviations.mean(axis=1), 0) / weight
+    # The other entries are the search's, and none may pass the one that was measured.
+    matrix = np.minimum(
+        1 - rough[:, :-1] / np.where(live, rough[:, -1], np.nan)[:, None], np.nextafter(best, -np.inf)[:, None]
+    )
+    matrix[np.arange(len(groups)), parents] = best
+
+    spread = 0.0
+    if live.any():
+        moved, whole = deviations[live].sum(axis=0), weights[live].sum(axis=0)
+        spread = float(_standard_error(moved - whole * moved.mean() / whole.mean()) / whole.mean())
+        if not search.is_exhaustive:
+            spread = math.hypot(spread, _spread_of_search(probe, found, quantiles, parents, live))
+    columns = ["+".join(names) for names in named]
+    settings = {
+        "version": 1,
+        "estimator": "interventional",
+        "quantile": quantile,
+        "draws": draws,
+        "grid_points": GRID_POINTS,
+        "most_values": MOST_VALUES,
+        "search": {
+            "cells": CELLS,
+            "exhaustive": search.is_exhaustive,
+            "noise_draws": search.draws,
+            "references": search.references,
+        },
+        "factors": named,
+        "latents": groups,
+    }
+    return summary(matrix, np.nan_to_num(weight), columns, settings, factors=columns, spread=spread)
+
+
+def _groups(name: str, given: Any, default: Collection[Any]) -> list[list[Any]]:
+    def is_list(value: Any) -> bool:
+        return isinstance(value, list | tuple | range | np.ndarray)
+
+    given = list(default) if given is None else given
+    groups = [list(item) if is_list(item) else [item] for item in given] if is_list(given) else []
+    if not groups or not all(groups):
+        raise WorldgenError(
+            f"{name} must be a list of single ones or of lists of them, none empty, not {quoted(given)}"
+        )
+    return groups
+
+
+def _measure(
+    probe: Probe, hold: Hold, found: Found, picks: Ints, groups: Sequence[list[int]], wanted: Mask, draws: int
+) -> Floats:
+    """The deviations of the wanted groups, as (groups, blocks). The worst cell and the reference share each draw."""
+    deviations = np.zeros((len(groups), _BLOCKS))
+    if not wanted.any():
+        return deviations
+    counts = np.ceil(found.shares * draws / _BLOCKS).astype(int).tolist()
+    blocks = [hold.draws(counts, block, _BLOCKS) for block in range(_BLOCKS)]
+    rows, value, cells = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+    block = np.repeat(np.arange(_BLOCKS), [len(part.rows) for part in blocks])
+    references = probe.codes(cells, rows)
+    for number in np.flatnonzero(wanted).tolist():
+        group, worst = groups[number], picks[value, number]
+        inside = probe.region.contains(found.cells[worst], rows)  # Only a hold-out that reads noise can fail here.
+        shares = (found.shares / np.maximum(counts, 1))[value[inside]]
+        totals = np.bincount(block[inside], shares, _BLOCKS)
+        if not totals.all():
+            raise NotApplicable("the region is too thin to hold a factor while the others change")
+        worst = worst[inside]
+        directions = found.offsets[:, group][worst] / np.maximum(found.distances[worst, number], 1e-300)[:, None]
+        moves = probe.codes(found.cells[worst], rows[inside])[:, group] - references[:, group][inside]
+        deviations[number] = np.bincount(block[inside], shares * (moves * directions).sum(axis=1), _BLOCKS) / totals
+    return deviations
+
+
+def _standard_error(blocks: Floats) -> Any:
+    return blocks.std(axis=-1, ddof=1) / math.sqrt(_BLOCKS)
+
+
+def _spread_of_search(
+    probe: Probe, found: Sequence[Found], quantiles: Sequence[float], parents: Ints, live: Mask
+) -> float:
+    """How the score would vary with another sample of cells, judged by its scatter over random halves of this one."""
+    random, ratios = probe.region.random("halves"), []
+    for _ in range(_HALVES):
+        halves = [one.is_corner | (random.random(len(one.cells)) < 0.5) for one in found]
+        rough = np.array(
+            [one.deviations(one.worst(q, half)) for one, q, half in zip(found, quantiles, halves, strict=True)]
+        )
+        ratios.append(rough[parents[live], live].sum() / rough[-1, live].sum())
+    return float(np.std(ratios, ddof=1))

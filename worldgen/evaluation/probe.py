@@ -1,0 +1,111 @@
+"""A *probe* is an encoder in a region. It keeps the codes that several metrics share."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import WorldgenError, quoted
+from ..metrics.arrays import Ints, choice, column_mask, library, varying
+from ..metrics.factor_vae import BATCH
+from ..portable import Floats
+from .encoders import Encoder
+from .region import POOL, Region, evenly, with_values
+
+SAMPLE = 3000
+_BATCHES = 24  # For each factor.
+
+
+class Held(NamedTuple):
+    """Rows of the sample in which one factor has been given an independent value, and the noise is redrawn.
+
+    The axes are (row, batch), and each batch has one value. So two rows of a batch are a pair that shares the factor,
+    and a row and its original are a pair in which it alone changes.
+    """
+
+    values: Floats
+    codes: Floats
+    originals: Floats
+
+    def pairs(self, shared: bool) -> tuple[Floats, Floats]:
+        partners = np.roll(self.codes, 1, axis=0) if shared else self.originals
+        return np.concatenate(list(self.codes)), np.concatenate(list(partners))
+
+
+class Probe:
+    def __init__(self, region: Region, encoder: Encoder) -> None:
+        self.region = region
+        self.encoder = encoder
+        self.factors = region.factors[:SAMPLE]
+
+    @cached_property
+    def is_noisy(self) -> bool:
+        """Whether a cell's code can vary: by the scene's noise, by the renderer's, or by the encoder's own."""
+        if self.region.shows_noise:
+            return True
+        rows = np.arange(256)
+        one, other = (self.encoder(self.region.state(self.factors[rows], noise)) for noise in (rows, rows + len(rows)))
+        return bool((np.abs(one - other) > 1e-6 * np.ptp(one, axis=0)).any())
+
+    def codes(self, cells: Floats, noise: Ints) -> Floats:
+        """Of these cells, with the noise of these rows of the pool."""
+        if self.is_noisy:
+            return self.encoder(self.region.state(cells, noise))
+        _, first, places = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+        return self.encoder(self.region.state(cells[first], noise[first]))[places.ravel()]
+
+    @cached_property
+    def sample(self) -> Floats:
+        """The codes of the pool's first rows, whose factors are `factors`."""
+        return self.codes(self.factors, np.arange(SAMPLE))
+
+    @cached_property
+    def held(self) -> dict[int, Held]:
+        """By column, for the factors that vary."""
+        return {column: self._hold(column) for column in np.flatnonzero(varying(self.factors)).tolist()}
+
+    def _hold(self, column: int) -> Held:
+        random = self.region.random("held", column)
+        by_value = np.argsort(self.factors[:, column], kind="stable")
+        sources = by_value[evenly(SAMPLE, _BATCHES, random)]
+        if not np.ptp(self.factors[sources, column]):  # Every other value is rare.
+            sources[[0, -1]] = by_value[[0, -1]]
+        values = self.factors[sources, column]
+        rows, noise = np.empty((2, BATCH, _BATCHES), np.int64)
+        for batch, (source, value) in enumerate(zip(sources, values, strict=True)):
+            # The row that the value comes from is last, so that one candidate at least lies in the region.
+            tried, draws = (np.append(random.choice(n, SAMPLE, replace=False), source) for n in (SAMPLE, POOL))
+            inside = np.flatnonzero(self.region.contains(with_values(self.factors[tried], [column], value), draws))
+            rows[:, batch], noise[:, batch] = tried[np.resize(inside, BATCH)], draws[np.resize(inside, BATCH)]
+        values = np.broadcast_to(values, rows.shape)
+        codes = self.codes(with_values(self.factors[rows.ravel()], [column], values.reshape(-1, 1)), noise.ravel())
+        return Held(values, codes.reshape(*rows.shape, -1), self.sample[rows])
+
+    def blocks(self, given: Any) -> dict[int, list[int]]:
+        """The latents that stand for each factor that varies: as the user has `given` them, or else as found."""
+        if given is None:
+            return self._found_blocks
+        if not isinstance(given, Mapping):
+            raise WorldgenError(f"latents must map factors to lists of latents, not {quoted(given)}")
+        names, count = self.region.names, self.sample.shape[1]
+        masks = {
+            names.index(choice("factor", n, names)): column_mask(f"the latents of {n}", given[n], count) for n in given
+        }
+        return {column: np.flatnonzero(mask).tolist() for column, mask in masks.items() if column in self.held}
+
+    @cached_property
+    def _found_blocks(self) -> dict[int, list[int]]:
+        """A latent goes to the factor that moves it most, or to a close second that would otherwise have none."""
+        if not self.held:
+            return {}
+        moves = np.stack(
+            [((held.codes - held.originals) ** 2).mean(axis=(0, 1)) for held in self.held.values()], axis=1
+        )
+        live = moves.any(axis=1)
+        shares = moves / np.where(live, moves.sum(axis=1), 1)[:, None]
+        owners = np.where(live, shares.argmax(axis=1), -1)
+        latents, factors = library("scipy.optimize", "matching latents").linear_sum_assignment(shares, maximize=True)
+        good = shares[latents, factors] > shares[latents].max(axis=1) / 2
+        owners[latents[good]] = factors[good]
+        return {column: np.flatnonzero(owners == place).tolist() for place, column in enumerate(self.held)}

@@ -1,0 +1,95 @@
+"""A *region* is a world or one of its splits, with a *pool* of rows drawn from it.
+
+A *cell* is a value for every factor. Metrics look at cells that the world may never draw, each with the confounders and
+nuisance noise of some row of the pool.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from .. import rng
+from ..causal.counterfactuals import holding
+from ..causal.model import State
+from ..causal.regime import holds
+from ..causal.rejection import Sampler
+from ..metrics.arrays import Ints, Mask, varying
+from ..portable import Floats
+from ..world import World
+
+POOL = 30_000
+GRID_POINTS = 11  # Of a continuous factor.
+_TAIL = 0.001  # The share of a continuous factor that lies beyond each end of its grid.
+_MOST_LEVELS = 64
+
+
+class Region:
+    def __init__(self, world: World, seed: int) -> None:
+        regime = self._regime = world._regime
+        self.seed = seed
+        self.model = regime.model
+        self.canonical = regime.canonical()
+        self.is_split = regime.split is not None
+        self._judged = {name for c in regime.split_condition for name in c.expression.term.variables()}
+        self._judges_noise = not self._judged.isdisjoint(world.noise)
+        self.names = world.factors
+        self.domains = [regime.scene.variables[name].domain for name in self.names]
+        self.shows_noise = not world._binding.variables_read <= set(self.names)
+        # A salt of its own, or a model trained with the same seed would be scored on its training rows.
+        self.pool = Sampler(regime, seed, {"kind": "evaluation", **self.canonical}).draw(np.arange(POOL))
+        self.factors = np.array(self.pool.values[:, : len(self.names)], order="C")
+        self.varying = varying(self.factors)
+
+    def random(self, *purpose: object) -> np.random.Generator:
+        """One for each purpose, so that no result depends on which other metrics were asked for."""
+        return np.random.default_rng(rng.key(self.seed, *purpose))
+
+    @cached_property
+    def grids(self) -> list[Floats]:
+        """For each factor the values that it takes in the pool, or evenly spaced ones of them if there are many."""
+        grids = []
+        for column, domain in zip(self.factors.T, self.domains, strict=True):
+            values = np.unique(column)
+            if len(values) > _MOST_LEVELS and domain.levels:
+                values = values[np.linspace(0, len(values) - 1, _MOST_LEVELS).round().astype(int)]
+            elif len(values) > _MOST_LEVELS:
+                low, high = np.quantile(column, [_TAIL, 1 - _TAIL])
+                values = np.unique(values[nearest(values, np.linspace(low, high, GRID_POINTS))])
+            grids.append(values)
+        return grids
+
+    def state(self, cells: Floats, noise: Ints) -> State:
+        """The pool's rows `noise` with every factor set. Noise that depends on factors follows them."""
+        settings = holding(self.model.scene, cells, np.ones(cells.shape, bool))
+        return self.model.propagate(self.pool.rows[noise], self.pool.words[noise], settings)
+
+    def can_leave_by(self, columns: Sequence[int]) -> bool:
+        """Whether setting these factors can take a row out of the split."""
+        return self._judges_noise or any(self.names[column] in self._judged for column in columns)
+
+    def contains(self, cells: Floats, noise: Ints) -> Mask:
+        """Which of them lie in the split. A world's `given` does not bind an intervention that comes after it."""
+        scene, conditions = self.model.scene, self._regime.split_condition
+        if not conditions:
+            return np.ones(len(cells), bool)
+        if self._judges_noise:
+            return holds(scene, conditions, self.state(cells, noise))
+        state = self.pool.take(noise)
+        state.values[:, : len(self.names)] = cells
+        return holds(scene, conditions, state)
+
+
+def with_values(cells: Floats, columns: Sequence[int], values: Floats) -> Floats:
+    changed = cells.copy()
+    changed[:, list(columns)] = values
+    return changed
+
+
+def nearest(grid: Floats, values: Floats) -> Ints:
+    return np.searchsorted((grid[:-1] + grid[1:]) / 2, values)
+
+
+def evenly(total: int, count: int, random: np.random.Generator) -> Ints:
+    """Evenly spaced places among `total`, from a random start. In a sorted list they make a stratified sample."""
+    return np.minimum((np.arange(count) + random.random()) * total / count, total - 1).astype(np.int64)

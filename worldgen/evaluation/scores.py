@@ -1,0 +1,122 @@
+"""The metrics other than IRS, each given the rows that it needs."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import metrics
+from ..causal.actions import stepped
+from ..metrics.factor_vae import majority_vote
+from ..metrics.result import NotApplicable, Result
+from .probe import SAMPLE, Probe
+
+_ACTIONS = 600  # For each factor.
+
+
+def dci(probe: Probe, model: str = "forest") -> Result:
+    return metrics.dci(probe.sample, _levels(probe), model=model, seed=probe.region.seed)
+
+
+def mig(probe: Probe) -> Result:
+    return metrics.mig(probe.sample, _levels(probe))
+
+
+def sap(probe: Probe) -> Result:
+    return metrics.sap(probe.sample, _levels(probe))
+
+
+def mcc(probe: Probe, method: str = "pearson") -> Result:
+    return metrics.mcc(probe.sample, _values(probe), method=method, **_kinds(probe))
+
+
+def alignment(probe: Probe) -> Result:
+    return metrics.alignment(probe.sample, _values(probe), **_kinds(probe))
+
+
+def factor_vae(probe: Probe) -> Result:
+    batches = [held.codes.var(axis=0, ddof=1) for held in probe.held.values()]
+    even, odd = ([variances[start::2] for variances in batches] for start in (0, 1))
+    (one, settings), (other, _) = majority_vote(even, odd, probe.sample), majority_vote(odd, even, probe.sample)
+    settings = {**settings, "votes": sum(map(len, batches))}
+    return _mean(
+        probe, {column: Result(s, settings=settings) for column, s in zip(probe.held, (one + other) / 2, strict=True)}
+    )
+
+
+def consistency(probe: Probe, latents: Mapping[str, list[int]] | None = None) -> Result:
+    return _by_factor(probe, latents, lambda k, own: metrics.consistency(*probe.held[k].pairs(shared=True), own))
+
+
+def restrictiveness(probe: Probe, latents: Mapping[str, list[int]] | None = None) -> Result:
+    return _by_factor(probe, latents, lambda k, own: metrics.restrictiveness(*probe.held[k].pairs(shared=False), own))
+
+
+def leakage(probe: Probe, latents: Mapping[str, list[int]] | None = None) -> Result:
+    if len(probe.region.names) < 2:
+        raise NotApplicable("leakage needs at least two factors")
+
+    def of_factor(column: int, own: list[int]) -> Result:
+        held = probe.held[column]
+        others = held.codes.reshape(held.values.size, -1).copy()
+        others[:, own] = 0
+        return metrics.leakage(others, np.unique(held.values.ravel(), return_inverse=True)[1])
+
+    return _by_factor(probe, latents, of_factor)
+
+
+def equivariance(probe: Probe, latents: Mapping[str, list[int]] | None = None) -> Result:
+    region = probe.region
+
+    def of_factor(column: int, own: list[int]) -> Result:
+        domain = region.domains[column]
+        if domain.labels or not domain.levels:
+            raise NotApplicable("equivariance needs a factor with numeric levels, which an action can step along")
+        rows, steps = np.arange(SAMPLE), np.zeros(probe.factors.shape, np.int64)
+        steps[:, column] = 1
+        state, blocked = stepped(region.model, region.pool.take(rows), steps)
+        cells = state.values[:, : len(region.names)]
+        rows = rows[~blocked[:, column] & region.contains(cells, rows)][:_ACTIONS]
+        if len(rows) < _ACTIONS // 10:
+            raise NotApplicable("too few steps stay inside the region")
+        return metrics.equivariance(probe.sample[rows], probe.codes(cells[rows], rows), own, cyclic=bool(domain.period))
+
+    return _by_factor(probe, latents, of_factor)
+
+
+def _by_factor(probe: Probe, latents: Any, metric: Callable[[int, list[int]], Result]) -> Result:
+    """The mean over the factors to which the metric applies, each with its block of latents."""
+    results, problem = {}, NotApplicable("none of these factors varies")
+    for column, own in (blocks := probe.blocks(latents)).items():
+        try:
+            results[column] = metric(column, own)
+        except NotApplicable as error:
+            problem = error
+    if not results:
+        raise problem
+    return _mean(probe, results, latents={probe.region.names[column]: own for column, own in blocks.items()})
+
+
+def _mean(probe: Probe, results: Mapping[int, Result], **settings: Any) -> Result:
+    first = next(iter(results.values()))
+    scores = np.full(len(probe.region.names), np.nan)
+    scores[list(results)] = [result.score for result in results.values()]
+    means = {key: float(np.mean([result.details[key] for result in results.values()])) for key in first.details}
+    shared = {k: v for k, v in first.settings.items() if all(result.settings[k] == v for result in results.values())}
+    return Result(float(np.nanmean(scores)), settings=shared | settings, details={"scores": scores, **means})
+
+
+def _levels(probe: Probe) -> Any:
+    """Positions, and for a continuous factor its values."""
+    columns = zip(probe.region.domains, _values(probe).T, probe.factors.T, strict=True)
+    return np.stack([domain.positions(exact) if domain.levels else values for domain, values, exact in columns], axis=1)
+
+
+def _values(probe: Probe) -> Any:
+    """Counted from each domain's low end, so that no column can be all -1, which marks a continuous one's levels."""
+    return probe.factors - [domain.low for domain in probe.region.domains]
+
+
+def _kinds(probe: Probe) -> dict[str, Any]:
+    domains = list(enumerate(probe.region.domains))
+    return {"periods": {k: d.period for k, d in domains if d.period}, "unordered": [k for k, d in domains if d.labels]}
