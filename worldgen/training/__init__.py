@@ -1,1 +1,68 @@
-"""Private."""
+"""Reference models, to see whether a scene's factors can be learned. PyTorch is imported at the first call."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..datasets import Dataset
+from ..errors import WorldgenError, quoted, require_extra, whole_number
+from ..world import World
+from .rows import data_for
+from .settings import checked
+
+__all__ = ["load_encoder", "train"]
+
+
+def train(
+    data: World | Dataset,
+    run_dir: str | os.PathLike[str],
+    *,
+    model: str | None = None,
+    preset: str | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    latents: int | None = None,
+    weight: float | None = None,
+    device: Any = None,
+    resume: bool = False,
+) -> None:
+    """Train a model, keeping its checkpoint and loss log in the folder `run_dir`.
+
+    A data set is shuffled anew for each epoch. A world gives fresh rows of the recipe that the model needs, from its
+    train split unless it is already split. A setting that is left out comes from the preset, or from the run if it is
+    resumed. `steps` counts from the run's start.
+    """
+    if not isinstance(data, World | Dataset):
+        raise WorldgenError(f"train takes a World or a Dataset, not {quoted(data)}")
+    given = checked(
+        model=model,
+        preset=preset,
+        seed=seed,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        latents=latents,
+        weight=weight,
+    )
+    steps = None if steps is None else whole_number("steps", steps, 1)
+    require_extra("torch", "torch", "training")
+    from . import encoder, folder, loop
+
+    def make_data(model: str | None, seed: int) -> Dataset:
+        return data if isinstance(data, Dataset) else data_for(data, model, seed)
+
+    loop.train(make_data, folder.run_path(run_dir), given, steps, encoder.checked_device(device), resume)
+
+
+def load_encoder(
+    run_dir: str | os.PathLike[str], *, device: Any = None
+) -> Callable[[NDArray[Any]], NDArray[np.float32]]:
+    """A run's encoder, as `worldgen.evaluate` takes it: from a batch's images to the posterior's means."""
+    require_extra("torch", "torch", "loading a model")
+    from . import encoder, folder
+
+    return encoder.Encoder(folder.load(folder.run_path(run_dir)), encoder.checked_device(device))

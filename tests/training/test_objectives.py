@@ -1,0 +1,162 @@
+"""Each loss against a value that is worked out in the comments, on a network simple enough to follow on paper."""
+
+from math import cos, exp, log, sqrt
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from tests.helpers import scene_of
+from worldgen.training.blocks import Blocks
+from worldgen.training.networks import Autoencoder, Posterior
+from worldgen.training.objectives import OBJECTIVES, Step, merged
+from worldgen.training.settings import MODELS
+
+TWO_FACTORS = scene_of(factors={"a": {"range": [0, 10]}, "b": {"range": [0, 1]}})
+
+
+class Paper(Autoencoder):
+    """The means are the inputs, the decoder does nothing, and a reconstruction costs its squared error."""
+
+    def __init__(self, variances):
+        super().__init__()
+        self.variances = variances
+
+    def encode(self, inputs):
+        return Posterior(inputs, self.variances[: len(inputs)].log())
+
+    def decode(self, codes):
+        return codes
+
+    def surprise(self, outputs, inputs):
+        return (outputs - inputs).square().sum(1).mean()
+
+
+def step_of(means, variances=1.0, weight=1.0, noise=0.0, by=(), **batch):
+    means = torch.tensor(means, dtype=torch.float32, requires_grad=True)
+    network = Paper(torch.tensor(variances, dtype=torch.float32).expand(means.shape))
+    random = SimpleNamespace(
+        standard_normal=lambda shape: np.full(shape, noise),
+        random=lambda shape: np.array([[0.1, 0.9], [0.9, 0.1]]),  # Shuffling swaps the rows of the second latent.
+    )
+    batch = {key: np.array(values) for key, values in batch.items()}
+    return Step(network, means, batch, {"by": by}, Blocks(TWO_FACTORS, means.shape[1]), weight, random)
+
+
+def check(model, step, **expected):
+    assert {name: term.item() for name, term in OBJECTIVES[model](step).items()} == pytest.approx(expected, abs=1e-5)
+
+
+def test_every_model_has_an_objective():
+    assert list(OBJECTIVES) == list(MODELS)
+
+
+@pytest.mark.parametrize(("model", "beta"), [("vae", 1), ("beta-vae", 4)])
+def test_vae(model, beta):
+    # A noise of 1 moves a code by its standard deviations: (2, 1) and (1, 1), which cost 5 and 2.
+    # KL is (m^2 + v - ln v - 1) / 2: the first row has (1 + 4 - ln 4 - 1) / 2 + 0, and the second 0 + 4 / 2.
+    step = step_of([[1, 0], [0, 2]], [[4, 1], [1, 1]], MODELS[model].weight, noise=1)
+    check(model, step, reconstruction=3.5, kl=beta * (4 - log(2)) / 2)
+
+
+def test_beta_tcvae():
+    # Either code has density 1 under its own posterior and e^-2 a latent under the other, leaving out the constant.
+    joint, marginal = (1 + exp(-4)) / 2, (1 + exp(-2)) / 2
+    step = step_of([[1, 1], [-1, -1]], weight=6)
+    check("beta-tcvae", step, reconstruction=0, kl=1, total_correlation=5 * log(joint / marginal**2))
+    # Means on a grid have independent latents, whatever the variances of the latents.
+    check_grid = OBJECTIVES["beta-tcvae"](step_of([[0, 0], [0, 3], [1, 0], [1, 3]], [0.5, 2], 6, noise=0.3))
+    assert check_grid["total_correlation"].item() == pytest.approx(0, abs=1e-5)
+
+
+def test_beta_tcvae_weighs_posteriors_by_their_variances():
+    # At the common mean, the densities are 1 and 1/2 for each latent: joint (1 + 1/4) / 2, marginals 3/4.
+    step = step_of([[0, 0], [0, 0]], [[1, 1], [4, 4]], weight=2)
+    check("beta-tcvae", step, reconstruction=0, kl=(3 - log(4)) / 2, total_correlation=log((5 / 8) / (9 / 16)))
+
+
+def test_factor_vae():
+    step = step_of([[1, 2], [0, -1]], weight=20)
+    step.network.discriminator = discriminator = torch.nn.Linear(2, 1, bias=False)
+    torch.nn.init.ones_(discriminator.weight)
+    # The logits are 3 and -1 for the codes, and 0 and 2 for the shuffled codes (1, -1) and (0, 2).
+    mistakes = log(1 + exp(-3)) + log(1 + exp(1)) + log(2) + log(1 + exp(2))
+    check("factor-vae", step, reconstruction=0, kl=1.5, total_correlation=20, discriminator=mistakes / 4)
+
+    terms = OBJECTIVES["factor-vae"](step)
+    for name, reached in ("total_correlation", [True, False]), ("discriminator", [False, True]):
+        gradients = torch.autograd.grad(terms[name], [step.inputs, discriminator.weight], allow_unused=True)
+        assert [gradient is not None for gradient in gradients] == reached
+
+
+def test_dip_vae():
+    # The means' covariance is [[1, 2], [2, 4]]. With the variances 1 and 2, less I, that is [[1, 2], [2, 5]].
+    step = step_of([[2, 2], [0, -2]], [1, 2], weight=10)
+    check("dip-vae", step, reconstruction=0, kl=3 + (1 - log(2)) / 2, covariance=10 * (1 + 4 + 4 + 25))
+
+
+def test_info_vae():
+    # The prior's draws are both 0. The kernel is 1 between equal points, and e^-2 between (0, 0) and (2, 0).
+    codes = crossed = (1 + exp(-2)) / 2
+    check("info-vae", step_of([[0, 0], [2, 0]], weight=3), reconstruction=0, kl=1, mmd=2 * (codes + 1 - 2 * crossed))
+
+
+def test_label_vae():
+    # a = 10 belongs at sqrt(3), b = 0.5 at 0. The second row has no label, and the third has only b's.
+    labels = [[10, 0.5], [np.nan, np.nan], [np.nan, 0]]
+    step = step_of([[1, 2], [3, 0], [1, 0]], weight=10, label=labels, factors=np.zeros((3, 2)))
+    check("label-vae", step, reconstruction=0, kl=2.5, labels=10 * ((1 - sqrt(3)) ** 2 + 4 + 3) / 2)
+    check("label-vae", step_of([[1, 0]], label=[[np.nan, np.nan]]), reconstruction=0, kl=0.5, labels=0)
+    check("label-vae", step_of([[1, 0]], factors=[[5, 0.5]]), reconstruction=0, kl=0.5, labels=1)
+
+
+def test_merging_averages_means_and_variances():
+    pair = Posterior(torch.tensor([[0.0, 0], [2, 2]]), torch.tensor([[1.0, 1], [3, 3]]).log())
+    mean, log_variance = merged(pair, torch.tensor([[True, False]]))
+    assert mean.tolist() == [[1, 0], [1, 2]]
+    np.testing.assert_allclose(log_variance.exp(), [[2, 1], [2, 3]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("mask", [{"shared": [[True, False]], "changed": [[False] * 2]}, {"changed": [[False, True]]}])
+def test_gvae(mask):
+    # The first latent becomes (1, 2) in both views, 1 from each input. Its KL is (2 - ln 2) / 2; the second's, 0 and 8.
+    step = step_of([[0, 0], [2, 4]], [[1, 1], [3, 1]], weight=2, **mask)
+    check("gvae", step, reconstruction=1, kl=2 * ((2 - log(2)) / 2 + 4))
+
+
+def test_ada_gvae():
+    # The first pair's KLs are 0.5, 2 and 8, so the first two latents are below 4.25 and become 0.5 and 1.
+    # The second pair's are 0, 0 and 0.5: its own midpoint leaves the third alone, and merging the others does nothing.
+    step = step_of([[0, 0, 0], [0, 0, 0], [1, 2, 4], [0, 0, 1]])
+    check("ada-gvae", step, reconstruction=2 * 1.25 / 4, kl=(2 * 1.25 + 16 + 1) / 2 / 4)
+    # With equal means the variances decide: KLs of 0.81 and 5.06, so only 4 and 1 merge, to 2.5.
+    step = step_of([[0, 0], [0, 0]], [[4, 13.75], [1, 1]])
+    check("ada-gvae", step, reconstruction=0, kl=(1.5 - log(2.5)) / 2 + (12.75 - log(13.75)) / 4)
+
+
+def test_rank_vae():
+    # b's latent has gaps of 2, 2 and 3: ranked rightly, ranked wrongly, and tied.
+    step = step_of([[0, 2], [0, 2], [0, 3], [4, 0], [0, 0], [0, 0]], weight=3, by=["b"], rank=[[1], [-1], [0]])
+    check("rank-vae", step, reconstruction=0, kl=33 / 12, rank=log(1 + exp(-2)) + log(1 + exp(2)) + 9)
+
+
+def test_transfer_vae():
+    # The source (1, 2) takes the donor's second latent and becomes (1, 4), which is 2 and 1 from the result, (3, 5).
+    step = step_of([[1, 2], [3, 4], [3, 5]], weight=2, targets=[[False, True]])
+    check("transfer-vae", step, reconstruction=5 / 3, kl=2 * 30 / 4)
+
+
+def test_blocks():
+    factors = {
+        "hue": {"range": [0, 360], "period": 360},
+        "size": {"levels": [1, 2, 5]},
+        "shape": {"labels": list("xyz")},
+    }
+    scene = scene_of(factors=factors, noise={"light": {"range": [0, 1]}})
+    assert Blocks(scene).least_latents == 6
+    blocks = Blocks(scene, 8)
+    expected = [[1, 1, 0, 0, 0, 0, 1, 0], [0, 0, 1, 0, 0, 0, 0, 1], [0, 0, 0, 1, 1, 0, 0, 0]]
+    np.testing.assert_array_equal(blocks.spread(np.eye(3, dtype=bool)), expected)
+    ideal = [0, sqrt(2), -sqrt(3) / 2, -sqrt(0.5), sqrt(2) * cos(np.pi / 6), np.nan, np.nan, np.nan]
+    np.testing.assert_allclose(blocks.ideal_codes(np.array([[90.0, 2, 1]])), [ideal], atol=1e-12)

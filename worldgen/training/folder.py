@@ -1,0 +1,168 @@
+"""A run's folder: its checkpoint, and its loss log. The checkpoint alone is enough to use, resume or evaluate a run."""
+
+import dataclasses
+import io
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ..errors import WorldgenError, listing, quoted
+from ..store.locks import locked
+from ..version import __version__
+from .networks import Autoencoder, build
+from .settings import MODELS, PRESETS, Settings
+
+FORMAT_VERSION = 1
+CHECKPOINT, LOG, REPORT = "checkpoint.pt", "loss.csv", "report.html"
+
+
+@dataclass
+class Run:
+    settings: Settings
+    data: dict[str, Any]  # The data set's `origin` and `rows`, and the `shape` and `dtype` of what the model sees.
+    step: int  # The updates that have been made.
+    steps: int  # The updates that were asked for.
+    network: Autoencoder
+    optimiser: dict[str, Any] | None  # Adam's state for each parameter.
+
+    @classmethod
+    def start(cls, settings: Settings, data: dict[str, Any]) -> "Run":
+        network = build(data["shape"], data["dtype"], settings.model, settings.preset, settings.latents, settings.seed)
+        return cls(settings, data, 0, PRESETS[settings.preset].steps, network, None)
+
+
+def run_path(run_dir: str | os.PathLike[str]) -> Path:
+    if not isinstance(run_dir, str | os.PathLike) or not os.fspath(run_dir) or "://" in os.fspath(run_dir):
+        raise WorldgenError(f"a run's folder must be a local path, not {quoted(run_dir)}")
+    try:
+        return Path(run_dir).expanduser()
+    except RuntimeError as error:
+        raise WorldgenError(f"cannot use the path {quoted(os.fspath(run_dir))}: {error}") from None
+
+
+@contextmanager
+def claim(folder: Path, resume: bool) -> Iterator[Run | None]:
+    """Hold the folder against other trainers, and give the run in it. A new folder that stays empty is removed."""
+    try:
+        is_new = not folder.exists()
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise WorldgenError(f"cannot make the folder {folder}: {error.strerror}") from None
+    with locked(folder):
+        names = sorted({path.name for path in folder.iterdir()} - {f"{CHECKPOINT}.partial", ".DS_Store"})
+        if names and CHECKPOINT not in names:
+            raise WorldgenError(f"{folder} is not a run's folder, and is not empty: it holds {listing(names)}")
+        if names and not resume:
+            raise WorldgenError(f"{folder} already holds a run; pass --resume (resume=True), or choose another folder")
+        try:
+            yield load(folder) if names else None
+        finally:
+            if is_new and not any(folder.iterdir()):
+                folder.rmdir()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only when it is whole and on the disk."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise WorldgenError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if partial.is_file():
+            partial.unlink()
+
+
+def save(folder: Path, run: Run) -> None:
+    content = {
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "settings": dataclasses.asdict(run.settings),
+        "data": run.data,
+        "step": run.step,
+        "steps": run.steps,
+        "network": _on_cpu(run.network.state_dict()),
+        "optimiser": _on_cpu(run.optimiser),
+    }
+    # By way of memory, because PyTorch's own writer reports a full disk as an internal error.
+    torch.save(content, encoded := io.BytesIO())
+    with replacing(folder / CHECKPOINT) as file:
+        file.write(encoded.getbuffer())
+
+
+def _on_cpu(state: Any) -> Any:
+    if isinstance(state, Mapping):
+        return {key: _on_cpu(value) for key, value in state.items()}
+    return state.cpu() if isinstance(state, torch.Tensor) else state
+
+
+def load(folder: Path) -> Run:
+    path = folder / CHECKPOINT
+    try:
+        encoded = io.BytesIO(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        cause = f"it has no {CHECKPOINT}" if folder.exists() else "it does not exist"
+        raise WorldgenError(f"{folder} is not a run's folder: {cause}") from None
+    except OSError as error:
+        raise WorldgenError(f"cannot read {path}: {error.strerror}") from None
+    try:
+        with zipfile.ZipFile(encoded) as archive:
+            if archive.testzip() is not None:  # PyTorch writes these checksums, but does not check them.
+                raise zipfile.BadZipFile
+        encoded.seek(0)
+        content = torch.load(encoded, map_location="cpu", weights_only=True)
+        if (version := content["format_version"]) != FORMAT_VERSION or content["settings"]["model"] not in MODELS:
+            raise WorldgenError(
+                f"{path} is from worldgen {content['written_by']}, with format version {version}; this one reads"
+                f" version {FORMAT_VERSION}, so upgrade worldgen"
+            )
+        run = Run.start(Settings(**content["settings"]), content["data"])
+        run.network.load_state_dict(content["network"])
+        return dataclasses.replace(run, step=content["step"], steps=content["steps"], optimiser=content["optimiser"])
+    except WorldgenError:
+        raise
+    except Exception:  # Unpickling a stranger's file can fail in any way.
+        raise WorldgenError(f"{path} is damaged, or is another program's") from None
+
+
+class Log:
+    """A line for each update, with the loss that it started from. It is written as the run goes, to be watched."""
+
+    def __init__(self, folder: Path, terms: list[str], step: int) -> None:
+        self._path = folder / LOG
+        lines = [",".join(["step", "loss", *terms]), *_lines(self._path, step)[1:]]
+        with replacing(self._path) as file:
+            file.write("".join(f"{line}\n" for line in lines).encode())
+
+    def add(self, step: int, values: list[float]) -> None:
+        with self._path.open("a", newline="") as file:
+            file.write(",".join([str(step), *(f"{value:.7g}" for value in (sum(values), *values))]) + "\n")
+
+
+def read_log(folder: Path, step: int) -> dict[str, NDArray[np.float64]]:
+    """The log's columns up to a step; none if it is missing, empty or not a table of numbers."""
+    try:
+        names, *rows = (line.split(",") for line in _lines(folder / LOG, step))
+        columns = dict(zip(names, np.array(rows, np.float64).T, strict=True))
+    except ValueError:
+        return {}
+    return columns if "step" in columns and np.isfinite(list(columns.values())).all() else {}
+
+
+def _lines(path: Path, step: int) -> list[str]:
+    """The heading and the whole lines up to a checkpoint's step. A run that was killed leaves more."""
+    lines = path.read_text(errors="replace").split("\n")[:-1] if path.is_file() else []
+    return lines[:1] + [line for line in lines[1:] if (first := line.split(",")[0]).isdecimal() and int(first) <= step]

@@ -1,0 +1,188 @@
+"""The training loop. A step's rows and noise are functions of the seed and the step, so resuming changes nothing."""
+
+import dataclasses
+import json
+import math
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from .. import rng
+from ..datasets import Dataset
+from ..errors import WorldgenError, quoted
+from ..spec.nodes import from_python
+from ..spec.scene import Scene, read_scene
+from . import folder
+from .blocks import Blocks
+from .folder import Run
+from .networks import VectorAutoencoder
+from .objectives import OBJECTIVES, Step, Terms
+from .rows import layout, rows_of_step
+from .settings import completed
+
+_CHECKPOINT_SECONDS = 30.0
+_STANDARDISING_ROWS = 4096
+
+
+def train(
+    make_data: Callable[[str | None, int], Dataset],
+    path: Path,
+    given: Mapping[str, Any],
+    steps: int | None,
+    device: torch.device,
+    resume: bool,
+) -> Run:
+    """`make_data` takes the model and the seed, which a resumed run may know better than its caller."""
+    with folder.claim(path, resume) as run:
+        if run is not None:
+            settings = dataclasses.asdict(run.settings)
+            _require_same(path, settings, settings | dict(given))
+            given = settings
+        data = make_data(given.get("model"), given.get("seed", 0))
+        if run is None:
+            run = _new_run(data, given)
+        else:
+            _require_same(path, _identity(run.data), _identity(_described(data)))
+        run.steps = run.steps if steps is None else steps
+        if run.steps < run.step:
+            raise WorldgenError(f"{path} has already made {run.step:,} steps, so it cannot stop at {run.steps:,}")
+        _fit(run, data, path, device)
+        return run
+
+
+def _fit(run: Run, data: Dataset, path: Path, device: torch.device) -> None:
+    optimiser = _adam(run, device)
+    terms_at = _objective(run, data, device)
+    log, saved_step, save_at = None, run.step, -math.inf
+    bar = tqdm(initial=run.step, total=run.steps, unit=" steps", disable=not os.isatty(2), leave=False)
+    with bar, _deferred_signals() as signals, torch.enable_grad():
+        while True:
+            terms = terms_at(run.step)
+            loss = torch.stack(list(terms.values()))
+            values = loss.tolist()
+            if not math.isfinite(sum(values)):
+                kept = f"; {path} keeps the checkpoint of step {saved_step:,}" if log or run.step else ""
+                raise WorldgenError(
+                    f"the loss is {sum(values)} after step {run.step:,}{kept}. Try a lower learning rate or weight"
+                )
+            # Weights are saved only here, where they have just given a finite loss.
+            stopping = run.step == run.steps or bool(signals)
+            if stopping or time.monotonic() >= save_at:
+                run.optimiser = optimiser.state_dict()["state"]
+                folder.save(path, run)
+                saved_step, save_at = run.step, time.monotonic() + _CHECKPOINT_SECONDS
+            log = log or folder.Log(path, list(terms), run.step)
+            if stopping:
+                return
+            optimiser.zero_grad()
+            loss.sum().backward()  # type: ignore[no-untyped-call]
+            optimiser.step()
+            run.step += 1
+            log.add(run.step, values)
+            bar.set_postfix_str(f"loss {sum(values):.5g}", refresh=False)
+            bar.update()
+
+
+def _objective(run: Run, data: Dataset, device: torch.device) -> Callable[[int], Terms]:
+    settings, origin = run.settings, run.data["origin"]
+    key, views, shape = layout(data._manifest)
+    blocks = Blocks(_scene_of(origin), settings.latents)
+
+    def terms_at(step: int) -> Terms:
+        batch = data[rows_of_step(step, settings.batch_size, len(data), settings.seed)]
+        by_view = batch[key].reshape(-1, views, *shape).swapaxes(0, 1).reshape(-1, *shape)
+        inputs = run.network.prepare(by_view)
+        random = np.random.default_rng(rng.key(settings.seed, "step", step))
+        return OBJECTIVES[settings.model](
+            Step(run.network, inputs, batch, origin["recipe"], blocks, settings.weight, random)
+        )
+
+    return terms_at
+
+
+def _adam(run: Run, device: torch.device) -> torch.optim.Adam:
+    network = run.network.to(device)
+    groups: list[dict[str, Any]] = [{"params": [*network.encoder.parameters(), *network.decoder.parameters()]}]
+    if hasattr(network, "discriminator"):  # Kim and Mnih's settings.
+        groups.append({"params": network.discriminator.parameters(), "lr": 1e-4, "betas": (0.5, 0.9)})
+    fused = device.type in ("cpu", "cuda") and torch.__version__ >= "2.4"
+    optimiser = torch.optim.Adam(groups, run.settings.learning_rate, fused=fused or None)
+    if run.optimiser:
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": run.optimiser})
+    return optimiser
+
+
+def _new_run(data: Dataset, given: Mapping[str, Any]) -> Run:
+    origin = data._manifest.origin
+    key, views, shape = layout(data._manifest)
+    scene, recipe = _scene_of(origin), origin["recipe"]["kind"]
+    if scene and recipe == "imported":  # The original 3D Shapes, whose factors serve as labels.
+        recipe = "samples"
+    run = Run.start(completed(given, recipe, views, Blocks(scene).least_latents), _described(data))
+    if isinstance(run.network, VectorAutoencoder):
+        rows = rows_of_step(0, min(len(data), _STANDARDISING_ROWS), len(data), run.settings.seed)
+        run.network.standardise_by(data[rows][key].reshape(-1, *shape))
+    return run
+
+
+def _scene_of(origin: Mapping[str, Any]) -> Scene | None:
+    """Not by way of the world, so that a store serves where its renderer is not installed."""
+    return read_scene(from_python(origin["spec"], "the data's spec")) if "factors" in origin["spec"] else None
+
+
+def _described(data: Dataset) -> dict[str, Any]:
+    manifest = data._manifest
+    key, _, shape = layout(manifest)
+    facts = {"origin": manifest.origin, "rows": len(data), "shape": shape, "dtype": manifest.arrays[key].dtype}
+    return dict(json.loads(json.dumps(facts)))
+
+
+def _identity(described: Mapping[str, Any]) -> dict[str, Any]:
+    """What the rows are a function of, without the parts of an origin that only repeat the spec."""
+    derived = ("levels", "labels")
+    return {"data": {k: v for k, v in described["origin"].items() if k not in derived} | {"rows": described["rows"]}}
+
+
+def _require_same(path: Path, then: Any, now: Any, key: str = "") -> None:
+    if isinstance(then, dict) and isinstance(now, dict):
+        for name in then | now:
+            _require_same(path, then.get(name), now.get(name), f"{key}.{name}".lstrip("."))
+    elif then != now:
+        raise WorldgenError(f"cannot resume {path}: its {key} is {quoted(then)}, not {quoted(now)}")
+
+
+@contextmanager
+def _deferred_signals() -> Iterator[list[int]]:
+    """Ctrl-C and SIGTERM wait for the end of the block, since one amid an update would leave half of the weights old.
+
+    A second signal does not wait, and the last checkpoint stands.
+    """
+    caught: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: old for number in numbers if (old := signal.getsignal(number)) not in (None, signal.SIG_IGN)}
+
+    def restore() -> None:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+    def defer(number: int, _: object) -> None:
+        caught.append(number)
+        restore()
+
+    try:
+        for number in handlers:
+            signal.signal(number, defer)
+        yield caught
+    finally:
+        restore()
+    if caught:
+        signal.raise_signal(caught[0])

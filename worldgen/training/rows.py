@@ -1,0 +1,71 @@
+"""The rows that a run trains on, and their order. The batch of a step depends only on the data, seed and step."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import rng
+from ..datasets import Dataset
+from ..errors import WorldgenError
+from ..store.manifest import Manifest
+from ..world import World
+from .settings import MODELS
+
+ENDLESS = 2**62
+_ROUNDS = 8
+
+
+def data_for(world: World, model: str | None, seed: int) -> Dataset:
+    """Fresh rows without end, of the recipe that the model needs, and by default from the train split."""
+    if world._binding.scene.holdout and world._regime.split is None:
+        world = world.split("train")
+    need = MODELS[model].need if model else None
+    if need is None:
+        return world.samples(ENDLESS, seed)
+    if need.recipes[0] == "rank_pairs":
+        domains = world._binding.scene.domains
+        by = [name for name in world.factors if not domains[name].labels and not domains[name].period]
+        if not (by := [name for name in by if domains[name].high > domains[name].low]):
+            raise WorldgenError(f"{model} needs a factor to rank by, but none of {world.name}'s is ordered")
+        return world.rank_pairs(ENDLESS, by=by, seed=seed)
+    if need.recipes[0] == "match_pairs":
+        # A model that is told what is shared learns more from each pair if several factors change. Ada-GVAE must guess.
+        several = model == "gvae" and len(world.factors) > 1
+        return world.match_pairs(ENDLESS, change="random" if several else 1, seed=seed)
+    if need.recipes[0] == "transfer_triplets":
+        return world.transfer_triplets(ENDLESS, seed=seed)
+    return world.restricted_labels(ENDLESS, seed=seed)
+
+
+def layout(manifest: Manifest) -> tuple[str, int, list[int]]:
+    """The key that a model sees, the views in a row, and the shape of one view."""
+    key = next(key for key in ("image", "observation", *manifest.arrays) if key in manifest.arrays)
+    array = manifest.arrays[key]
+    return (key, array.shape[0], array.shape[1:]) if array.dimensions[:1] == ["view"] else (key, 1, array.shape)
+
+
+def rows_of_step(step: int, batch_size: int, length: int, seed: int) -> NDArray[np.int64]:
+    """Each epoch takes every row once, in an order of its own. A batch may span epochs."""
+    parts = []
+    start, stop = step * batch_size, (step + 1) * batch_size
+    for epoch in range(start // length, (stop - 1) // length + 1):
+        places = np.arange(max(start - epoch * length, 0), min(stop - epoch * length, length), dtype=np.uint64)
+        parts.append(_shuffled(places, length, rng.key(seed, "epoch", epoch)[0]))
+    return np.concatenate(parts).astype(np.int64)
+
+
+def _shuffled(places: rng.Words, length: int, key: int) -> rng.Words:
+    """A permutation of range(length) that needs no table, since a grid's could not be held.
+
+    It is a Feistel network on an even number of bits, applied again to any result that is past the end.
+    """
+    half = np.uint64(((length - 1).bit_length() + 1) // 2)
+    mask = np.uint64((1 << int(half)) - 1)
+    keys = rng.mix(np.arange(_ROUNDS, dtype=np.uint64) + np.uint64(key))
+    rows, pending = places.copy(), np.ones(len(places), bool)
+    while pending.any():
+        left, right = rows[pending] >> half, rows[pending] & mask
+        for round_key in keys:
+            left, right = right, left ^ (rng.mix(right + round_key) & mask)
+        rows[pending] = left << half | right
+        pending = rows >= length
+    return rows
