@@ -38,6 +38,8 @@ def from_yaml(data: bytes, file: str) -> Node:
             problem += f" that starts on line {error.context_mark.line + 1}"
         source = "".join(text.split("\n")[line : line + 1])
         problem = next((cause for pattern, cause in _CAUSES.items() if re.search(pattern, source)), problem)
+        if comment := re.search(r"^[ \t]*(?=/[/*])", "\n".join(text.split("\n")[: line + 1]), re.MULTILINE):
+            raise SpecError("a comment starts with '#'", _end_of(text[: comment.end()], file)) from None
         raise SpecError(f"not valid YAML: {problem}", Location(file, line + 1, column + 1)) from None
     except (yaml.YAMLError, ValueError) as error:
         raise SpecError(f"not valid YAML: {' '.join(str(error).split())}", Location(file, 1, 1)) from None
@@ -87,7 +89,7 @@ class _Composer:
 
     def _node(self, event: Any, depth: int) -> Node:
         location = Location(self._file, event.start_mark.line + 1, event.start_mark.column + 1)
-        count_before = self._count
+        count_before, start = self._count, event.start_mark.index
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise SpecError(f"the alias *{event.anchor} has no finished anchor before it", location)
@@ -101,7 +103,7 @@ class _Composer:
             raise SpecError(f"the YAML tag {quoted(event.tag)} is not allowed", location)
         if isinstance(event, yaml.SequenceStartEvent):
             node = Node(self._children(depth), location)
-            if event.flow_style and (found := _decimal_comma(self._text, event.start_mark.index)):
+            if event.flow_style and (found := _decimal_comma(self._text, start)):
                 raise node.error(
                     f"{quoted(found)} could be one number or two: decimals take a point, not a comma, and the commas"
                     " of a list take a space after each or after none"
@@ -109,7 +111,7 @@ class _Composer:
         elif isinstance(event, yaml.MappingStartEvent):
             node = Node(_entries(self._children(depth), in_braces=bool(event.flow_style)), location)
         else:
-            node = Node(event.value, location, self._text[event.start_mark.index : event.end_mark.index])
+            node = Node(event.value, location, self._text[start : event.end_mark.index])
         if event.anchor is not None:
             self._anchors[event.anchor] = node, self._count - count_before
         return node
