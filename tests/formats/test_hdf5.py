@@ -49,6 +49,21 @@ def test_formats_convert_both_ways(saved, tmp_path):
         wg.open_dataset(path).save(path, overwrite=True)
 
 
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        lambda world: world.do(scale="scale + 0.1").match_pairs(9, change=1),
+        lambda world: world.restricted_labels(9, fraction=0.5),
+        lambda world: world.sequences(9, frames=3, intervene=0.5),
+    ],
+)
+def test_other_recipes_keep_their_keys(confounded, tmp_path, recipe):
+    data = recipe(confounded)
+    data.save(tmp_path / "a.h5")
+    assert_same(wg.open_dataset(tmp_path / "a.h5")[[8, 0, 4]], data[[8, 0, 4]])
+    assert repr(wg.open_dataset(tmp_path / "a.h5").world) == repr(data.world)
+
+
 def test_vectors_have_no_images(tmp_path):
     data = wg.load("mixing").samples(30)
     data.save(tmp_path / "a.h5")

@@ -44,7 +44,7 @@ def test_its_world_is_shapes3d_and_survives_conversion(tmp_path, shapes3d):
 def test_other_labels_are_read_but_have_no_world(tmp_path, labels):
     data = wg.open_dataset(write(tmp_path / "a.h5", labels=labels))
     assert_same(data[:], {"image": IMAGES, "factors": labels, "index": np.arange(40)})
-    with pytest.raises(wg.WorldgenError):
+    with pytest.raises(wg.WorldgenError, match="has no world"):
         _ = data.world
 
 

@@ -77,3 +77,31 @@ def test_what_a_folder_cannot_do(confounded, tmp_path):
     (tmp_path / "a.pngs").mkdir()  # An empty folder is taken.
     with pytest.raises(wg.WorldgenError, match="for other tools"):
         wg.open_dataset(export(confounded.samples(1), tmp_path)[0])
+
+
+def test_each_view_has_a_line(confounded, tmp_path):
+    data = confounded.match_pairs(11, change=1)
+    batch, (folder, lines) = data[:], export(data, tmp_path)
+    assert [(line["index"], line["view"], line["image"]) for line in lines[14:16]] == [
+        ("7", "0", "image/07_0.png"),
+        ("7", "1", "image/07_1.png"),
+    ]
+    for line in lines:
+        row, view = int(line["index"]), int(line["view"])
+        np.testing.assert_array_equal(Image.open(folder / line["image"]), batch["image"][row, view])
+        assert float(line["scale"]) == batch["factors"][row, view, confounded.factors.index("scale")]
+        assert [int(line[f"changed.{name}"]) for name in confounded.factors] == batch["changed"][row].tolist()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "column", "key", "place"),
+    [
+        (lambda world: world.rank_pairs(3, by=["orientation", "scale"]), "rank.scale", "rank", (1,)),
+        (lambda world: world.action_walks(3, length=2), "action.1.scale", "action", (1, 3)),
+        (lambda world: world.environments(3, do=[{"shape": "cube"}]), "environment", "environment", ()),
+    ],
+)
+def test_the_keys_of_recipes_become_columns(shapes3d, tmp_path, recipe, column, key, place):
+    data = recipe(shapes3d)
+    for line in export(data, tmp_path)[1]:
+        assert int(line[column]) == data[int(line["index"])][key][place]

@@ -22,7 +22,7 @@ from .staging import staged, write_parts
 
 FORMAT_VERSION = 1
 _TABLE, _DESCRIPTION = "factors.csv", "worldgen.json"
-_LEFT_OUT = ("index", "exogenous", "intervened")  # The row is written in any case, and the others serve only worldgen.
+_LEFT_OUT = ("index", "exogenous", "intervened", "following")  # The first is written in any case.
 _DESKTOP_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _FORMULA = re.compile(r"\s*(?![-+][\d.]+$)[-+=@].")  # As a spreadsheet would take it.
 
