@@ -76,7 +76,8 @@ class LocalFolder(Folder):
         return str(self.path)
 
     def read(self, name: str) -> bytes:
-        return (self.path / name).read_bytes()
+        with open(f"{self.path}/{name}", "rb", buffering=0) as stream:  # noqa: PTH123 (a Path would double the time)
+            return stream.read()
 
     def read_parts(self, parts: Sequence[Part]) -> Iterator[bytes]:
         """With the system's calls directly: a shuffled batch opens a file for nearly every row."""

@@ -1,15 +1,15 @@
 """Read rows of a store, checking every byte against the shard's record. No file stays open, so a fork is safe.
 
-A *block* holds, row by row, one chunk of each small array and the places of the large arrays' chunks. Blocks and the
-shards' indexes are kept, so that a row costs one read for each large array.
+A *block* is one chunk of each small array, or in a bucket a whole shard of them. Blocks and the shards' indexes are
+kept, so that a row costs one read for each large array.
 """
 
 import bisect
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import zstandard
@@ -17,14 +17,25 @@ from numpy.typing import NDArray
 
 from ..errors import WorldgenError
 from ..threads import run_all
-from .folders import Folder
+from .folders import Folder, Part
 from .manifest import Manifest, folder_at, read_manifest
 from .records import problem_of, read_entries
-from .shards import PLACE, DamageError, check_size, checked, index_length, places_in
+from .shards import PLACE, DamageError, check_size, checked, checked_index, index_length
 
 _CACHE_BYTES = 256 * 2**20  # For shards' indexes, and as much again for blocks.
 _REQUESTS = 32  # Shards of a bucket that are opened at once.
-_FAILURES = (DamageError, OSError, zstandard.ZstdError)
+# A sound shard of another store can have other chunks than the record says, or chunks of another size.
+_FAILURES = (DamageError, OSError, OverflowError, ValueError, zstandard.ZstdError)
+
+
+class _Index(NamedTuple):
+    name: str  # Of an array's file in a shard.
+    places: bytes
+    checksums: bytes  # From the record.
+
+    def locate(self, chunk: int) -> tuple[Part, bytes]:
+        start, length = PLACE.unpack_from(self.places, chunk * PLACE.size)
+        return (self.name, start, length), self.checksums[4 * chunk : 4 * chunk + 4]
 
 
 class Reader:
@@ -43,100 +54,82 @@ class Reader:
 
     def __setstate__(self, state: tuple[Folder, Manifest]) -> None:
         self._folder, self.manifest = folder, manifest = state
-        arrays = manifest.arrays
-        self._row = np.dtype([(key, PLACE if a.large else (a.dtype, tuple(a.shape))) for key, a in arrays.items()])
+        self._small = {key: array.row_bytes for key, array in manifest.arrays.items() if not array.large}
         self._block_rows = manifest.shard_rows if folder.remote else manifest.block_rows
-        index_bytes = sum(PLACE.itemsize * manifest.chunks_per_shard(key) + 300 for key in arrays)
+        index_bytes = sum((PLACE.size + 4) * manifest.chunks_per_shard(key) + 300 for key in manifest.arrays)
+        block_bytes = sum(self._block_rows * size + 100 for size in self._small.values())
         self._indexes = lru_cache(max(1, _CACHE_BYTES // index_bytes))(self._load_indexes)
-        self._block = lru_cache(max(1, _CACHE_BYTES // (self._block_rows * self._row.itemsize)))(self._load_block)
+        self._block = lru_cache(max(1, _CACHE_BYTES // max(1, block_bytes)))(self._load_block)
 
     def is_at(self, path: str | os.PathLike[str]) -> bool:
         return str(folder_at(path)) == str(self._folder)
 
     def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
-        numbers, offsets = (part.tolist() for part in np.divmod(rows, self._block_rows))
-        blocks, size = self._blocks(numbers), self._row.itemsize
-        parts = [blocks[number][at * size : (at + 1) * size] for number, at in zip(numbers, offsets, strict=True)]
-        table = np.frombuffer(b"".join(parts), self._row)
-        return {
-            key: self._read_large(key, rows, table[key]) if array.large else table[key].copy()
-            for key, array in self.manifest.arrays.items()
-        }
+        listed, arrays, block_rows = rows.tolist(), self.manifest.arrays, self._block_rows
+        if self._folder.remote:
+            numbers = {row // block_rows for row in listed}
+            run_all(cast("Callable[[int], None]", self._block), numbers, min(_REQUESTS, len(numbers)))
+        batch = {key: np.empty((len(rows), *array.shape), array.dtype) for key, array in arrays.items()}
+        blocks = [(self._block(row // block_rows), row % block_rows) for row in listed]
+        for key, values in batch.items() if listed else ():
+            buffer, size = values.data.cast("B"), arrays[key].row_bytes
+            if arrays[key].large:
+                self._read_large(key, listed, buffer)
+            else:
+                buffer[:] = b"".join([block[key][at * size : (at + 1) * size] for block, at in blocks])
+        return batch
 
-    def _blocks(self, numbers: list[int]) -> dict[int, bytes]:
-        if not self._folder.remote:
-            return {number: self._block(number) for number in sorted(set(numbers))}
-        blocks = dict.fromkeys(numbers, b"")
-        run_all(lambda number: blocks.update({number: self._block(number)}), list(blocks), min(_REQUESTS, len(blocks)))
-        return blocks
-
-    def _read_large(self, key: str, rows: NDArray[np.int64], places: NDArray[Any]) -> NDArray[Any]:
-        manifest, array = self.manifest, self.manifest.arrays[key]
-        values = np.empty((len(rows), *array.shape), array.dtype)
-        buffer, size = values.reshape(-1).view(np.uint8).data, array.row_bytes
-        order = np.argsort(rows)  # So that each file is opened once.
-        shards, places = (rows[order] // manifest.shard_rows).tolist(), places[order]
-        names = {shard: manifest.shard_file(key, shard) for shard in set(shards)}
-        parts = zip(map(names.__getitem__, shards), places["start"].tolist(), places["length"].tolist(), strict=True)
-        chunks = self._folder.read_parts(list(parts))
+    def _read_large(self, key: str, rows: list[int], buffer: memoryview) -> None:
+        shard_rows, size = self.manifest.shard_rows, self.manifest.arrays[key].row_bytes
+        order = sorted(range(len(rows)), key=rows.__getitem__)  # So that each file is opened once.
+        located = [self._indexes(rows[at] // shard_rows)[key].locate(rows[at] % shard_rows) for at in order]
+        chunks = self._folder.read_parts([part for part, _ in located])
         decompress = zstandard.ZstdDecompressor().decompress
-        for shard, start, crc in zip(shards, (order * size).tolist(), places["crc"].tolist(), strict=True):
-            try:
-                buffer[start : start + size] = decompress(checked(next(chunks), crc))
-            except (*_FAILURES, ValueError) as error:  # The last is for a chunk of another size.
-                raise self._failure(shard, names[shard], error) from None
-        return values
+        frames = {}
+        try:  # In two passes: system calls between the frames would slow zstd down.
+            for at, (_, checksum) in zip(order, located, strict=True):
+                frames[at] = checked(next(chunks), checksum)
+            for at, frame in frames.items():
+                buffer[at * size : (at + 1) * size] = decompress(frame)
+        except _FAILURES as error:
+            shard = rows[at] // shard_rows
+            raise self._failure(shard, self.manifest.shard_file(key, shard), error) from None
 
-    def _load_block(self, number: int) -> bytes:
+    def _load_block(self, number: int) -> dict[str, bytes]:
         manifest = self.manifest
         shard, first = divmod(number * self._block_rows, manifest.shard_rows)
-        block = np.zeros(self._block_rows, self._row)
-        wanted = {}
-        for key, (name, places) in self._indexes(shard).items():
-            chunk_rows = manifest.chunk_rows(key)
-            places = places[first // chunk_rows : (first + self._block_rows) // chunk_rows]
-            if manifest.arrays[key].large:
-                block[key][: len(places)] = places
-            else:
-                wanted[key] = name, places.tolist()
-        chunks = self._folder.read_parts([(name, at, size) for name, some in wanted.values() for at, size, _ in some])
-        for key, (name, listed) in wanted.items():
-            array = manifest.arrays[key]
+        end = min(first + self._block_rows, len(manifest.rows_of(shard)))
+        positions = range(first // manifest.block_rows, -(-end // manifest.block_rows))
+        indexes = self._indexes(shard)
+        located = {key: [indexes[key].locate(position) for position in positions] for key in self._small}
+        chunks = self._folder.read_parts([part for some in located.values() for part, _ in some])
+        block = {}
+        for key, some in located.items():
             try:
-                content = b"".join([checked(next(chunks), crc) for _, _, crc in listed])
-                values = np.frombuffer(content, array.dtype).reshape(len(listed) * manifest.block_rows, *array.shape)
-            except (*_FAILURES, ValueError) as error:
-                raise self._failure(shard, name, error) from None
-            block[key][: len(values)] = values
-        return block.tobytes()
+                block[key] = b"".join([checked(next(chunks), checksum) for _, checksum in some])
+            except _FAILURES as error:
+                raise self._failure(shard, indexes[key].name, error) from None
+        return block
 
-    def _load_indexes(self, shard: int) -> dict[str, tuple[str, NDArray[Any]]]:
-        """The name of each array's file, and the places of its chunks."""
+    def _load_indexes(self, shard: int) -> dict[str, _Index]:
         folder, manifest = self._folder, self.manifest
-        name, indexes = manifest.record_file(shard), {}
+        name, indexes, parts = manifest.record_file(shard), {}, []
         try:
             entries = read_entries(folder, manifest, shard)
-            lengths = {key: index_length(manifest.chunks_per_shard(key)) for key in entries}
-            # One byte more than there should be shows a file that is too long, without asking for its size.
-            parts = [
-                (manifest.shard_file(key, shard), max(0, entries[key]["bytes"] - length), length + 1)
-                for key, length in lengths.items()
-            ]
+            for key, entry in entries.items():
+                # Asking for a byte too many shows a file that is too long, without a request for its size.
+                length = index_length(manifest.chunks_per_shard(key))
+                parts.append((manifest.shard_file(key, shard), max(0, entry["bytes"] - length), length + 1))
             tails = folder.read_parts(parts)
-            for key, (name, _, _) in zip(entries, parts, strict=True):
-                indexes[key] = name, places_in(self._index(tails, name, lengths[key], entries[key]), entries[key])
-        except (*_FAILURES, OverflowError) as error:
+            for (key, entry), (name, _, too_many) in zip(entries.items(), parts, strict=True):
+                try:
+                    indexes[key] = _Index(name, checked_index(next(tails), too_many - 1), entry["crc32c"])
+                except _FAILURES:
+                    check_size(folder.size(name), entry)  # The likeliest cause, and the clearest.
+                    raise
+        except _FAILURES as error:
             raise self._failure(shard, name, error) from None
         return indexes
-
-    def _index(self, tails: Iterator[bytes], name: str, length: int, entry: dict[str, Any]) -> bytes:
-        try:
-            if len(tail := next(tails)) != length:
-                raise DamageError("has a damaged index")
-        except (DamageError, OSError):
-            check_size(self._folder.size(name), entry)  # The likeliest cause, and the clearest.
-            raise
-        return tail
 
     def _failure(self, shard: int, name: str, error: Exception) -> WorldgenError:
         rows = self.manifest.rows_text(shard, shard)

@@ -6,6 +6,7 @@ the index's CRC-32C. An array's *entry* in a shard's record holds the file's siz
 
 import base64
 import hashlib
+import struct
 from typing import Any
 
 import google_crc32c
@@ -15,8 +16,7 @@ from numpy.typing import NDArray
 
 ZSTD_LEVEL = -1  # A quarter faster than level 1, both ways, for images 6% larger.
 
-# Where a chunk lies in its file, with its CRC; and the CRC that the record gives it.
-PLACE = np.dtype([("start", "<u4"), ("length", "<u4"), ("crc", "<u4")])
+PLACE = struct.Struct("<QQ")  # A chunk's offset and length.
 
 _ABSENT = 2**64 - 1
 _RESIDUE = 0x48674BC7  # The CRC-32C of any bytes that end in their own.
@@ -48,7 +48,7 @@ def pack(values: NDArray[Any], chunk_rows: int, shard_rows: int, compressed: boo
 
 
 def index_length(chunks_per_shard: int) -> int:
-    return 16 * chunks_per_shard + 4
+    return PLACE.size * chunks_per_shard + 4
 
 
 def check_size(size: int, entry: dict[str, Any]) -> None:
@@ -56,26 +56,17 @@ def check_size(size: int, entry: dict[str, Any]) -> None:
         raise DamageError(f"has {size:,} bytes instead of {entry['bytes']:,}")
 
 
-def places_in(index: bytes, entry: dict[str, Any]) -> NDArray[Any]:
-    """A PLACE for each chunk that the shard has."""
-    if google_crc32c.value(index) != _RESIDUE:
+def checked_index(index: bytes, length: int) -> bytes:
+    if len(index) != length or google_crc32c.value(index) != _RESIDUE:
         raise DamageError("has a damaged index")
-    ranges = np.frombuffer(index[:-4], "<u8").reshape(-1, 2)
-    ranges = ranges[ranges[:, 0] != _ABSENT]
-    if not 0 < 4 * len(ranges) == len(entry["crc32c"]) or ranges.max() > entry["bytes"]:
-        raise DamageError("does not match its record")
-    places = np.empty(len(ranges), PLACE)
-    places["start"], places["length"] = ranges.T
-    places["crc"] = np.frombuffer(entry["crc32c"], "<u4")
-    return places
+    return index[:-4]
 
 
-def checked(chunk: bytes, crc: int) -> bytes:
+def checked(chunk: bytes, checksum: bytes) -> bytes:
     """Still compressed, and checked against the record, which a sound shard from elsewhere would not match."""
-    frame = chunk[:-4]
-    if not google_crc32c.value(frame) == int.from_bytes(chunk[-4:], "little") == crc:
+    if chunk[-4:] != checksum or google_crc32c.value(chunk) != _RESIDUE:
         raise DamageError("does not match its checksum: it is damaged, or was replaced")
-    return frame
+    return chunk[:-4]
 
 
 def frames_in(data: bytes, entry: dict[str, Any], chunks_per_shard: int) -> list[bytes]:
@@ -83,5 +74,7 @@ def frames_in(data: bytes, entry: dict[str, Any], chunks_per_shard: int) -> list
     check_size(len(data), entry)
     if hashlib.sha256(data).hexdigest() != entry["sha256"]:
         raise DamageError("does not match its SHA-256")
-    places = places_in(data[-index_length(chunks_per_shard) :], entry).tolist()
-    return [checked(data[start : start + length], crc) for start, length, crc in places]
+    tail = index_length(chunks_per_shard)
+    places = PLACE.iter_unpack(checked_index(data[-tail:], tail))
+    chunks = [data[start : start + length] for start, length in places if start != _ABSENT]
+    return [checked(chunk, entry["crc32c"][4 * at : 4 * at + 4]) for at, chunk in enumerate(chunks)]
