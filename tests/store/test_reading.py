@@ -10,6 +10,7 @@ import zarr
 
 import worldgen as wg
 from tests.helpers import FIXTURES, assert_same, python, take
+from worldgen.commands.main import main
 from worldgen.store import reader
 
 ROWS = 2100  # Two whole shards and a part of a third.
@@ -54,8 +55,26 @@ def test_stored_equals_live(sound, expected):
     assert all(values.flags.writeable for values in data[:3].values())
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: wg.load("shapes3d", size=8).match_pairs(1100, share=2),
+        lambda: wg.load("shapes3d", size=8).restricted_labels(1100, fraction=0.5),  # With NaN.
+        lambda: wg.load("mixing").samples(1100),  # No large array.
+    ],
+    ids=["pairs", "labels", "vectors"],
+)
+def test_other_kinds_of_rows(make, tmp_path):
+    data = make()
+    data.save(tmp_path / "a.zarr")
+    rows = np.random.default_rng(0).permutation(len(data))
+    assert_same(wg.open_dataset(tmp_path / "a.zarr")[rows], data[rows])
+    assert main(["verify", str(tmp_path / "a.zarr"), "--rerender"]) == 0
+
+
 def test_a_store_larger_than_the_cache(sound, expected, monkeypatch):
-    monkeypatch.setattr(reader, "_CACHE_BYTES", 1)
+    for cache in "_BLOCK_CACHE_BYTES", "_INDEX_CACHE_BYTES":
+        monkeypatch.setattr(reader, cache, 1)
     rows = np.random.default_rng(0).integers(ROWS, size=64)
     assert_same(wg.open_dataset(sound)[rows], take(expected, rows))
 

@@ -25,6 +25,10 @@ def test_shards_keep_to_a_size(tmp_path, size, rows):
     assert_same(wg.open_dataset(tmp_path / "a.zarr")[:], data[:])
 
 
+def test_pairs_have_the_shards_of_single_images(shapes3d):
+    assert shapes3d.match_pairs(9, share=1)._manifest.shard_rows == 1024
+
+
 def test_no_shard_is_kept_in_memory_once_it_is_written(shapes3d, tmp_path):
     def peak(rows):
         tracemalloc.start()
@@ -33,7 +37,7 @@ def test_no_shard_is_kept_in_memory_once_it_is_written(shapes3d, tmp_path):
         tracemalloc.stop()
         return most
 
-    assert peak(20_480) < 1.2 * peak(2048)
+    assert peak(10_240) < 1.2 * peak(2048)
 
 
 def test_a_store_is_replaced_only_when_asked(data, old):

@@ -84,7 +84,7 @@ class Manifest:
     def chunks_per_shard(self, key: str) -> int:
         return self.shard_rows // self.chunk_rows(key)
 
-    def shard_file(self, key: str, shard: int) -> str:
+    def shard_file(self, key: str, shard: int | str) -> str:
         return f"{key}/c/{shard}" + "/0" * len(self.arrays[key].shape)
 
     @staticmethod

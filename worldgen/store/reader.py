@@ -1,7 +1,7 @@
 """Read rows of a store, checking every byte against the shard's record. No file stays open, so a fork is safe.
 
-A *block* is one chunk of each small array, or in a bucket a whole shard of them. Blocks and the shards' indexes are
-kept, so that a row costs one read for each large array.
+A *block* holds, row by row, the values of the small arrays and the places of the large arrays' chunks. It spans one
+chunk of the small arrays, or in a bucket a shard. Blocks and shards' indexes are kept, so a row's image is one read.
 """
 
 import bisect
@@ -22,7 +22,8 @@ from .manifest import Manifest, folder_at, read_manifest
 from .records import problem_of, read_entries
 from .shards import PLACE, DamageError, check_size, checked, checked_index, index_length
 
-_CACHE_BYTES = 256 * 2**20  # For shards' indexes, and as much again for blocks.
+_BLOCK_CACHE_BYTES, _INDEX_CACHE_BYTES = 2**30, 2**28
+_CHUNK = np.dtype([("start", "<u8"), ("length", "<u8"), ("checksum", "V4")])  # Of a large array, in a block.
 _REQUESTS = 32  # Shards of a bucket that are opened at once.
 # A sound shard of another store can have other chunks than the record says, or chunks of another size.
 _FAILURES = (DamageError, OSError, OverflowError, ValueError, zstandard.ZstdError)
@@ -33,9 +34,9 @@ class _Index(NamedTuple):
     places: bytes
     checksums: bytes  # From the record.
 
-    def locate(self, chunk: int) -> tuple[Part, bytes]:
+    def part(self, chunk: int) -> Part:
         start, length = PLACE.unpack_from(self.places, chunk * PLACE.size)
-        return (self.name, start, length), self.checksums[4 * chunk : 4 * chunk + 4]
+        return self.name, start, length
 
 
 class Reader:
@@ -54,62 +55,70 @@ class Reader:
 
     def __setstate__(self, state: tuple[Folder, Manifest]) -> None:
         self._folder, self.manifest = folder, manifest = state
-        self._small = {key: array.row_bytes for key, array in manifest.arrays.items() if not array.large}
+        arrays = manifest.arrays
+        self._small = [key for key, array in arrays.items() if not array.large]
+        self._row = np.dtype([(key, _CHUNK if a.large else (a.dtype, tuple(a.shape))) for key, a in arrays.items()])
         self._block_rows = manifest.shard_rows if folder.remote else manifest.block_rows
-        index_bytes = sum((PLACE.size + 4) * manifest.chunks_per_shard(key) + 300 for key in manifest.arrays)
-        block_bytes = sum(self._block_rows * size + 100 for size in self._small.values())
-        self._indexes = lru_cache(max(1, _CACHE_BYTES // index_bytes))(self._load_indexes)
-        self._block = lru_cache(max(1, _CACHE_BYTES // max(1, block_bytes)))(self._load_block)
+        index_bytes = sum(_CHUNK.itemsize * manifest.chunks_per_shard(key) + 300 for key in arrays)
+        self._indexes = lru_cache(max(1, _INDEX_CACHE_BYTES // index_bytes))(self._load_indexes)
+        block_bytes = self._block_rows * self._row.itemsize + 200
+        self._block = lru_cache(max(1, _BLOCK_CACHE_BYTES // block_bytes))(self._load_block)
 
     def is_at(self, path: str | os.PathLike[str]) -> bool:
         return str(folder_at(path)) == str(self._folder)
 
     def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
-        listed, arrays, block_rows = rows.tolist(), self.manifest.arrays, self._block_rows
+        listed, size, block = rows.tolist(), self._row.itemsize, self._block
+        places = [divmod(row, self._block_rows) for row in listed]
         if self._folder.remote:
-            numbers = {row // block_rows for row in listed}
-            run_all(cast("Callable[[int], None]", self._block), numbers, min(_REQUESTS, len(numbers)))
-        batch = {key: np.empty((len(rows), *array.shape), array.dtype) for key, array in arrays.items()}
-        blocks = [(self._block(row // block_rows), row % block_rows) for row in listed]
-        for key, values in batch.items() if listed else ():
-            buffer, size = values.data.cast("B"), arrays[key].row_bytes
-            if arrays[key].large:
-                self._read_large(key, listed, buffer)
-            else:
-                buffer[:] = b"".join([block[key][at * size : (at + 1) * size] for block, at in blocks])
-        return batch
+            numbers = {number for number, _ in places}
+            run_all(cast("Callable[[int], None]", block), numbers, min(_REQUESTS, len(numbers)))
+        table = np.frombuffer(
+            b"".join([block(number)[at * size : (at + 1) * size] for number, at in places]), self._row
+        )
+        return {
+            key: self._read_large(key, listed, table[key].tolist()) if array.large else table[key].copy()
+            for key, array in self.manifest.arrays.items()
+        }
 
-    def _read_large(self, key: str, rows: list[int], buffer: memoryview) -> None:
-        shard_rows, size = self.manifest.shard_rows, self.manifest.arrays[key].row_bytes
+    def _read_large(self, key: str, rows: list[int], chunks: list[tuple[int, int, bytes]]) -> NDArray[Any]:
+        manifest, array = self.manifest, self.manifest.arrays[key]
+        values = np.empty((len(rows), *array.shape), array.dtype)
+        buffer, size = values.reshape(-1).view(np.uint8).data, array.row_bytes
         order = sorted(range(len(rows)), key=rows.__getitem__)  # So that each file is opened once.
-        located = [self._indexes(rows[at] // shard_rows)[key].locate(rows[at] % shard_rows) for at in order]
-        chunks = self._folder.read_parts([part for part, _ in located])
+        name = manifest.shard_file(key, "{}").format
+        contents = self._folder.read_parts([(name(rows[at] // manifest.shard_rows), *chunks[at][:2]) for at in order])
         decompress = zstandard.ZstdDecompressor().decompress
         frames = {}
         try:  # In two passes: system calls between the frames would slow zstd down.
-            for at, (_, checksum) in zip(order, located, strict=True):
-                frames[at] = checked(next(chunks), checksum)
+            for at in order:
+                frames[at] = checked(next(contents), chunks[at][2])
             for at, frame in frames.items():
                 buffer[at * size : (at + 1) * size] = decompress(frame)
         except _FAILURES as error:
-            shard = rows[at] // shard_rows
-            raise self._failure(shard, self.manifest.shard_file(key, shard), error) from None
+            shard = rows[at] // manifest.shard_rows
+            raise self._failure(shard, name(shard), error) from None
+        return values
 
-    def _load_block(self, number: int) -> dict[str, bytes]:
+    def _load_block(self, number: int) -> bytes:
         manifest = self.manifest
         shard, first = divmod(number * self._block_rows, manifest.shard_rows)
-        end = min(first + self._block_rows, len(manifest.rows_of(shard)))
-        positions = range(first // manifest.block_rows, -(-end // manifest.block_rows))
+        count = min(self._block_rows, len(manifest.rows_of(shard)) - first)
+        positions = range(first // manifest.block_rows, -(-(first + count) // manifest.block_rows))
         indexes = self._indexes(shard)
-        located = {key: [indexes[key].locate(position) for position in positions] for key in self._small}
-        chunks = self._folder.read_parts([part for some in located.values() for part, _ in some])
-        block = {}
-        for key, some in located.items():
+        contents = self._folder.read_parts([indexes[key].part(at) for key in self._small for at in positions])
+        columns = []
+        for key, (name, places, checksums) in indexes.items():
+            array = manifest.arrays[key]
             try:
-                block[key] = b"".join([checked(next(chunks), checksum) for _, checksum in some])
+                if array.large:
+                    columns += [_rows(places, first, count, PLACE.size), _rows(checksums, first, count, 4)]
+                else:
+                    chunks = [checked(next(contents), checksums[4 * at : 4 * at + 4]) for at in positions]
+                    columns.append(_rows(b"".join(chunks), 0, count, array.row_bytes))
             except _FAILURES as error:
-                raise self._failure(shard, indexes[key].name, error) from None
-        return block
+                raise self._failure(shard, name, error) from None
+        return np.concatenate(columns, axis=1).tobytes()
 
     def _load_indexes(self, shard: int) -> dict[str, _Index]:
         folder, manifest = self._folder, self.manifest
@@ -134,6 +143,10 @@ class Reader:
     def _failure(self, shard: int, name: str, error: Exception) -> WorldgenError:
         rows = self.manifest.rows_text(shard, shard)
         return WorldgenError(f"{self._folder}: cannot read {rows}: {problem_of(name, error)}")
+
+
+def _rows(content: bytes, first: int, count: int, size: int) -> NDArray[np.uint8]:
+    return np.frombuffer(content, np.uint8, count * size, first * size).reshape(count, size)
 
 
 def _first_gap(folder: Folder, manifest: Manifest) -> str:
