@@ -199,3 +199,6 @@ def _store_bytes(_: Any, plane: Any, row: Any, column: Any, lanes: Any) -> Any:
 
 
 store_bytes = intrinsic(_store_bytes)
+# Does nothing, but LLVM will not fuse operations across it. It would turn a load, a `where` and a store to the same
+# place into one masked store, which is ten times slower on AMD processors.
+fence = _function(_lanes, 1, _llvm("arithmetic.fence"))

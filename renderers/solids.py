@@ -1,22 +1,32 @@
-"""Where rays enter convex solids, from anywhere and in any direction.
+"""Where rays enter the room's shapes, from anywhere and in any direction.
 
-A solid is centred on the origin, its axis is y, and its `size` is half its extent along each axis. Each `enter_*`
-returns the distance in lengths of the direction, the *face* (1 to 3; the normal is continuous within a face) and the
-unit normal. Where a ray misses, or starts inside, the distance is not above zero and the rest means nothing.
+A shape has scale 1, is centred on the origin, and its axis is y. Each `enter_*` returns the distance in lengths of the
+direction, the *face* (from 1; the normal is continuous within a face) and the unit normal. Where a ray misses, or starts
+inside, the distance is not above zero and the rest means nothing.
 """
 
+import itertools
+import math
 from typing import TypeAlias
 
 import numpy as np
 
+from . import room_fit as fit
 from .geometry import Vector, along, cross, dot, scaled
 from .jit import inline
 from .lanes import Lanes, copysign, maximum, minimum, repeat, sqrt, where
-
-BOX, CYLINDER, SPHERE, CAPSULE, CONE, ELLIPSOID = range(6)
+from .room_inputs import SHAPES
+from .stage import difference, product
 
 Entry: TypeAlias = tuple[Lanes, Lanes, Vector]
 
+CUBE, CYLINDER, SPHERE, CAPSULE, CONE, ELLIPSOID, CRANK = range(len(SHAPES))
+MOST_FACES = 3 * len(fit.CRANK)  # Opposite faces of a box are never seen together, and share a number.
+
+_CUBE = (0.0, 0.0, 0.0), (fit.CUBE_HALF_SIDE, fit.CUBE_HALF_SIDE, fit.CUBE_HALF_SIDE)
+_CONE_SLOPE = fit.CONE_RADIUS / (2.0 * fit.CONE_HALF_HEIGHT)
+_CONE_SECANT = math.sqrt(1.0 + _CONE_SLOPE * _CONE_SLOPE)
+_SQUEEZE = 1.0 / fit.ELLIPSOID_RADII[0], 1.0 / fit.ELLIPSOID_RADII[1], 1.0 / fit.ELLIPSOID_RADII[2]
 _NUDGE = 1e-12  # Turns a ray that is parallel to a tube, which would otherwise meet it at 0 / 0.
 
 
@@ -26,19 +36,34 @@ def _ring(corners: int, y: float) -> list[Vector]:
     return [(np.cos(angle) / np.cos(np.pi / corners), y, np.sin(angle) / np.cos(np.pi / corners)) for angle in angles]
 
 
-_CUBE = 2 * [(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)]
+def _corners(centre: Vector, half_sides: Vector) -> list[Vector]:
+    return list(itertools.product(*zip(np.subtract(centre, half_sides), np.add(centre, half_sides), strict=True)))
+
+
 _PRISM = _ring(8, -1.0) + _ring(8, 1.0)
 _BALL = [*_ring(7, -0.578), *_ring(7, 0.578), (0, -1.155, 0), (0, 1.155, 0)]  # In profile, a hexagon round the circle.
-_PYRAMID = [*_ring(15, -1.0), (0, 1, 0)]
-# Sixteen points whose convex hull holds a solid of size 1: a row for each kind and axis.
-HULLS = np.round(np.hstack([_CUBE, _PRISM, _BALL, _PRISM, _PYRAMID, _BALL]).T * 1.001, 4).astype(np.float32, order="C")
+_POST, _UPPER_ARM, _LOWER_ARM = (_corners(*box) for box in fit.CRANK)
+_CAPSULE_HALF_HEIGHT = fit.CAPSULE_HALF_SEGMENT + fit.CAPSULE_RADIUS
+# Each shape's half height, and sixteen points whose convex hull holds it.
+_BOUNDS = (
+    (fit.CUBE_HALF_SIDE, 2 * _corners(*_CUBE)),
+    (fit.CYLINDER_HALF_HEIGHT, np.multiply(_PRISM, (fit.CYLINDER_RADIUS, fit.CYLINDER_HALF_HEIGHT, fit.CYLINDER_RADIUS))),
+    (fit.SPHERE_RADIUS, np.multiply(_BALL, fit.SPHERE_RADIUS)),
+    (_CAPSULE_HALF_HEIGHT, np.multiply(_PRISM, (fit.CAPSULE_RADIUS, _CAPSULE_HALF_HEIGHT, fit.CAPSULE_RADIUS))),
+    (fit.CONE_HALF_HEIGHT, np.multiply([*_ring(15, -1.0), (0, 1, 0)], (fit.CONE_RADIUS, fit.CONE_HALF_HEIGHT, fit.CONE_RADIUS))),
+    (fit.ELLIPSOID_RADII[1], np.multiply(_BALL, fit.ELLIPSOID_RADII)),
+    (fit.CRANK[0][1][1], _POST + _UPPER_ARM[4:] + _LOWER_ARM[::2]),  # The arms' other ends are within the post.
+)
+HALF_HEIGHTS = np.array([half_height for half_height, _ in _BOUNDS])
+# A row for each shape and axis. Rounding takes out the last bits of the C library's sines.
+HULLS = np.round(np.hstack([hull for _, hull in _BOUNDS]).T * 1.001, 4).astype(np.float32, order="C")
 
 
 @inline
-def _between_planes(half_width: float, origin: float, direction: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """Where rays enter and leave a slab, and the sign of the normal where they enter."""
-    sign, inverse = copysign(1.0, direction), 1.0 / direction
-    return (0.0 - origin - sign * half_width) * inverse, (sign * half_width - origin) * inverse, 0.0 - sign
+def _within_slab(half_width: float, origin: float, inverse_direction: Lanes) -> tuple[Lanes, Lanes]:
+    """Where rays enter and leave the space between two parallel planes."""
+    one, other = (-half_width - origin) * inverse_direction, (half_width - origin) * inverse_direction
+    return minimum(one, other), maximum(one, other)
 
 
 @inline
@@ -52,23 +77,51 @@ def _within_tube(radius: float, origin: Vector, direction: Vector) -> tuple[Lane
 
 
 @inline
-def enter_box(size: Vector, origin: Vector, direction: Vector) -> Entry:
-    enter_x, leave_x, sign_x = _between_planes(size[0], origin[0], direction[0])
-    enter_y, leave_y, sign_y = _between_planes(size[1], origin[1], direction[1])
-    enter_z, leave_z, sign_z = _between_planes(size[2], origin[2], direction[2])
+def _enter_box(box: tuple[Vector, Vector], origin: Vector, inverse_direction: Vector) -> tuple[Lanes, Lanes]:
+    """The distance, and the axis that is crossed there, from 1 to 3."""
+    start, half_sides = difference(origin, box[0]), box[1]
+    enter_x, leave_x = _within_slab(half_sides[0], start[0], inverse_direction[0])
+    enter_y, leave_y = _within_slab(half_sides[1], start[1], inverse_direction[1])
+    enter_z, leave_z = _within_slab(half_sides[2], start[2], inverse_direction[2])
     enter = maximum(maximum(enter_x, enter_y), enter_z)
-    face = where(enter == enter_x, 1.0, where(enter == enter_y, 2.0, 3.0))
-    normal = where(face == 1.0, sign_x, 0.0), where(face == 2.0, sign_y, 0.0), where(face == 3.0, sign_z, 0.0)
-    return where(enter < minimum(minimum(leave_x, leave_y), leave_z), enter, 0.0), face, normal
+    axis = where(enter == enter_x, 1.0, where(enter == enter_y, 2.0, 3.0))
+    return where(enter < minimum(minimum(leave_x, leave_y), leave_z), enter, 0.0), axis
 
 
 @inline
-def enter_cylinder(size: Vector, origin: Vector, direction: Vector) -> Entry:
-    enter_side, leave_side = _within_tube(size[0], origin, direction)
-    enter_cap, leave_cap, sign = _between_planes(size[1], origin[1], direction[1])
+def _against(direction: Vector, axis: Lanes) -> Vector:
+    """The unit vector along an axis that is turned towards the rays."""
+    return (
+        where(axis == 1.0, 0.0 - copysign(1.0, direction[0]), 0.0),
+        where(axis == 2.0, 0.0 - copysign(1.0, direction[1]), 0.0),
+        where(axis == 3.0, 0.0 - copysign(1.0, direction[2]), 0.0),
+    )
+
+
+@inline
+def enter_cube(origin: Vector, direction: Vector) -> Entry:
+    enter, axis = _enter_box(_CUBE, origin, (1.0 / direction[0], 1.0 / direction[1], 1.0 / direction[2]))
+    return enter, axis, _against(direction, axis)
+
+
+@inline
+def enter_crank(origin: Vector, direction: Vector) -> Entry:
+    inverse_direction = 1.0 / direction[0], 1.0 / direction[1], 1.0 / direction[2]
+    first, axis, faces_before = repeat(math.inf), repeat(0.0), repeat(0.0)
+    for box in range(len(fit.CRANK)):
+        enter, its_axis = _enter_box(fit.CRANK[box], origin, inverse_direction)
+        nearer = (enter > 0.0) & (enter < first)
+        first, axis, faces_before = where(nearer, enter, first), where(nearer, its_axis, axis), where(nearer, 3 * box, faces_before)
+    return where(first < math.inf, first, 0.0), faces_before + axis, _against(direction, axis)
+
+
+@inline
+def enter_cylinder(origin: Vector, direction: Vector) -> Entry:
+    enter_side, leave_side = _within_tube(fit.CYLINDER_RADIUS, origin, direction)
+    enter_cap, leave_cap = _within_slab(fit.CYLINDER_HALF_HEIGHT, origin[1], 1.0 / direction[1])
     enter, on_cap = maximum(enter_side, enter_cap), enter_side < enter_cap
-    side = scaled(along(origin, enter_side, direction), 1.0 / size[0])
-    normal = where(on_cap, 0.0, side[0]), where(on_cap, sign, 0.0), where(on_cap, 0.0, side[2])
+    side = scaled(along(origin, enter_side, direction), 1.0 / fit.CYLINDER_RADIUS)
+    normal = where(on_cap, 0.0, side[0]), where(on_cap, copysign(1.0, origin[1]), 0.0), where(on_cap, 0.0, side[2])
     return where(enter < minimum(leave_side, leave_cap), enter, 0.0), where(on_cap, 2.0, 1.0), normal
 
 
@@ -81,60 +134,56 @@ def enter_sphere(radius: float, origin: Vector, direction: Vector) -> Entry:
 
 
 @inline
-def enter_capsule(size: Vector, origin: Vector, direction: Vector) -> Entry:
+def enter_capsule(origin: Vector, direction: Vector) -> Entry:
     """A ray meets a capsule where it meets the inner sphere nearest to the height at which it enters the tube."""
-    enter, _ = _within_tube(size[0], origin, direction)
-    centre = minimum(maximum(origin[1] + enter * direction[1], size[0] - size[1]), size[1] - size[0])
-    return enter_sphere(size[0], (origin[0], origin[1] - centre, origin[2]), direction)
+    enter, _ = _within_tube(fit.CAPSULE_RADIUS, origin, direction)
+    centre = minimum(maximum(origin[1] + enter * direction[1], -fit.CAPSULE_HALF_SEGMENT), fit.CAPSULE_HALF_SEGMENT)
+    return enter_sphere(fit.CAPSULE_RADIUS, (origin[0], origin[1] - centre, origin[2]), direction)
 
 
 @inline
-def enter_cone(size: Vector, origin: Vector, direction: Vector) -> Entry:
+def enter_cone(origin: Vector, direction: Vector) -> Entry:
     """The side is part of the double cone x^2 + z^2 = (slope y)^2 about the apex, which is at the top."""
-    radius, height = size[0], 2.0 * size[1]
-    slope = radius / height
-    start = origin[0], origin[1] - size[1], origin[2]
-    flipped = direction[0], direction[1] * (-slope * slope), direction[2]
+    height, slope_squared = 2.0 * fit.CONE_HALF_HEIGHT, _CONE_SLOPE * _CONE_SLOPE
+    start = origin[0], origin[1] - fit.CONE_HALF_HEIGHT, origin[2]
+    flipped = direction[0], direction[1] * -slope_squared, direction[2]
     a, b = dot(flipped, direction), dot(flipped, start)
-    c = start[0] * start[0] + start[2] * start[2] - slope * slope * start[1] * start[1]
+    c = start[0] * start[0] + start[2] * start[2] - slope_squared * start[1] * start[1]
     moment = cross(start, direction)
-    discriminant = (moment[0] * moment[0] + moment[2] * moment[2]) * (slope * slope) - moment[1] * moment[1]
+    discriminant = (moment[0] * moment[0] + moment[2] * moment[2]) * slope_squared - moment[1] * moment[1]
     root = sqrt(maximum(discriminant, 0.0))
     enter_side = where(b < 0.0, c, 0.0 - b - root) / where(b < 0.0, root - b, a)  # One root, without cancellation.
     x, y, z = along(start, enter_side, direction)
     on_side = (discriminant > 0.0) & (y < 0.0) & (y > -height)
-    secant = np.sqrt(1.0 + slope * slope)
-    outward = 1.0 / (sqrt(maximum(x * x + z * z, 1e-20)) * secant)
+    outward = (1.0 / _CONE_SECANT) / sqrt(maximum(x * x + z * z, 1e-20))
 
     enter_base = (-height - start[1]) / direction[1]
     base = along(start, enter_base, direction)
-    on_base = (direction[1] > 0.0) & (base[0] * base[0] + base[2] * base[2] < radius * radius)
-    normal = where(on_base, 0.0, x * outward), where(on_base, -1.0, slope / secant), where(on_base, 0.0, z * outward)
+    on_base = (direction[1] > 0.0) & (base[0] * base[0] + base[2] * base[2] < fit.CONE_RADIUS * fit.CONE_RADIUS)
+    upward = _CONE_SLOPE / _CONE_SECANT
+    normal = where(on_base, 0.0, x * outward), where(on_base, -1.0, upward), where(on_base, 0.0, z * outward)
     return where(on_base, enter_base, where(on_side, enter_side, 0.0)), where(on_base, 2.0, 1.0), normal
 
 
 @inline
-def _squeezed(vector: Vector, size: Vector) -> Vector:
-    return vector[0] * (1.0 / size[0]), vector[1] * (1.0 / size[1]), vector[2] * (1.0 / size[2])
-
-
-@inline
-def enter_ellipsoid(size: Vector, origin: Vector, direction: Vector) -> Entry:
-    enter, face, on_sphere = enter_sphere(1.0, _squeezed(origin, size), _squeezed(direction, size))
-    normal = _squeezed(on_sphere, size)
+def enter_ellipsoid(origin: Vector, direction: Vector) -> Entry:
+    enter, face, on_sphere = enter_sphere(1.0, product(origin, _SQUEEZE), product(direction, _SQUEEZE))
+    normal = product(on_sphere, _SQUEEZE)
     return enter, face, scaled(normal, 1.0 / sqrt(dot(normal, normal)))
 
 
 @inline
-def enter(kind: int, size: Vector, origin: Vector, direction: Vector) -> Entry:
-    if kind == BOX:
-        return enter_box(size, origin, direction)
-    if kind == CYLINDER:
-        return enter_cylinder(size, origin, direction)
-    if kind == SPHERE:
-        return enter_sphere(size[0], origin, direction)
-    if kind == CAPSULE:
-        return enter_capsule(size, origin, direction)
-    if kind == CONE:
-        return enter_cone(size, origin, direction)
-    return enter_ellipsoid(size, origin, direction)
+def enter(shape: int, origin: Vector, direction: Vector) -> Entry:
+    if shape == CUBE:
+        return enter_cube(origin, direction)
+    if shape == CYLINDER:
+        return enter_cylinder(origin, direction)
+    if shape == SPHERE:
+        return enter_sphere(fit.SPHERE_RADIUS, origin, direction)
+    if shape == CAPSULE:
+        return enter_capsule(origin, direction)
+    if shape == CONE:
+        return enter_cone(origin, direction)
+    if shape == ELLIPSOID:
+        return enter_ellipsoid(origin, direction)
+    return enter_crank(origin, direction)

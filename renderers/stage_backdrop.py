@@ -4,7 +4,6 @@ Their borders are straight lines in the image, so a pixel's share of each follow
 needs no extra rays. A *line* (a, b, c) is the function a + b x + c y of the image position.
 """
 
-import math
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,18 +16,13 @@ from .lanes import (
     WIDTH,
     Lanes,
     absolute,
-    bits,
     count_from,
-    greatest,
-    least,
     load,
     maximum,
     minimum,
     repeat,
     sqrt,
-    store,
     store_pixels,
-    where,
 )
 from .room_inputs import PATTERNS
 from .stage import OUTWARD, Inputs, Plane, Stage, colour_of, difference, product, unit
@@ -36,6 +30,7 @@ from .stage_foreground import BLUE, COVERAGE, GREEN, PLANES, RED, SHADE, Foregro
 from .stage_rays import clipped, load_vector, store_vector
 
 Line: TypeAlias = tuple[float, float, float]
+Rows: TypeAlias = tuple[int, int]  # The first, and the one after the last.
 
 # A pattern is made of dark bars across u and across v. These are the bars' share of a period, and the weights of v's
 # bars and of their crossings with u's.
@@ -43,7 +38,6 @@ _BARS = {"plain": (0, 0, 0), "stripes": (0.5, 0, 0), "checks": (0.5, 1, -2), "ti
 _PATTERNS = np.array([_BARS[pattern] for pattern in PATTERNS], np.float64)
 _ROUNDER = 1.5 * 2**23  # Adding it leaves a float32 no bits for a fraction.
 _UP = (0.0, 1.0, 0.0)
-_SHARE = 3 * WIDTH  # Where a row of `walls` holds the pixels' share of wall and sky, after their colour times that.
 
 
 class _Facet(NamedTuple):
@@ -59,6 +53,16 @@ class _Facet(NamedTuple):
     v: Line
     bars: Vector
     contrast: float
+
+
+class _Wall(NamedTuple):
+    """With its borders. Each is positive on the side that it is named for, and the ends between them."""
+
+    facet: _Facet
+    one_end: Line
+    other_end: Line
+    sky: Line
+    floor: Line
 
 
 @inline
@@ -126,98 +130,131 @@ def _bars(coordinate: Line, facet: _Facet, depth: Lanes, x: Lanes, y: Lanes) -> 
 
 
 @inline
-def _colour(facet: _Facet, x: Lanes, y: Lanes, shade: Lanes) -> Vector:
+def _colour(facet: _Facet, x: Lanes, row: int, planes: Plane, left: int, span: Rows) -> Vector:
     """The spot light falls off as the seventh power of the cosine off its axis. An odd power needs no root."""
-    nearness, from_light = (
-        maximum(_at(facet.nearness, x, y), 1.0 / fit.SKY_DEPTH),
-        ray_direction(facet.from_light, x, y),
-    )
-    on_axis, inverse_square = maximum(_at(facet.on_axis, x, y), 0.0), 1.0 / maximum(dot(from_light, from_light), 1e-12)
-    cosine_squared = minimum(on_axis * on_axis * inverse_square, 1.0)
-    spot = (cosine_squared * cosine_squared) * (cosine_squared * on_axis) * (nearness * facet.facing * inverse_square)
-    lit = clipped(along(facet.shade, spot, facet.gain))
-    colour = along(lit, shade, difference(facet.shade, lit))
+    y, at_top, down = repeat(row) + 0.5, ray_direction(facet.from_light, x, repeat(0.0)), facet.from_light.down
+    inverse_square = 1.0 / (dot(at_top, at_top) + (2.0 * dot(at_top, down) + dot(down, down) * y) * y)
+    on_axis = maximum(_at(facet.on_axis, x, y), 0.0)
+    cosine_squared, facing = on_axis * on_axis * inverse_square, _at(scaled(facet.nearness, facet.facing), x, y)
+    spot = (cosine_squared * cosine_squared) * (cosine_squared * on_axis) * (facing * inverse_square)
+    colour = clipped(along(facet.shade, maximum(spot, 0.0), facet.gain))
+    if _among(row, span):
+        colour = _mix(colour, facet.shade, load(planes, row * PLANES + SHADE, left))
     if facet.contrast:
-        depth = 1.0 / nearness
+        depth = 1.0 / maximum(_at(facet.nearness, x, y), 1.0 / fit.SKY_DEPTH)
         u, v = _bars(facet.u, facet, depth, x, y), _bars(facet.v, facet, depth, x, y)
         colour = scaled(colour, 1.0 - (u + v * (facet.bars[1] + u * facet.bars[2])) * facet.contrast)
     return colour
 
 
 @inline
-def _narrowed(rows: tuple[Lanes, Lanes], border: Line, x: Lanes) -> tuple[Lanes, Lanes]:
-    """Keep of each column's stretch of y what lies where `border` is positive."""
-    (first, last), at_top = rows, border[0] + border[1] * x
-    if border[2] > 1e-9:
-        return maximum(first, at_top * (-1.0 / border[2])), last
-    if border[2] < -1e-9:
-        return first, minimum(last, at_top * (-1.0 / border[2]))
-    return first, where(at_top > 0.0, last, 0.0)
+def _mix(a: Vector, b: Vector, share_of_b: Lanes) -> Vector:
+    return along(a, share_of_b, difference(b, a))
+
+
+@inline
+def _among(row: int, rows: Rows) -> bool:
+    return rows[0] <= row < rows[1]
+
+
+@inline
+def _both(a: Rows, b: Rows) -> Rows:
+    return max(a[0], b[0]), min(a[1], b[1])
+
+
+@inline
+def _rows_above_zero(at_top: float, slope: float, height: int) -> Rows:
+    if slope == 0.0:
+        return 0, height if at_top > 0.0 else 0
+    crossing = int(min(max(0.5 - at_top / slope, 0.0), height))
+    return (crossing, height) if slope > 0.0 else (0, crossing)
+
+
+@inline
+def _rows_within(border: Line, left: int, height: int) -> tuple[Rows, Rows]:
+    """Of the sixteen columns from `left`, the rows in which some pixel has a share, and those in which all are full."""
+    middle, reach = border[0] + border[1] * (left + WIDTH / 2), abs(border[1]) * (WIDTH - 1) / 2
+    return _rows_above_zero(middle + reach, border[2], height), _rows_above_zero(middle - reach - 1.0, border[2], height)
 
 
 @device
-def _add_wall(
-    stage: Stage, inputs: Inputs, wall: int, floor: Line, planes: Plane, walls: Plane, height: int, width: int
-) -> None:
-    """Add one wall and the sky above it."""
-    rays, outward, after, before = stage.rays, OUTWARD[wall], (wall + 1) % 4, (wall + 3) % 4
+def _wall(stage: Stage, inputs: Inputs, wall: int, floor: Line) -> _Wall:
+    rays, after, before = stage.rays, (wall + 1) % 4, (wall + 3) % 4
     shading = fit.WALL_AMBIENT, fit.WALL_HEADLIGHT, fit.WALL_DIFFUSE
-    facet = _facet(stage, inputs, outward, stage.walls[wall], OUTWARD[after], _UP, shading)
-    one_end = _border(along(facet.nearness, -stage.wall_nearness[after], _line(rays, OUTWARD[after])))
-    other_end = _border(along(facet.nearness, -stage.wall_nearness[before], _line(rays, OUTWARD[before])))
-    foot = _border(difference(facet.nearness, floor))
-    top = _border(along(_line(rays, _UP), rays.origin[1] - fit.WALL_HEIGHT, facet.nearness))
-    for left in range(0, width, WIDTH):
-        x = count_from(left + 0.5)
-        first, last = _narrowed(_narrowed(_narrowed((repeat(0.0), repeat(height)), foot, x), one_end, x), other_end, x)
-        start, end = least(where(first < last, first, height)), greatest(where(first < last, last, 0.0))
-        for row in range(int(start), math.ceil(end)):
-            y, index = repeat(row) + 0.5, left // WIDTH * height + row
-            share = saturate(minimum(_at(one_end, x, y), _at(other_end, x, y))) * saturate(_at(foot, x, y))
-            sky = saturate(_at(top, x, y))
-            colour = repeat(fit.SKY[0]), repeat(fit.SKY[1]), repeat(fit.SKY[2])
-            if bits(sky < 1.0):
-                own = _colour(facet, x, y, load(planes, row * PLANES + SHADE, left))
-                colour = along(own, sky, difference(colour, own))
-            store_vector(walls, index, 0, along(load_vector(walls, index, 0), share, colour))
-            store(walls, index, _SHARE, load(walls, index, _SHARE) + share)
+    facet = _facet(stage, inputs, OUTWARD[wall], stage.walls[wall], OUTWARD[after], _UP, shading)
+    return _Wall(
+        facet,
+        _border(along(facet.nearness, -stage.wall_nearness[after], _line(rays, OUTWARD[after]))),
+        _border(along(facet.nearness, -stage.wall_nearness[before], _line(rays, OUTWARD[before]))),
+        _border(along(_line(rays, _UP), rays.origin[1] - fit.WALL_HEIGHT, facet.nearness)),
+        _border(difference(floor, facet.nearness)),
+    )
+
+
+@device
+def _add_wall(wall: _Wall, left: int, hidden: Rows, planes: Plane, span: Rows, strip: Plane) -> None:
+    """Add the wall, with the sky above it and drawn on below the floor, to the rows of `strip` that are not hidden."""
+    height, x = len(strip), count_from(left + 0.5)
+    one_end, other_end = _rows_within(wall.one_end, left, height), _rows_within(wall.other_end, left, height)
+    shown, alone = _both(one_end[0], other_end[0]), _both(one_end[1], other_end[1])
+    some_sky, only_sky = _rows_within(wall.sky, left, height)
+    sky = repeat(fit.SKY[0]), repeat(fit.SKY[1]), repeat(fit.SKY[2])
+    for rows in (_both(shown, (0, hidden[0])), _both(shown, (hidden[1], height))):
+        for row in range(rows[0], rows[1]):
+            y, colour = repeat(row) + 0.5, sky
+            if not _among(row, only_sky):
+                colour = _colour(wall.facet, x, row, planes, left, span)
+                if _among(row, some_sky):
+                    colour = _mix(colour, sky, saturate(_at(wall.sky, x, y)))
+            if not _among(row, alone):
+                share = saturate(minimum(_at(wall.one_end, x, y), _at(wall.other_end, x, y)))
+                colour = along(load_vector(strip, row, 0), share, colour)
+            store_vector(strip, row, 0, colour)
 
 
 @device
 def compose(
-    stage: Stage,
-    floor_inputs: Inputs,
-    wall_inputs: Inputs,
-    foreground: Foreground,
-    walls: Plane,
-    image: NDArray[np.uint8],
+    stage: Stage, floor_inputs: Inputs, wall_inputs: Inputs, foreground: Foreground, strip: Plane, image: NDArray[np.uint8]
 ) -> None:
     """Fill `image`, of shape (height, 3 * width), where the width is a multiple of WIDTH, and blank the foreground.
 
-    `walls` has a row for each sixteen pixels, and is zero between images. The floor takes the share that they leave.
+    `strip` has room for the colours of sixteen columns.
     """
-    height, width, planes, nothing = image.shape[0], image.shape[1] // 3, foreground.planes, repeat(0.0)
+    height, planes, nothing = len(image), foreground.planes, repeat(0.0)
     shading = fit.FLOOR_AMBIENT, 0.0, fit.FLOOR_DIFFUSE
     floor = _facet(stage, floor_inputs, (0.0, -1.0, 0.0), 0.0, OUTWARD[0], OUTWARD[1], shading)
-    for wall in range(4):
-        _add_wall(stage, wall_inputs, wall, floor.nearness, planes, walls, height, width)
-    for left in range(0, width, WIDTH):
-        x, span = count_from(left + 0.5), foreground.spans[left // WIDTH]
-        top, bottom = span
-        span[0] = span[1] = 0
+    walls = (
+        _wall(stage, wall_inputs, 0, floor.nearness),
+        _wall(stage, wall_inputs, 1, floor.nearness),
+        _wall(stage, wall_inputs, 2, floor.nearness),
+        _wall(stage, wall_inputs, 3, floor.nearness),
+    )
+    for left in range(0, image.shape[1] // 3, WIDTH):
+        x, spans = count_from(left + 0.5), foreground.spans[left // WIDTH]
+        span, some_floor, only_floor = (spans[0], spans[1]), (0, height), (0, height)
+        spans[0] = spans[1] = 0
+        for wall in walls:
+            some, only = _rows_within(wall.floor, left, height)
+            some_floor, only_floor = _both(some_floor, some), _both(only_floor, only)
+        only_floor = only_floor[0], max(only_floor)
+        for rows in ((0, only_floor[0]), (only_floor[1], height)):
+            for row in range(rows[0], rows[1]):
+                store_vector(strip, row, 0, (nothing, nothing, nothing))
+        for wall in walls:
+            _add_wall(wall, left, only_floor, planes, span, strip)
+
+        for row in range(some_floor[0], some_floor[1]):
+            colour = _colour(floor, x, row, planes, left, span)
+            if not _among(row, only_floor):
+                share = repeat(1.0)
+                for wall in walls:
+                    share = minimum(share, _at(wall.floor, x, repeat(row) + 0.5))
+                colour = _mix(load_vector(strip, row, 0), colour, maximum(share, 0.0))
+            store_vector(strip, row, 0, colour)
+        for row in range(span[0], span[1]):
+            plane = row * PLANES
+            front = load(planes, plane + RED, left), load(planes, plane + GREEN, left), load(planes, plane + BLUE, left)
+            store_vector(strip, row, 0, along(front, 1.0 - load(planes, plane + COVERAGE, left), load_vector(strip, row, 0)))
+            erase(planes, row, left)
         for row in range(height):
-            index, plane = left // WIDTH * height + row, row * PLANES
-            colour, share = load_vector(walls, index, 0), maximum(1.0 - load(walls, index, _SHARE), 0.0)
-            store_vector(walls, index, 0, (nothing, nothing, nothing))
-            store(walls, index, _SHARE, nothing)
-            if bits(share > 1e-3):
-                colour = along(colour, share, _colour(floor, x, repeat(row) + 0.5, load(planes, plane + SHADE, left)))
-            if top <= row < bottom:
-                front = (
-                    load(planes, plane + RED, left),
-                    load(planes, plane + GREEN, left),
-                    load(planes, plane + BLUE, left),
-                )
-                colour = along(front, 1.0 - load(planes, plane + COVERAGE, left), colour)
-                erase(planes, row, left)
-            store_pixels(image, row, 3 * left, clipped(colour))
+            store_pixels(image, row, 3 * left, clipped(load_vector(strip, row, 0)))

@@ -11,23 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .geometry import along, ray_direction, scaled
+from .geometry import along, scaled
 from .jit import device, inline
 from .lanes import WIDTH, Lanes, bits, count_from, greatest, least, load, maximum, repeat, store, trailing_zeros, where
 from .stage import Plane, Stage
-from .stage_parts import SHADOW_WINDOW, WINDOW, Parts
-from .stage_rays import (
-    DIRECTION,
-    PACKETS,
-    RGB,
-    SHADOWED,
-    SURFACE,
-    illuminate,
-    load_vector,
-    parts_within,
-    store_vector,
-    trace,
-)
+from .stage_objects import SHADOW_WINDOW, WINDOW, Solids
+from .stage_rays import PACKETS, RGB, SHADOWED, SURFACE, aim, illuminate, load_vector, solids_within, trace
 
 # The foreground's planes. Colours are already multiplied by coverage. SHADE is the share in shadow of as much of the
 # room as the objects leave to be seen. MARK is infinite, but where a pixel has been painted from its corners.
@@ -35,6 +24,7 @@ RED, GREEN, BLUE, COVERAGE, SHADE, MARK, PLANES = range(7)
 
 # Offsets (x, y) within a pixel: the usual pattern of 8x multisampling, in which no two share a row or a column.
 _SAMPLES = np.array([(9, 5), (7, 11), (13, 9), (5, 3), (3, 13), (1, 7), (11, 15), (15, 1)], np.float32) / 16
+_OFFSETS = np.tile(_SAMPLES, (2, 1)).T.copy()  # As two rows of lanes.
 # The three samples nearest to each side.
 _LEFT, _TOP = (tuple(np.argsort(offsets)[:3].tolist()) for offsets in _SAMPLES.T)
 _RIGHT, _BOTTOM = (tuple(np.argsort(offsets)[-3:].tolist()) for offsets in _SAMPLES.T)
@@ -49,6 +39,14 @@ class Foreground(NamedTuple):
     spans: NDArray[np.int64]  # For each sixteen columns, the first row painted and the one after the last.
     edges: Plane  # A stack in two rows, x and y, with room for every pixel.
     results: Plane
+
+
+@inline
+def _shoot(stage: Stage, solids: Solids, left: int, right: int, top: int, bottom: int, bundle: Plane, packets: int) -> None:
+    """Trace and light a bundle that lies within a window."""
+    seen, casting = solids_within(solids, left, right, top, bottom)
+    met = trace(stage, solids, seen, casting != 0, bundle, packets)
+    illuminate(stage.light_colour, solids, met, casting, bundle, packets)
 
 
 @inline
@@ -102,13 +100,13 @@ def _paint_cell(bundle: Plane, left: int, right: int, top: int, bottom: int, for
 
 
 @device
-def _next_cell(parts: Parts, part_count: int, left: int, right: int, top: int) -> tuple[int, int, int]:
-    """Of the windows that reach past `left` and `top` and start before `right`: the left, top and bottom of them all."""
+def _next_cell(solids: Solids, left: int, right: int, top: int) -> tuple[int, int, int]:
+    """The left, top and bottom of all the windows that reach past `left` and `top`, and start before `right`."""
     first_x = first_y = 1 << 30
     last_y = 0
-    for part in range(part_count):
+    for solid in range(len(solids.facts)):
         for window in (WINDOW, SHADOW_WINDOW):
-            its_left, its_right, its_top, its_bottom = parts.facts[part, window : window + 4]
+            its_left, its_right, its_top, its_bottom = solids.facts[solid, window : window + 4]
             if its_left < right and its_right > left and its_bottom > top:
                 first_x, first_y, last_y = min(first_x, its_left), min(first_y, its_top), max(last_y, its_bottom)
     return max(first_x, left), max(first_y, top), last_y
@@ -116,32 +114,29 @@ def _next_cell(parts: Parts, part_count: int, left: int, right: int, top: int) -
 
 @device
 def _paint_from_corners(
-    stage: Stage, parts: Parts, part_count: int, width: int, bundle: Plane, foreground: Foreground
+    stage: Stage, solids: Solids, width: int, bundle: Plane, foreground: Foreground
 ) -> int:
     """Cover the windows with cells of up to 15 by 15 pixels, a bundle each. Returns the height of the stack."""
     count = 0
-    left, _, _ = _next_cell(parts, part_count, 0, width, 0)
+    left, _, _ = _next_cell(solids, 0, width, 0)
     while left < width:
         right = min(left + _CELL, width)
-        _, top, end = _next_cell(parts, part_count, left, right, 0)
+        _, top, end = _next_cell(solids, left, right, 0)
         while top < end:
             bottom = min(top + PACKETS - 1, end)
-            for y in range(top, bottom + 1):
-                store_vector(bundle, y - top, DIRECTION, ray_direction(stage.rays, count_from(left), repeat(y)))
-            seen, casting = parts_within(parts, part_count, left, right, top, bottom)
-            met = trace(stage, parts, seen, bundle, bottom + 1 - top)
-            illuminate(stage, parts, met, casting, bundle, bottom + 1 - top)
+            aim(bundle, count_from(left), repeat(0.0), repeat(0.0), count_from(top))
+            _shoot(stage, solids, left, right, top, bottom, bundle, bottom + 1 - top)
             count = _paint_cell(bundle, left, right, top, bottom, foreground, count)
-            _, top, end = _next_cell(parts, part_count, left, right, bottom)
-        left, _, _ = _next_cell(parts, part_count, right, width, 0)
+            _, top, end = _next_cell(solids, left, right, bottom)
+        left, _, _ = _next_cell(solids, right, width, 0)
     return count
 
 
 @device
-def _push_thin_windows(parts: Parts, part_count: int, foreground: Foreground, count: int) -> int:
-    for part in range(part_count):
+def _push_thin_windows(solids: Solids, foreground: Foreground, count: int) -> int:
+    for solid in range(len(solids.facts)):
         for window in (WINDOW, SHADOW_WINDOW):
-            left, right, top, bottom = parts.facts[part, window : window + 4]
+            left, right, top, bottom = solids.facts[solid, window : window + 4]
             if min(right - left, bottom - top) <= _THIN:
                 for y in range(top, bottom):
                     for x in range(left, right):
@@ -178,9 +173,9 @@ def _paint_edges(bundle: Plane, x: Lanes, y: Lanes, taken: int, foreground: Fore
 
 
 @device
-def paint(stage: Stage, parts: Parts, part_count: int, width: int, bundle: Plane, foreground: Foreground) -> None:
-    count = _paint_from_corners(stage, parts, part_count, width, bundle, foreground)
-    count = _push_thin_windows(parts, part_count, foreground, count)
+def paint(stage: Stage, solids: Solids, width: int, bundle: Plane, foreground: Foreground) -> None:
+    count = _paint_from_corners(stage, solids, width, bundle, foreground)
+    count = _push_thin_windows(solids, foreground, count)
     edges = foreground.edges
     while count:
         taken = min(count, WIDTH)
@@ -190,12 +185,9 @@ def paint(stage: Stage, parts: Parts, part_count: int, width: int, bundle: Plane
             where(in_use, load(edges, 0, count), edges[0, count]),
             where(in_use, load(edges, 1, count), edges[1, count]),
         )
-        for sample in range(len(_SAMPLES)):
-            direction = ray_direction(stage.rays, x + _SAMPLES[sample, 0], y + _SAMPLES[sample, 1])
-            store_vector(bundle, sample, DIRECTION, direction)
+        aim(bundle, x, y, load(_OFFSETS, 0, 0), load(_OFFSETS, 1, 0))
         left, right, top, bottom = int(least(x)), int(greatest(x)) + 1, int(least(y)), int(greatest(y)) + 1
-        seen, casting = parts_within(parts, part_count, left, right, top, bottom)
-        illuminate(stage, parts, trace(stage, parts, seen, bundle, len(_SAMPLES)), casting, bundle, len(_SAMPLES))
+        _shoot(stage, solids, left, right, top, bottom, bundle, len(_SAMPLES))
         count = _paint_edges(bundle, x, y, taken, foreground, count)
 
 

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from .jit import Kernel, device
 from .lanes import WIDTH
-from .room_inputs import CAMERA, DEFAULTS, FIRST_OBJECT, FLOOR, LIGHT, PLACES, SHAPES, WALL
+from .room_inputs import CAMERA, DEFAULTS, FIRST_OBJECT, FLOOR, LIGHT, MOST_OBJECTS, PLACES, SHAPES, WALL
 from .stage import Inputs, Plane, stage_of
 from .stage_backdrop import compose
 from .stage_foreground import MARK, PLANES, Foreground, paint
 from .stage_layers import Layers, survey
-from .stage_parts import FACT_COLUMNS, MOST_PARTS, VECTOR_COLUMNS, Parts, arrange, least_rotation
+from .stage_objects import FACT_COLUMNS, VECTOR_COLUMNS, Solids, arrange, least_rotation
 from .stage_rays import BUNDLE_COLUMNS, PACKETS
 
 # The inputs that a classic row has at their defaults. The others are classic, or cannot be seen while these are.
@@ -61,23 +61,24 @@ def _draw_rows(
     vectors: Plane,
     facts: NDArray[np.int64],
     bundle: Plane,
-    walls: Plane,
+    strip: Plane,
     planes: Plane,
     spans: NDArray[np.int64],
     edges: Plane,
     results: Plane,
 ) -> None:
-    height, parts, foreground = images.shape[1], Parts(vectors, facts), Foreground(planes, spans, edges, results)
+    height, foreground = images.shape[1], Foreground(planes, spans, edges, results)
     for row in range(len(table)):
         inputs = table[row]
         stage = stage_of(inputs[CAMERA], inputs[LIGHT], height, width)
-        count = arrange(stage, inputs[FIRST_OBJECT:], parts, height, width)
+        count = arrange(stage, inputs[FIRST_OBJECT:], Solids(vectors, facts), height, width)
+        solids = Solids(vectors[:count], facts[:count])
         classic[row] = _is_classic(inputs)
         if not classic[row]:
-            paint(stage, parts, count, width, bundle, foreground)
-            compose(stage, inputs[FLOOR], inputs[WALL], foreground, walls, images[row])
+            paint(stage, solids, width, bundle, foreground)
+            compose(stage, inputs[FLOOR], inputs[WALL], foreground, strip, images[row])
         if masks.size or depths.size or normals.size:
-            survey(stage, parts, count, height, width, bundle, Layers(masks[row], depths[row], normals[row]))
+            survey(stage, solids, height, width, bundle, Layers(masks[row], depths[row], normals[row]))
 
 
 KERNEL = Kernel(
@@ -99,10 +100,10 @@ def _scratch(height: int, width: int) -> tuple[NDArray[Any], ...]:
     planes = _plane((height + 1) * PLANES, width + WIDTH)  # A run of lanes may start at the last pixel.
     planes[MARK::PLANES] = math.inf
     return (
-        _plane(MOST_PARTS, VECTOR_COLUMNS),
-        np.zeros((MOST_PARTS, FACT_COLUMNS), np.int64),
-        _plane(PACKETS, BUNDLE_COLUMNS + WIDTH),
-        _plane(width // WIDTH * height, 4 * WIDTH),
+        _plane(MOST_OBJECTS, VECTOR_COLUMNS),
+        np.zeros((MOST_OBJECTS, FACT_COLUMNS), np.int64),
+        _plane(PACKETS + 1, BUNDLE_COLUMNS),
+        _plane(height, 3 * WIDTH),
         planes,
         np.zeros((width // WIDTH, 2), np.int64),
         _plane(2, height * width + WIDTH),

@@ -1,42 +1,46 @@
 """Trace and light a *bundle* of rays from the eye: up to sixteen *packets* of sixteen rays.
 
-Each step runs over the whole bundle for one part, so that its loop is short and has no branch that varies. A set of
-parts is an integer with a bit for each.
+The packets are copies of sixteen image positions, each moved by its own offset. Each step runs over the whole bundle for
+one solid, so that its loop is short and has no branch that varies. A set of solids is an integer with a bit for each.
 """
 
 from typing import Any
 
 from . import room_fit as fit
-from .geometry import Vector, along, dot, saturate
+from .geometry import Pencil, Vector, along, dot, ray_direction, saturate, scaled
 from .jit import device, inline
-from .lanes import WIDTH, Lanes, bits, load, maximum, minimum, repeat, store, trailing_zeros, where
-from .solids import enter
+from .lanes import WIDTH, Lanes, bits, fence, load, maximum, minimum, repeat, store, trailing_zeros, where
+from .solids import MOST_FACES, enter
 from .stage import Plane, Stage, depth_of_room, difference, product
-from .stage_parts import (
+from .stage_objects import (
+    ACROSS,
+    CLEAR,
     COLOUR,
+    CORNER,
+    DOWN,
     EYE,
-    KIND,
     LIGHT,
     RANK,
     SHADERS,
     SHADOW_WINDOW,
-    SIZE,
+    SHAPE,
     TO_HEADLIGHT,
     TO_LIGHT,
     WINDOW,
-    Parts,
-    axes_of,
-    into,
+    Solids,
     vector_at,
 )
 
-PACKETS = 16
-# A bundle has a row for each packet, with these fields. The normal is in the coordinates of the part that was met.
-# SURFACE is 0 for the room, and otherwise tells apart the faces of all parts; it is even, and higher for nearer parts.
-DIRECTION, NORMAL, FROM_LIGHT, RGB = range(0, 12 * WIDTH, 3 * WIDTH)
-DEPTH, SURFACE, SHADOWED, BUNDLE_COLUMNS = range(12 * WIDTH, 16 * WIDTH, WIDTH)
+PACKETS = WIDTH
+# A bundle has a row for each packet, with these fields. The normal is in the coordinates of the shape that was met.
+# SURFACE is 0 for the room, and otherwise tells apart the faces of all solids; it is even, and higher for nearer solids.
+NORMAL, RGB = 0, 3 * WIDTH
+DEPTH, SURFACE, SHADOWED, BUNDLE_COLUMNS = range(6 * WIDTH, 10 * WIDTH, WIDTH)
+# One more row has the positions, a lane for each ray; and, a lane for each packet, its offset and what that adds to the
+# directions.
+_X, _Y, _OFFSET_X, _OFFSET_Y, _STEP = range(0, 5 * WIDTH, WIDTH)
 
-_SURFACES_A_PART = 8
+_SURFACES_A_SOLID = 2 * (MOST_FACES + 1)
 _SHORT_OF_THE_POINT = 0.9999  # Of the way from the light. Without it, surfaces that coincide would shadow each other.
 
 
@@ -54,7 +58,7 @@ def store_vector(bundle: Plane, packet: int, field: int, vector: Vector) -> None
 
 @inline
 def _update(bundle: Plane, packet: int, field: int, mask: Any, lanes: Lanes) -> None:
-    store(bundle, packet, field, where(mask, lanes, load(bundle, packet, field)))
+    store(bundle, packet, field, where(mask, lanes, fence(load(bundle, packet, field))))
 
 
 @inline
@@ -65,99 +69,127 @@ def update_vector(bundle: Plane, packet: int, field: int, mask: Any, vector: Vec
 
 
 @inline
-def on_part(surface: Lanes, rank: int) -> Any:
-    return (surface > rank * _SURFACES_A_PART) & (surface < (rank + 1) * _SURFACES_A_PART)
+def on_solid(surface: Lanes, rank: int) -> Any:
+    return (surface > rank * _SURFACES_A_SOLID) & (surface < (rank + 1) * _SURFACES_A_SOLID)
 
 
-@device
-def parts_within(parts: Parts, count: int, left: int, right: int, top: int, bottom: int) -> tuple[int, int]:
-    """The parts that a window may show, and those whose shadows on the room it may show."""
+@inline
+def _overlaps(facts: Any, solid: int, window: int, left: int, right: int, top: int, bottom: int) -> Any:
+    across = (facts[solid, window] < right) & (facts[solid, window + 1] > left)
+    return across & (facts[solid, window + 2] < bottom) & (facts[solid, window + 3] > top)
+
+
+@inline
+def solids_within(solids: Solids, left: int, right: int, top: int, bottom: int) -> tuple[int, int]:
+    """The solids that a window may show, and those whose shadows on the room it may show."""
     seen = casting = 0
-    for part in range(count):
-        seen |= _overlaps(parts.facts, part, WINDOW, left, right, top, bottom) << part
-        casting |= _overlaps(parts.facts, part, SHADOW_WINDOW, left, right, top, bottom) << part
+    for solid in range(len(solids.facts)):
+        seen |= _overlaps(solids.facts, solid, WINDOW, left, right, top, bottom) << solid
+        casting |= _overlaps(solids.facts, solid, SHADOW_WINDOW, left, right, top, bottom) << solid
     return seen, casting
 
 
 @inline
-def _overlaps(facts: Any, part: int, window: int, left: int, right: int, top: int, bottom: int) -> Any:
-    across = (facts[part, window] < right) & (facts[part, window + 1] > left)
-    return across & (facts[part, window + 2] < bottom) & (facts[part, window + 3] > top)
+def aim(bundle: Plane, x: Lanes, y: Lanes, offset_x: Lanes, offset_y: Lanes) -> None:
+    store(bundle, PACKETS, _X, x)
+    store(bundle, PACKETS, _Y, y)
+    store(bundle, PACKETS, _OFFSET_X, offset_x)
+    store(bundle, PACKETS, _OFFSET_Y, offset_y)
+
+
+@inline
+def start_pencil(rays: Pencil, bundle: Plane) -> Vector:
+    """The directions before any offset, for `direction_of`."""
+    step = along(scaled(rays.across, load(bundle, PACKETS, _OFFSET_X)), load(bundle, PACKETS, _OFFSET_Y), rays.down)
+    store_vector(bundle, PACKETS, _STEP, step)
+    return ray_direction(rays, load(bundle, PACKETS, _X), load(bundle, PACKETS, _Y))
+
+
+@inline
+def direction_of(start: Vector, bundle: Plane, packet: int) -> Vector:
+    steps = bundle[PACKETS]
+    return start[0] + steps[_STEP + packet], start[1] + steps[_STEP + WIDTH + packet], start[2] + steps[_STEP + 2 * WIDTH + packet]
+
+
+@inline
+def _rays_at(vectors: Plane, solid: int) -> Pencil:
+    eye, corner = vector_at(vectors, solid, EYE), vector_at(vectors, solid, CORNER)
+    return Pencil(eye, corner, vector_at(vectors, solid, ACROSS), vector_at(vectors, solid, DOWN))
 
 
 @device
-def trace(stage: Stage, parts: Parts, candidates: int, bundle: Plane, packets: int) -> int:
-    """From DIRECTION find DEPTH, SURFACE and, on parts, NORMAL. Returns the candidates that some ray may show."""
-    vectors, facts = parts
+def trace(stage: Stage, solids: Solids, candidates: int, with_room: bool, bundle: Plane, packets: int) -> int:
+    """Find DEPTH, SURFACE and, on solids, NORMAL. Returns the candidates that some ray may show.
+
+    Unless `with_room`, the room is left at the sky's depth wherever it can hide no candidate.
+    """
+    vectors, facts = solids
+    for solid in range(len(facts)):
+        with_room |= (candidates >> solid & 1) > facts[solid, CLEAR]
+    start = start_pencil(stage.rays, bundle)
     for packet in range(packets):
-        store(bundle, packet, DEPTH, depth_of_room(stage, load_vector(bundle, packet, DIRECTION)))
+        depth = depth_of_room(stage, direction_of(start, bundle, packet)) if with_room else repeat(fit.SKY_DEPTH)
+        store(bundle, packet, DEPTH, depth)
         store(bundle, packet, SURFACE, repeat(0.0))
     met = 0
     while candidates:
-        part = trailing_zeros(candidates)
+        solid = trailing_zeros(candidates)
         candidates &= candidates - 1
-        kind, size, eye = facts[part, KIND], vector_at(vectors, part, SIZE), vector_at(vectors, part, EYE)
-        axes, first_surface = axes_of(vectors, part), facts[part, RANK] * _SURFACES_A_PART
-        lanes_met = 0
+        shape, rays, first_surface = facts[solid, SHAPE], _rays_at(vectors, solid), facts[solid, RANK] * _SURFACES_A_SOLID
+        start, lanes_met = start_pencil(rays, bundle), 0
         for packet in range(packets):
-            depth, face, normal = enter(kind, size, eye, into(axes, load_vector(bundle, packet, DIRECTION)))
+            depth, face, normal = enter(shape, rays.origin, direction_of(start, bundle, packet))
             nearer = (depth > 0.0) & (depth < load(bundle, packet, DEPTH))
             _update(bundle, packet, DEPTH, nearer, depth)
             _update(bundle, packet, SURFACE, nearer, first_surface + face + face)
             update_vector(bundle, packet, NORMAL, nearer, normal)
             lanes_met |= bits(nearer)
-        met |= (lanes_met != 0) << part
+        met |= (lanes_met != 0) << solid
     return met
 
 
 @device
-def _cast_shadows(stage: Stage, parts: Parts, shaders: int, bundle: Plane, packets: int) -> None:
-    """A convex part does not shadow itself; its shading darkens the side that is turned from the light."""
-    vectors, facts = parts
-    eye = difference(stage.rays.origin, stage.light)
+def _cast_shadow(solids: Solids, solid: int, bundle: Plane, packets: int) -> None:
+    """On the room and the other solids. On the solid itself, shading darkens the side that is turned from the light."""
+    shape, rank = solids.facts[solid, SHAPE], solids.facts[solid, RANK]
+    rays, light = _rays_at(solids.vectors, solid), vector_at(solids.vectors, solid, LIGHT)
+    start, eye = start_pencil(rays, bundle), difference(rays.origin, light)
     for packet in range(packets):
-        point = along(eye, load(bundle, packet, DEPTH), load_vector(bundle, packet, DIRECTION))
-        store_vector(bundle, packet, FROM_LIGHT, point)
-    while shaders:
-        part = trailing_zeros(shaders)
-        shaders &= shaders - 1
-        kind, size, light = facts[part, KIND], vector_at(vectors, part, SIZE), vector_at(vectors, part, LIGHT)
-        axes, rank = axes_of(vectors, part), facts[part, RANK]
-        for packet in range(packets):
-            way, _, _ = enter(kind, size, light, into(axes, load_vector(bundle, packet, FROM_LIGHT)))
-            way = where(on_part(load(bundle, packet, SURFACE), rank), 0.0, way)
-            blocked = (way > 0.0) & (way < _SHORT_OF_THE_POINT) & (load(bundle, packet, DEPTH) < fit.SKY_DEPTH)
-            _update(bundle, packet, SHADOWED, blocked, repeat(1.0))
+        depth = load(bundle, packet, DEPTH)
+        way, _, _ = enter(shape, light, along(eye, depth, direction_of(start, bundle, packet)))
+        way = where(on_solid(load(bundle, packet, SURFACE), rank), 0.0, way)
+        blocked = (way > 0.0) & (way < _SHORT_OF_THE_POINT) & (depth < fit.SKY_DEPTH)
+        store(bundle, packet, SHADOWED, maximum(load(bundle, packet, SHADOWED), where(blocked, 1.0, 0.0)))
 
 
 @device
-def illuminate(stage: Stage, parts: Parts, met: int, casting: int, bundle: Plane, packets: int) -> None:
+def illuminate(light_colour: Vector, solids: Solids, met: int, casting: int, bundle: Plane, packets: int) -> None:
     """After `trace`, find SHADOWED (0 or 1) and RGB, which is 0 where a ray shows the room."""
-    vectors, facts = parts
+    vectors, facts = solids
     nothing = repeat(0.0)
     for packet in range(packets):
         store(bundle, packet, SHADOWED, nothing)
         store_vector(bundle, packet, RGB, (nothing, nothing, nothing))
-    remaining = met
-    while remaining:
-        casting |= facts[trailing_zeros(remaining), SHADERS]
-        remaining &= remaining - 1
-    if casting:
-        _cast_shadows(stage, parts, casting, bundle, packets)
+    for solid in range(len(facts)):
+        casting |= facts[solid, SHADERS] * (met >> solid & 1)
+    while casting:
+        _cast_shadow(solids, trailing_zeros(casting), bundle, packets)
+        casting &= casting - 1
     while met:
-        part = trailing_zeros(met)
+        solid = trailing_zeros(met)
         met &= met - 1
-        colour, rank = vector_at(vectors, part, COLOUR), facts[part, RANK]
-        to_light, to_headlight = vector_at(vectors, part, TO_LIGHT), vector_at(vectors, part, TO_HEADLIGHT)
-        in_light = product(colour, stage.light_colour)
+        colour, rank = vector_at(vectors, solid, COLOUR), facts[solid, RANK]
+        to_light = vector_at(vectors, solid, TO_LIGHT)
+        to_headlight = scaled(vector_at(vectors, solid, TO_HEADLIGHT), fit.OBJECT_HEADLIGHT)
+        in_light = scaled(product(colour, light_colour), fit.OBJECT_DIFFUSE)
+        in_sheen = scaled(light_colour, 255.0 * fit.SHEEN)
         for packet in range(packets):
             normal = load_vector(bundle, packet, NORMAL)
-            facing = where(load(bundle, packet, SHADOWED) > 0.0, -1.0, dot(to_light, normal))
-            base = fit.OBJECT_AMBIENT + fit.OBJECT_HEADLIGHT * maximum(dot(to_headlight, normal), 0.0)
-            sheen = saturate(fit.SHEEN_OFFSET + fit.SHEEN_SLOPE * facing) * (255.0 * fit.SHEEN)
-            rgb = colour[0] * base, colour[1] * base, colour[2] * base
-            rgb = along(along(rgb, fit.OBJECT_DIFFUSE * maximum(facing, 0.0), in_light), sheen, stage.light_colour)
-            update_vector(bundle, packet, RGB, on_part(load(bundle, packet, SURFACE), rank), clipped(rgb))
+            facing = dot(to_light, normal) - 2.0 * load(bundle, packet, SHADOWED)
+            rgb = scaled(colour, fit.OBJECT_AMBIENT + maximum(dot(to_headlight, normal), 0.0))
+            rgb = along(rgb, maximum(facing, 0.0), in_light)
+            rgb = along(rgb, saturate(fit.SHEEN_OFFSET + fit.SHEEN_SLOPE * facing), in_sheen)
+            update_vector(bundle, packet, RGB, on_solid(load(bundle, packet, SURFACE), rank), clipped(rgb))
 
 
 @inline

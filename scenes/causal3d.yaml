@@ -8,19 +8,19 @@ factors:
   wall_hue: {range: [0, 1], period: 1}
   object1_x:
     range: [-1, 1]
-    is: truncnormal(pick(shape, cube=-0.5, cylinder=0.5, capsule=0, cone=-0.5, ellipsoid=0.5, crank=0) + light_azimuth / 180, 0.5)
+    is: normal(pick(shape, cube=-0.5, cylinder=0.5, capsule=0, cone=-0.5, ellipsoid=0.5, crank=0) + light_azimuth / 180, 0.3)
   object1_y:
     range: [0.4, 1.4]
-    is: truncnormal(pick(shape, cube=0.6, cylinder=0.6, capsule=0.6, cone=1.2, ellipsoid=1.2, crank=1.2) + light_azimuth / 450, 0.3)
+    is: normal(pick(shape, cube=0.6, cylinder=0.6, capsule=0.6, cone=1.2, ellipsoid=1.2, crank=1.2) + light_azimuth / 450, 0.15)
   object1_z:
     range: [-1, 1]
-    is: truncnormal(pick(shape, cube=0, cylinder=-0.5, capsule=0.5, cone=0.5, ellipsoid=0, crank=-0.5) - light_azimuth / 180, 0.5)
+    is: normal(pick(shape, cube=0, cylinder=-0.5, capsule=0.5, cone=0.5, ellipsoid=0, crank=-0.5) - light_azimuth / 180, 0.3)
   object1_rotation_x:
     range: [-40, 40]
-    is: truncnormal(pick(shape, cube=-20, cylinder=20, capsule=-20, cone=20, ellipsoid=0, crank=0) + light_azimuth / 9, 20)
+    is: normal(pick(shape, cube=-20, cylinder=20, capsule=-20, cone=20, ellipsoid=0, crank=0) + light_azimuth / 9, 12)
   object1_rotation_z:
     range: [-40, 40]
-    is: truncnormal(pick(shape, cube=20, cylinder=0, capsule=-20, cone=-20, ellipsoid=20, crank=0) - light_azimuth / 9, 20)
+    is: normal(pick(shape, cube=20, cylinder=0, capsule=-20, cone=-20, ellipsoid=20, crank=0) - light_azimuth / 9, 12)
   object_hue:
     range: [0, 1]
     period: 1

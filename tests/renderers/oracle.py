@@ -68,11 +68,13 @@ HALF_HEIGHTS = {
 
 
 def solid(shape, scale):
-    """The surfaces of a convex shape that stands on the origin."""
+    """The surfaces of a shape that stands on the origin."""
     half = HALF_HEIGHTS[shape] * scale
     centre, top = half * Y, 2 * half
     if shape == "cube":
         return box(centre, np.full(3, half))
+    if shape == "crank":
+        return [side for middle, halves in np.multiply(fit.CRANK, scale) for side in box(centre + middle, halves)]
     if shape == "cylinder":
         radius = fit.CYLINDER_RADIUS * scale
         return [quadric(centre, (1, 0, 1), radius**2, 0, top), disc(Y, top, radius), disc(-Y, 0, radius)]
@@ -92,7 +94,7 @@ def solid(shape, scale):
 
 
 def placed(thing):
-    """An object's centre, and the surfaces of each of its convex parts."""
+    """An object's centre and surfaces."""
     shape, scale = thing("shape"), thing("scale")
     upright = HALF_HEIGHTS[shape] * scale * Y
     centre = upright + [thing(axis) for axis in "xyz"]
@@ -106,11 +108,7 @@ def placed(thing):
 
         return moved_surface
 
-    if shape == "crank":
-        parts = [box(upright + middle, halves) for middle, halves in np.multiply(fit.CRANK, scale)]
-    else:
-        parts = [solid(shape, scale)]
-    return centre, [[moved(surface) for surface in part] for part in parts]
+    return centre, [moved(surface) for surface in solid(shape, scale)]
 
 
 def nearest(surfaces, origin, direction):
@@ -165,9 +163,9 @@ def render(size, inputs, samples=8):
     for number in range(1, 9):
         thing = properties(f"object{number}")
         if (number == 1 or any(name.startswith(f"object{number}") for name in inputs)) and thing("present") >= 0.5:
-            centres[number], parts = placed(thing)
-            groups += parts
-            numbers += [number] * len(parts)
+            centres[number], surfaces = placed(thing)
+            groups.append(surfaces)
+            numbers.append(number)
     distances, normals = map(np.array, zip(*(nearest(group, eye, direction) for group in groups), strict=True))
     seen, depth = distances.argmin(axis=0), distances.min(axis=0)
     normal, mask, point = normals[seen, np.arange(len(seen))], np.take(numbers, seen), eye + depth[:, None] * direction
