@@ -6,13 +6,18 @@ A *kernel* is called from Python; *device* functions are called only from kernel
 import hashlib
 import logging
 import os
+import pickle
+import sys
 import threading
+import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+import numpy as np
+from numba.core import event, serialize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,6 +44,11 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_DEVICE)(function))
 
 
+def allocating(function: Function) -> Function:
+    """Mark a function that a kernel calls to make its arrays."""
+    return cast(Function, numba.njit(**_DEVICE | {"_nrt": True})(function))
+
+
 class Kernel:
     """A function with one signature, compiled or read from the cache when it is first needed."""
 
@@ -47,8 +57,7 @@ class Kernel:
         self._function = function
         self._signature = signature
         self._compiled: Callable[..., None] | None = None
-        # Numba names cache files after the function, and notices changes in the function's own file alone.
-        function.__qualname__ += "_" + _hash_of_sources()
+        self._sources = _hash_of_sources()  # Numba itself notices changes in the function's own file alone.
 
     def load(self) -> Callable[..., None]:
         if self._compiled is None:
@@ -57,17 +66,55 @@ class Kernel:
         return self._compiled
 
     def _compile(self) -> Callable[..., None]:
-        try:
-            dispatcher = numba.njit(cache=True, **_KERNEL)(self._function)
-            try:
-                dispatcher.compile(self._signature)
-            except Exception:  # Unpickling a damaged cache file can raise anything.
-                dispatcher.recompile()  # Empties the cache's index.
-                dispatcher.compile(self._signature)
-        except (RuntimeError, OSError):  # No cache folder can be written.
-            dispatcher = numba.njit(self._signature, **_KERNEL)(self._function)
+        dispatcher = numba.njit(**_KERNEL)(self._function)
+        with suppress(RuntimeError, OSError):  # No cache folder can be written.
+            dispatcher.enable_caching()
+            name = f"{self._function.__module__.rpartition('.')[2]}.{self._function.__name__}"
+            dispatcher._cache._cache_file = _CacheFiles(Path(dispatcher.stats.cache_path), name, self._sources)
+        dispatcher.compile(self._signature)
         dispatcher.disable_compile()
         return cast(Callable[..., None], dispatcher)
+
+
+class _CacheFiles:
+    """Stands in for Numba's index and data files: one file for each build of a kernel, which starts with a checksum.
+
+    Numba's own have none, so a flipped bit would be run as machine code. And two kinds of CPU that share a folder
+    can race for one entry of its index, and then load each other's code.
+    """
+
+    def __init__(self, folder: Path, name: str, sources: str) -> None:
+        self._folder = folder
+        self._name = name
+        self._versions = sources, numba.__version__, np.__version__, sys.version
+
+    def _path(self, key: object) -> Path:
+        """Numba's `key` holds the signature, and the CPU with its features."""
+        build = hashlib.sha256(repr((key, self._versions)).encode()).hexdigest()[:24]
+        return self._folder / f"{self._name}-{build}.nbc"
+
+    def load(self, key: object) -> Any:
+        path = self._path(key)
+        try:
+            content = path.read_bytes()
+        except OSError:
+            return None
+        checksum, build = content[:32], content[32:]
+        return pickle.loads(build) if checksum == _checksum(path, build) else None
+
+    def save(self, key: object, data: Any) -> None:
+        path, build = self._path(key), serialize.dumps(data)
+        partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
+        with suppress(OSError):  # On a full disk the kernel still runs.
+            try:
+                partial.write_bytes(_checksum(path, build) + build)
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+
+
+def _checksum(path: Path, build: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + build).digest()
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

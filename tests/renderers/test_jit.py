@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.helpers import ROOT, python
+from worldgen.renderers.jit import _CacheFiles
 
 KERNEL = """
 import numpy as np
@@ -43,13 +44,39 @@ def test_a_change_in_another_file_is_not_served_from_the_cache(toy):
     assert run(toy) == (2, True)
 
 
-@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
-def test_a_truncated_cache_file_is_replaced(toy, pattern):
+def test_a_changed_constant_in_the_cached_machine_code_is_not_run(toy):
+    answer = 0x1122334455667788
+    (toy / "constants.py").write_text(f"ANSWER = {answer}")
     run(toy)
-    (file,) = (toy / "__pycache__").glob(pattern)
-    file.write_bytes(file.read_bytes()[:40])
+    (file,) = (toy / "__pycache__").iterdir()
+    damaged = file.read_bytes().replace(answer.to_bytes(8, "little"), (answer ^ 1).to_bytes(8, "little"))
+    file.write_bytes(damaged if damaged != file.read_bytes() else damaged[:-1])  # Only x86 holds it in one piece.
+    assert run(toy) == (answer, True)
+    assert run(toy) == (answer, False)
+
+
+def test_no_damage_to_a_cache_file_gets_past_its_checksum(tmp_path):
+    cache = _CacheFiles(tmp_path, "toy", "sources")
+    cache.save("this CPU", ("machine code", 1))
+    (file,) = tmp_path.iterdir()
+    whole = file.read_bytes()
+    cache.save("another CPU", ("machine code", 2))
+    (other,) = set(tmp_path.iterdir()) - {file}
+    flipped = [(int.from_bytes(whole) ^ 1 << bit).to_bytes(len(whole)) for bit in range(8 * len(whole))]
+    for damaged in *flipped, *(whole[:length] for length in range(len(whole))), other.read_bytes():
+        file.write_bytes(damaged)
+        assert cache.load("this CPU") is None
+    file.write_bytes(whole)
+    assert cache.load("this CPU") == ("machine code", 1)
+
+
+def test_a_cache_file_that_can_be_neither_read_nor_replaced(toy):
+    run(toy)
+    (file,) = (toy / "__pycache__").iterdir()
+    file.unlink()
+    file.mkdir()
     assert run(toy) == (1, True)
-    assert run(toy) == (1, False)
+    assert list((toy / "__pycache__").iterdir()) == [file]
 
 
 def test_no_cache_folder_can_be_written(toy):
