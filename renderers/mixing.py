@@ -76,7 +76,8 @@ def _mix(values: NDArray[np.float64], seed: int, depth: int) -> NDArray[np.float
 def _rotation(seed: int, layer: int, size: int) -> NDArray[np.float64]:
     """An orthogonal matrix, by Gram and Schmidt's method on nearly normal entries: sums of twelve uniform ones."""
     noise = hashlib.shake_256(f"mixing {seed} {layer} {size}".encode()).digest(size * size * 12 * 4)
-    matrix = np.frombuffer(noise, "<u4").reshape(size, size, 12).sum(axis=2, dtype=np.int64) / 2**32 - 6.0
+    sums = np.frombuffer(noise, "<u4").reshape(size, size, 12).sum(axis=2, dtype=np.int64)
+    matrix: NDArray[np.float64] = sums / 2**32 - 6.0
     for count, row in enumerate(matrix):
         for earlier in [*matrix[:count]] * 2:  # The second pass removes what rounding left of the first.
             row -= math.fsum((row * earlier).tolist()) * earlier

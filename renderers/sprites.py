@@ -13,7 +13,8 @@ class Sprites:
     name = "sprites"
     version = 1  # Raise it with any change to any pixel.
 
-    def __init__(self, coloured: bool = False) -> None:
+    def __init__(self, used: frozenset[str] = frozenset()) -> None:
+        self._noisy = "pixel_noise" in used
         self.inputs = {
             "shape": RendererInput("square", labels=("square", "ellipse", "heart")),
             "scale": RendererInput(1.0, range=(0.1, 2.0)),
@@ -21,15 +22,14 @@ class Sprites:
             "x": RendererInput(0.5, range=(0.0, 1.0)),
             "y": RendererInput(0.5, range=(0.0, 1.0)),
             "hue": RendererInput(0.0, range=(0.0, 1.0), period=1.0),
-            "saturation": RendererInput(float(coloured), range=(0.0, 1.0)),
+            "saturation": RendererInput(float("hue" in used), range=(0.0, 1.0)),  # A hue would not show on white.
             "value": RendererInput(1.0, range=(0.0, 1.0)),
             "pixel_noise": RendererInput(0.0, range=(0.0, 1.0)),
         }
         self.outputs = {"image": RendererOutput("uint8", (3,)), "mask": RendererOutput("uint8")}
 
     def specialised(self, used: frozenset[str]) -> "Sprites":
-        """A sprite is white by default, but a hue would not show on that."""
-        return Sprites(coloured="hue" in used)
+        return Sprites(used)
 
     # The kernels are imported late: Numba takes half a second to load, and describing a scene does not need it.
 
@@ -37,7 +37,8 @@ class Sprites:
         from . import pixel_noise, sprites_kernel
 
         sprites_kernel.KERNEL.load()
-        pixel_noise.KERNEL.load()
+        if self._noisy:
+            pixel_noise.KERNEL.load()
 
     def render(
         self, inputs: Mapping[str, NDArray[Any]], words: NDArray[np.uint64], out: Mapping[str, NDArray[Any]]
