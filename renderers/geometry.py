@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple, TypeAlias
 
 from .jit import device, inline
-from .lanes import Lanes, maximum, minimum
+from .lanes import Lanes, minimum, positive
 
 Vector: TypeAlias = tuple[Any, Any, Any]
 
@@ -49,7 +49,7 @@ def scaled(vector: Vector, factor: Any) -> Vector:
 
 @inline
 def saturate(value: Lanes) -> Lanes:
-    return minimum(maximum(value, 0.0), 1.0)
+    return minimum(positive(value), 1.0)
 
 
 @inline

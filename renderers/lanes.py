@@ -124,6 +124,8 @@ absolute = _function(_lanes, 1, _llvm("fabs"))
 copysign = _function(_lanes, 2, _llvm("copysign"))
 minimum = _function(_lanes, 2, _extreme("<"))  # The second operand, if either is NaN; likewise `maximum`.
 maximum = _function(_lanes, 2, _extreme(">"))
+# `maximum(x, 0.0)`, which LLVM would turn into two instructions.
+positive = _function(_lanes, 1, lambda builder, x: _llvm("maxnum")(builder, x, _FLOATS(None)))
 where = _function(_lanes, 3, ir.IRBuilder.select)
 bits = _function(types.int64, 1, _emit_bits)  # Bit i is set where lane i of a mask is.
 least = _function(types.float32, 1, _reduction(_extreme("<")))
@@ -177,8 +179,14 @@ def _store_pixels(_: Any, image: Any, row: Any, column: Any, colour: Any) -> Any
             level = builder.fptosi(builder.fadd(channel, _FLOATS([0.5] * WIDTH)), _INTS)
             words = builder.or_(words, builder.shl(level, _INTS([8 * position] * WIDTH)))
         padded = builder.bitcast(words, ir.VectorType(ir.IntType(8), 4 * WIDTH))
-        packed = _shuffle(builder, padded, [i for i in range(4 * WIDTH) if i % 4 != 3])
-        builder.store(packed, _address(context, builder, signature, values, packed.type), align=1)
+        # Shuffles across 16-byte blocks are slow. So each block moves its four pixels to its front, and is stored over
+        # the rest of the one before. The last goes in two pieces, so as to write nothing beyond the pixels.
+        order = sorted(range(4 * WIDTH), key=lambda byte: (byte // 16, byte % 4 == 3))
+        blocks = builder.bitcast(_shuffle(builder, padded, order), _INTS)
+        start = _address(context, builder, signature, values, _INT)
+        for piece in [0, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11], [12, 13], [14]:
+            part, address = _shuffle(builder, blocks, piece), builder.gep(start, [_INT(piece[0] - piece[0] // 4)])
+            builder.store(part, builder.bitcast(address, part.type.as_pointer()), align=1)
 
     return types.void(image, row, column, colour), lower
 

@@ -17,20 +17,18 @@ def _add_noise(
     images: NDArray[np.uint8], deviations: NDArray[np.float64], words: NDArray[np.uint64], quantiles: NDArray[np.int16]
 ) -> None:
     length = images.shape[1]
-    stream = np.empty((length + 3) // 4, np.uint64)
-    picks = stream.view(np.uint16)
-    draws = np.empty(length, np.int16)
+    draws = np.empty(length + 3, np.int16)
     for row in range(len(images)):
         if deviations[row] == 0.0:
             continue
         state = words[row]
-        for i in range(len(stream)):  # SplitMix64 (Steele, Lea and Flood 2014).
+        for i in range(0, length, 4):  # SplitMix64 (Steele, Lea and Flood 2014).
             state += np.uint64(0x9E3779B97F4A7C15)
             word = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
             word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            stream[i] = word ^ (word >> np.uint64(31))
-        for i in range(length):
-            draws[i] = quantiles[picks[i]]
+            word ^= word >> np.uint64(31)
+            for part in range(4):  # In this loop, so that hashing goes on while the table is fetched.
+                draws[np.uint64(i + part)] = quantiles[np.uint16(word >> np.uint64(16 * part))]
         image = images[row]
         gain = np.float32(deviations[row] * 255.0 / _STEPS)
         for i in range(length):

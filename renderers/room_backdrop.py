@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import room_fit as fit
+from .edges import Plane
 from .geometry import Pencil, Vector, along, dot, ray_direction, saturate
 from .jit import device, inline
 from .lanes import (
@@ -23,10 +24,13 @@ from .lanes import (
     load,
     maximum,
     minimum,
+    positive,
     repeat,
+    store,
     store_pixels,
 )
-from .silhouette import Layer, Plane, Window
+from .silhouette import Layer
+from .window import Window
 
 
 class View(NamedTuple):
@@ -91,7 +95,7 @@ def _wall_in_columns(view: View, x: Lanes) -> _Wall:
     nearness = maximum(side_nearness, end_nearness)
 
     outward = side * side_share, 0.0, end * (1.0 - side_share)  # The mean over the column of minus the normal.
-    headlight = maximum(outward[0] * view.forward[0], 0.0) + maximum(outward[2] * view.forward[2], 0.0)
+    headlight = positive(outward[0] * view.forward[0]) + positive(outward[2] * view.forward[2])
     return _Wall(
         ((fit.WALL_HEIGHT - eye[1]) * nearness - direction[1]) / rays.down[1],
         (-eye[1] * nearness - direction[1]) / rays.down[1],
@@ -103,16 +107,16 @@ def _wall_in_columns(view: View, x: Lanes) -> _Wall:
 
 
 @inline
-def _wall_colour(view: View, wall: _Wall, y: Lanes) -> Vector:
+def _wall_brightness(view: View, wall: _Wall, y: Lanes) -> Lanes:
     from_light = wall.from_light[0], wall.from_light[1] + wall.drop * y, wall.from_light[2]
-    return _lit(view.wall_colour, wall.base + _spot_light(from_light, view.spot_axis, wall.facing))
+    return wall.base + _spot_light(from_light, view.spot_axis, wall.facing)
 
 
 @inline
-def _floor_colour(view: View, x: Lanes, y: Lanes) -> Vector:
+def _floor_brightness(view: View, x: Lanes, y: Lanes) -> Lanes:
     from_light = ray_direction(view.light_rays, x, y)
     spot = _spot_light(from_light, view.spot_axis, from_light[1] * -fit.FLOOR_DIFFUSE)
-    return _lit(view.floor_colour, fit.FLOOR_AMBIENT + spot)
+    return fit.FLOOR_AMBIENT + spot
 
 
 @inline
@@ -121,7 +125,7 @@ def _visible_shadow(shadow: Lanes, coverage: Lanes) -> Lanes:
 
     Along a flat foot, object and shadow cover the same part of a pixel. Taken as unrelated, they leave a dark fringe.
     """
-    return maximum(shadow - coverage, 0.0) / maximum(1.0 - coverage, 0.001)
+    return positive(shadow - coverage) / maximum(1.0 - coverage, 0.001)
 
 
 @inline
@@ -142,36 +146,66 @@ def _rows_within(window: Window, x: int) -> tuple[int, int]:
     return (window.top, window.bottom) if window.left < x + WIDTH and x < window.right else (0, 0)
 
 
+@inline
+def _light_strip(view: View, wall: _Wall, x: Lanes, rows: tuple[int, int, int, int], light: Plane) -> None:
+    """The wall's brightness into `light[y, :WIDTH]`, and the floor's beside it.
+
+    This is a pass of its own because a processor overlaps the rounds of a short loop, but not those of a long one.
+    """
+    wall_starts, floor_starts, wall_ends, height = rows
+    centre = repeat(wall_starts + 0.5)
+    for y in range(wall_starts, wall_ends):
+        store(light, y, 0, _wall_brightness(view, wall, centre))
+        centre = centre + 1.0
+    row = repeat(floor_starts)
+    for y in range(floor_starts, height):
+        centre = row + 0.5
+        if y < wall_ends:  # Of the floor's part of the pixel.
+            centre = maximum(centre, (wall.foot + row + 1.0) * 0.5)
+        store(light, y, WIDTH, _floor_brightness(view, x, centre))
+        row = row + 1.0
+
+
 @device
 def compose(
-    view: View, shadow: Plane, shadow_window: Window, solid: Layer, solid_window: Window, image: NDArray[np.uint8]
+    view: View,
+    shadow: Plane,
+    shadow_window: Window,
+    solid: Layer,
+    solid_window: Window,
+    light: Plane,
+    image: NDArray[np.uint8],
 ) -> None:
-    """Fill `image`, of shape (height, 3 * width), where the width is a multiple of WIDTH."""
+    """Fill `image`, of shape (height, 3 * width), where the width is a multiple of WIDTH. `light` is scratch space."""
+    height = image.shape[0]
     sky = repeat(fit.SKY[0]), repeat(fit.SKY[1]), repeat(fit.SKY[2])
     shade = _lit(view.floor_colour, repeat(fit.FLOOR_AMBIENT))
     for x in range(0, image.shape[1] // 3, WIDTH):
         centres = count_from(x + 0.5)
         wall = _wall_in_columns(view, centres)
         # The rows at which the wall first shows, the sky has ended, the floor first shows and the wall has ended.
-        wall_starts, sky_ends = int(least(wall.top)), int(greatest(wall.top)) + 1
-        floor_starts, wall_ends = int(least(wall.foot)), int(greatest(wall.foot)) + 1
+        wall_starts, sky_ends = max(int(least(wall.top)), 0), int(greatest(wall.top)) + 1
+        floor_starts, wall_ends = int(least(wall.foot)), min(int(greatest(wall.foot)) + 1, height)
         shadow_top, shadow_bottom = _rows_within(shadow_window, x)
         solid_top, solid_bottom = _rows_within(solid_window, x)
-        for y in range(image.shape[0]):
-            row = repeat(y)
+        _light_strip(view, wall, centres, (wall_starts, floor_starts, wall_ends, height), light)
+        clear_sky_ends = min(wall_starts, solid_top) if solid_bottom else wall_starts
+        for y in range(clear_sky_ends):
+            store_pixels(image, y, 3 * x, sky)
+        for y in range(clear_sky_ends, height):
             colour = sky
             if wall_starts <= y < wall_ends:
-                colour = _wall_colour(view, wall, row + 0.5)
+                colour = _lit(view.wall_colour, load(light, y, 0))
                 if y < sky_ends:
-                    colour = _mix(colour, sky, saturate(wall.top - row))
+                    colour = _mix(colour, sky, saturate(wall.top - y))
             if y >= floor_starts:
-                floor = _floor_colour(view, centres, maximum(row + 0.5, (wall.foot + row + 1.0) * 0.5))
+                floor = _lit(view.floor_colour, load(light, y, WIDTH))
                 if shadow_top <= y < shadow_bottom:
                     dark = load(shadow, y, x)
-                    if view.flat_foot:
+                    if view.flat_foot and solid_top <= y < solid_bottom:
                         dark = _visible_shadow(dark, load(solid.coverage, y, x))
                     floor = _mix(floor, shade, dark)
-                colour = _mix(colour, floor, saturate(row + 1.0 - wall.foot)) if y < wall_ends else floor
+                colour = _mix(colour, floor, saturate(y + 1 - wall.foot)) if y < wall_ends else floor
             if solid_top <= y < solid_bottom:
                 colour = _under_object(colour, view.object_colour, solid, y, x)
             store_pixels(image, y, 3 * x, colour)

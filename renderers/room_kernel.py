@@ -11,7 +11,8 @@ from .jit import Kernel, device, inline
 from .lanes import WIDTH
 from .room_backdrop import View, compose
 from .shapes import CUBE, CYLINDER, SPHERE, Shape
-from .silhouette import Layer, Lighting, Scratch, erase, paint, window_of
+from .silhouette import Layer, Lighting, Scratch, new_layer, new_scratch, paint
+from .window import window_of
 
 # The columns of the kernel's table of inputs.
 COLUMNS = ("floor_hue", "wall_hue", "object_hue", "scale", "shape", "orientation", "light_azimuth")
@@ -110,47 +111,30 @@ def _draw(
     shadow_window = window_of(shape, from_light, height, width)
     paint(shape, from_eye, lighting, solid_window, solid, scratch)
     paint(shape, from_light, None, shadow_window, shadow, scratch)
-    compose(view, shadow.coverage, shadow_window, solid, solid_window, image)
-    erase(solid.coverage, solid_window)
-    erase(shadow.coverage, shadow_window)
+    compose(view, shadow.coverage, shadow_window, solid, solid_window, scratch.hits, image)
 
 
-def _draw_rows(
-    table: NDArray[np.float64],
-    width: int,
-    images: NDArray[np.uint8],
-    planes: NDArray[np.float32],
-    edges: NDArray[np.float32],
-    results: NDArray[np.float32],
-) -> None:
-    layers = (
-        Layer(planes[0], planes[1], planes[2]),
-        Layer(planes[3], planes[4], planes[5]),
-        Scratch(Layer(planes[6], planes[7], planes[8]), edges, results),
-    )
+def _draw_rows(table: NDArray[np.float64], width: int, images: NDArray[np.uint8]) -> None:
+    size = images.shape[1], images.shape[2] // 3
+    layers = new_layer(*size), new_layer(*size), new_scratch(*size)
     for row in range(len(table)):
         _draw(table[row], width, images[row], layers)
 
 
-KERNEL = Kernel(
-    "the room renderer", _draw_rows, "void(f8[:, ::1], i8, u1[:, :, ::1], f4[:, :, ::1], f4[:, ::1], f4[:, ::1])"
-)
+KERNEL = Kernel("the room renderer", _draw_rows, "void(f8[:, ::1], i8, u1[:, :, ::1])")
 
 
 def draw(table: NDArray[np.float64], images: NDArray[np.uint8]) -> None:
     """Fill C-contiguous `images`, (n, height, width, 3), from a table with the columns in COLUMNS."""
     count, height, width, _ = images.shape
     padded_width = -(-width // WIDTH) * WIDTH
-    # There is one more corner than pixels each way, and a run of lanes may start at the last.
-    planes = np.zeros((9, height + 1, padded_width + WIDTH), np.float32)
-    edges, results = np.zeros((2, height * width + WIDTH), np.float32), np.zeros((5, WIDTH), np.float32)
     kernel = KERNEL.load()
     if padded_width == width:
-        kernel(table, width, images.reshape(count, height, 3 * width), planes, edges, results)
+        kernel(table, width, images.reshape(count, height, 3 * width))
         return
     step = max(1, 2**18 // (height * padded_width))  # As many padded images as stay in the processor's cache.
     padded = np.empty((min(step, count), height, padded_width, 3), np.uint8)
     for start in range(0, count, step):
         rows = table[start : start + step]
-        kernel(rows, width, padded.reshape(len(padded), height, -1), planes, edges, results)
+        kernel(rows, width, padded.reshape(len(padded), height, -1))
         images[start : start + step] = padded[: len(rows), :, :width]

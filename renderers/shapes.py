@@ -1,14 +1,15 @@
 """Where rays meet convex shapes that stand upright and are centred on the origin.
 
 Each `hit_*` takes a point outside the shape and lanes of directions that do not point away from it. It returns the
-*face* that each ray meets first (0 for none; the normal is continuous within a face) and the unit normal there.
+*face* that each ray meets first (0 for none; the normal is continuous within a face) and the unit normal there,
+which is arbitrary or NaN for a miss.
 """
 
 from typing import NamedTuple
 
 from .geometry import Vector, along, dot, scaled
 from .jit import inline
-from .lanes import Lanes, copysign, maximum, minimum, sqrt, where
+from .lanes import Lanes, copysign, maximum, minimum, positive, sqrt, where
 
 CUBE, CYLINDER, SPHERE, CAPSULE = range(4)
 
@@ -35,7 +36,7 @@ def _tube(radius: float, origin: Vector, direction: Vector) -> tuple[Lanes, Lane
     a = direction[0] * direction[0] + direction[2] * direction[2]
     b = -origin[0] * direction[0] - origin[2] * direction[2]
     c = origin[0] * origin[0] + origin[2] * origin[2] - radius * radius
-    root = sqrt(maximum(b * b - a * c, 0.0))
+    root = sqrt(positive(b * b - a * c))
     inverse = 1.0 / a
     return (b - root) * inverse, (b + root) * inverse
 
@@ -71,7 +72,7 @@ def hit_sphere(radius: float, origin: Vector, direction: Vector) -> tuple[Lanes,
     a = dot(direction, direction)
     b = 0.0 - dot(origin, direction)
     discriminant = b * b - a * (dot(origin, origin) - radius * radius)
-    distance = (b - sqrt(maximum(discriminant, 0.0))) / a
+    distance = (b - sqrt(discriminant)) / a
     return where(discriminant > 0.0, 1.0, 0.0), scaled(along(origin, distance, direction), 1.0 / radius)
 
 

@@ -6,27 +6,30 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from tests.renderers import oracle
+from worldgen.renderers.edges import SAMPLES
 from worldgen.renderers.geometry import Pencil
 from worldgen.renderers.room_kernel import _seen_from_centre, _shape
-from worldgen.renderers.silhouette import _SAMPLES, Layer, Scratch, paint, window_of
+from worldgen.renderers.silhouette import new_layer, new_scratch, paint
+from worldgen.renderers.window import window_of
 
 SIDE = 32
 
 
 @numba.njit
 def painted(kind, rays):
-    planes = np.zeros((6, SIDE + 1, SIDE + 16), np.float32)
-    edges, results = np.zeros((2, SIDE * SIDE + 16), np.float32), np.zeros((5, 16), np.float32)
+    layer, scratch = new_layer(SIDE, SIDE), new_scratch(SIDE, SIDE)
+    layer.coverage.fill(0)
+    scratch.corners.coverage.fill(np.nan)  # Whatever the memory held must not show.
+    scratch.edges.queue.fill(np.nan)
     shape = _shape(kind, 1.0)
     rays = _seen_from_centre(rays, shape)
-    scratch = Scratch(Layer(planes[3], planes[4], planes[5]), edges, results)
-    paint(shape, rays, None, window_of(shape, rays, SIDE, SIDE), Layer(planes[0], planes[1], planes[2]), scratch)
-    return planes[0, :SIDE, :SIDE]
+    paint(shape, rays, None, window_of(shape, rays, SIDE, SIDE), layer, scratch)
+    return layer.coverage[:SIDE, :SIDE]
 
 
 @np.errstate(all="ignore")
 def traced(name, rays):
-    y, x = np.mgrid[:SIDE, :SIDE].reshape(2, -1, 1) + _SAMPLES.T[::-1, None].astype(float)
+    y, x = np.mgrid[:SIDE, :SIDE].reshape(2, -1, 1) + SAMPLES.T[::-1, None].astype(float)
     directions = rays.corner + x.reshape(-1, 1) * rays.across + y.reshape(-1, 1) * rays.down
     distance, _ = oracle.nearest(oracle.solid(name, 1), np.array(rays.origin), directions)
     return np.isfinite(distance).reshape(SIDE, SIDE, -1).mean(axis=2)
