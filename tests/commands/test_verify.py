@@ -40,6 +40,7 @@ def verify(capsys):
 
 def test_a_sound_store_is_left_alone(store, verify):
     zarr.open_group(store, mode="r+", use_consolidated=False)["image"].attrs["note"] = "mine"
+    zarr.open_group(store, mode="r+", use_consolidated=False).attrs["note"] = "mine"
     before = stamps(store)
     assert "sound; 3,100 rows in 4 shards" in verify(store, status=0)
     assert "and so does a new render" in verify(store, "--rerender", "--repair", "--threads", "3", status=0)
@@ -86,7 +87,7 @@ def test_every_flipped_bit_of_a_shard_or_its_record_fails(store, verify):
 def test_an_unfinished_store_fails_and_can_be_finished(sound, store, verify):
     root = json.loads((store / "zarr.json").read_text())
     root["attributes"]["worldgen"]["complete"] = False
-    (store / "zarr.json").write_text(json.dumps(root | {"consolidated_metadata": None}))
+    (store / "zarr.json").write_text(json.dumps(root))
     for file in *store.glob("*/zarr.json"), *store.glob("index/done/[123].json"):
         file.unlink()
     assert verify(store, status=1).splitlines()[:2] == [

@@ -134,6 +134,23 @@ def test_two_writers(url, monkeypatch, seed):
     assert_same(wg.open_dataset(url)[:], second[:])
 
 
+def test_a_writer_stops_when_the_same_rows_are_begun_again(url, monkeypatch):
+    """Or it would call the store complete, when its first shards have been deleted."""
+    renderer, batches = Grey(), itertools.count()
+    data = grey_world(renderer).samples(1100)
+
+    def overwrite_and_die():
+        if next(batches) == 1:
+            with interrupt_at(monkeypatch, "write", 2):
+                grey_world().samples(1100).save(url, overwrite=True, threads=1)
+
+    renderer.hook = overwrite_and_die
+    with pytest.raises(wg.WorldgenError, match="has replaced or removed"):
+        data.save(url, threads=1)
+    with pytest.raises(wg.WorldgenError, match="unfinished"):
+        wg.open_dataset(url)
+
+
 def test_two_writers_that_both_find_nothing(url, monkeypatch):
     first = grey_world().samples(9)
     first.save(url)

@@ -139,7 +139,6 @@ def test_bad_clients_addresses_and_renderers(client, data, tmp_path, capsys, mon
 
 
 def test_a_worker_that_is_killed_midway(client, confounded, tmp_path):
-    """Last, because the worker takes a while to come back."""
     data, victim, done = confounded.samples(30 * 1024), min(client.run(os.getpid).values()), []
 
     def kill_one(rows):
@@ -152,3 +151,17 @@ def test_a_worker_that_is_killed_midway(client, confounded, tmp_path):
     assert contents(tmp_path / "cluster.zarr") == contents(tmp_path / "local.zarr")
     assert sum(done) == len(data)
     assert victim not in client.run(os.getpid).values()
+
+
+def test_a_scheduler_that_is_lost_midway(client, confounded, tmp_path):
+    """Last, because it ends the cluster."""
+    data = confounded.samples(20 * 1024)
+    with (
+        distributed.Client(client.scheduler.address, timeout=1, set_as_default=False) as own,
+        pytest.raises(wg.WorldgenError, match=r"Dask scheduler was lost.*--resume"),
+    ):
+        data._save(tmp_path / "a.zarr", WriteOptions(client=own, progress=lambda rows: client.cluster.close()))
+    kept = []
+    data._save(tmp_path / "a.zarr", WriteOptions(resume=True, kept=kept.append))
+    assert 0 < sum(kept) < len(data)
+    assert main(["verify", str(tmp_path / "a.zarr")]) == 0

@@ -244,6 +244,17 @@ def test_a_resume_with_other_rows_is_refused(tmp_path, other, message):
     assert contents(tmp_path) == before
 
 
+def test_a_copy_goes_on_once_its_source_is_repaired(old, tmp_path):
+    flip_bit(old / "image/c/2/0/0/0")
+    with pytest.raises(wg.WorldgenError, match="rows 2048 to 2999"):
+        wg.open_dataset(old).save(tmp_path / "copy.zarr", threads=1)
+    first = stamps(tmp_path / "copy.zarr")["image/c/0/0/0/0"]
+    assert main(["verify", str(old), "--repair"]) == 0
+    wg.open_dataset(old).save(tmp_path / "copy.zarr", resume=True)
+    assert stamps(tmp_path / "copy.zarr")["image/c/0/0/0/0"] == first
+    assert contents(tmp_path / "copy.zarr") == contents(old)
+
+
 def test_what_cannot_be_resumed(data, old, tmp_path):
     with pytest.raises(wg.WorldgenError, match="not both"):
         data.save(old, resume=True, overwrite=True)

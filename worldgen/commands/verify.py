@@ -44,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _verify_zarr(folder: Folder, options: argparse.Namespace, threads: int) -> int:
     from ..store.claim import held
-    from ..store.job import Job
+    from ..store.job import resumed_job
     from ..store.metadata import damaged_metadata
     from ..store.verify import find_faults, repair
 
@@ -72,8 +72,8 @@ def _verify_zarr(folder: Folder, options: argparse.Namespace, threads: int) -> i
         print(f"{options.store}: FAILED{f' in {count}' * bool(damaged)}; --repair mends it from its recipe")
         return _FAILED
     try:
-        job = Job(folder, manifest, resumed=True)
         with held(folder), progress_bar(sum(len(manifest.rows_of(shard)) for shard in damaged)) as bar:
+            job = resumed_job(folder, manifest)
             if damaged:
                 repair(job, damaged, read or _replayed(options.store, manifest), threads, bar.update)
             job.finish()

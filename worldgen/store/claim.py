@@ -13,9 +13,9 @@ from ..errors import WorldgenError
 from . import ownership
 from .differences import differences
 from .folders import Folder, LocalFolder
-from .job import Job
+from .job import Job, resumed_job
 from .locks import locked
-from .manifest import REPLACING, Manifest, read_attribute, read_manifest
+from .manifest import REPLACING, DamagedStoreError, Manifest, read_attribute, read_manifest
 from .options import WriteOptions
 from .ownership import is_blank
 
@@ -32,31 +32,29 @@ def claim(folder: Folder, manifest: Manifest, options: WriteOptions, trial: Call
             job = _begun(folder, manifest)
         elif options.resume:
             job = _resumed(folder, manifest)
-            ownership.clear_leftovers(folder, job.manifest)
         else:
             _check_replaceable(folder, options)
             trial()
-            ownership.take_over(folder, manifest)
-            job = Job(folder, manifest, resumed=False)
+            job = Job(folder, manifest, ownership.take_over(folder, manifest))
         try:
             yield job
+        except DamagedStoreError:  # Of the store that is being copied, which can be mended.
+            raise
         except WorldgenError:  # A row that cannot be made: this store could never be finished.
-            if not job.resumed:
-                ownership.check_ownership(job.folder, manifest)
+            if not job.resumed and ownership.attempt_of(job.folder) == job.attempt:
                 ownership.empty(job.folder)
             raise
 
 
 def _begun(folder: Folder, manifest: Manifest) -> Job:
-    ownership.begin(folder, manifest)
-    return Job(folder, manifest, resumed=False)
+    return Job(folder, manifest, ownership.begin(folder, manifest))
 
 
 def _resumed(folder: Folder, manifest: Manifest) -> Job:
     stored, _ = read_manifest(folder)
     if difference := differences(stored, manifest):
         raise WorldgenError(f"cannot resume {folder}: {difference}")
-    return Job(folder, stored, resumed=True)
+    return resumed_job(folder, stored)
 
 
 def _not_a_store(folder: Folder) -> WorldgenError:

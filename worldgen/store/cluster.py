@@ -130,7 +130,7 @@ class Cluster:
         self._digest = _digest(read, manifest)
 
     def check(self, folder: Folder) -> None:
-        with self._ordered(Job(folder, self._manifest, resumed=False)):
+        with self._ordered(Job(folder, self._manifest, None)):
             pass
 
     def run(self, job: Job, options: WriteOptions) -> None:
@@ -177,11 +177,13 @@ class Cluster:
             yield payload, running
         except self._distributed.KilledWorker as error:
             raise ConnectionError(f"{error.allowed_failures + 1} Dask workers died on the same shards") from None
-        except CancelledError:
-            raise ConnectionError("the Dask scheduler was lost, or it cancelled the work") from None
+        except Exception as error:  # A client that has lost its scheduler raises many kinds.
+            if isinstance(error, CancelledError) or self._client.status != "running":
+                raise ConnectionError("the Dask scheduler was lost, or it cancelled the work") from error
+            raise
         finally:
             job.folder.delete([order.token])
-            with suppress(CancelledError, OSError):  # Each stops at its next shard, and only then is the folder quiet.
+            with suppress(Exception):  # Each stops at its next shard, and only then is the folder quiet.
                 self._wait(running, _DRAIN_SECONDS, "ALL_COMPLETED")
 
     def _try_workers(self, payload: bytes, running: set[Any]) -> None:

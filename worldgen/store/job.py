@@ -1,7 +1,6 @@
 """The work on one store, shard by shard. Any thread or machine may do any shard, any number of times."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from .folders import Folder
 from .manifest import ROOT_FILE, Manifest
 from .metadata import damaged_metadata, metadata_files
 from .options import ReadRows
-from .ownership import check_ownership
+from .ownership import attempt_of, check_ownership, clear_leftovers
 from .records import faults_in, record_bytes
 from .shards import pack
 
@@ -19,7 +18,11 @@ from .shards import pack
 class Job(NamedTuple):
     folder: Folder  # It holds the root group.
     manifest: Manifest  # A resumed store's own, which may have chosen other shards.
-    resumed: bool
+    attempt: str | None
+    resumed: bool = False
+
+    def check(self) -> None:
+        check_ownership(self.folder, self.manifest, self.attempt)
 
     def do(self, shard: int, read: ReadRows) -> tuple[int, int]:
         """The shard's rows, and how many of them were there already."""
@@ -33,21 +36,25 @@ class Job(NamedTuple):
     def write(self, shard: int, batch: Mapping[str, NDArray[Any]]) -> None:
         """One shard of every array, then its record."""
         folder, manifest, entries = self.folder, self.manifest, {}
-        check = partial(check_ownership, folder, manifest)
-        check()
+        self.check()
         for key, array in manifest.arrays.items():
             data, entries[key] = pack(batch[key], manifest.chunk_rows(key), manifest.shard_rows, array.large)
-            folder.write(manifest.shard_file(key, shard), data, check)
-        folder.write(manifest.record_file(shard), record_bytes(manifest, shard, entries), check)
+            folder.write(manifest.shard_file(key, shard), data, self.check)
+        folder.write(manifest.record_file(shard), record_bytes(manifest, shard, entries), self.check)
 
     def finish(self) -> None:
         """The arrays' metadata, and last the root group that says that the store is complete."""
-        check = partial(check_ownership, self.folder, self.manifest)
-        check()
+        self.check()
         self.folder.sweep()
         files = metadata_files(self.manifest, complete=True)
         for name in damaged_metadata(self.folder, self.manifest) if self.resumed else files:
-            self.folder.write(name, files[name], check, sync=name == ROOT_FILE)
+            self.folder.write(name, files[name], self.check, sync=name == ROOT_FILE)
+
+
+def resumed_job(folder: Folder, manifest: Manifest) -> Job:
+    attempt = attempt_of(folder)
+    clear_leftovers(folder, manifest, attempt)
+    return Job(folder, manifest, attempt, resumed=True)
 
 
 def rows_in(manifest: Manifest, shard: int) -> NDArray[np.int64]:

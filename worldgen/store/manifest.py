@@ -30,7 +30,7 @@ _BLOCK_ROWS = 128
 
 
 class DamagedStoreError(WorldgenError):
-    """A store whose description cannot be trusted."""
+    """A store whose description or rows cannot be read."""
 
 
 @dataclass(frozen=True)

@@ -38,23 +38,33 @@ def metadata_files(manifest: Manifest, complete: bool) -> dict[str, bytes]:
 
 
 def damaged_metadata(folder: Folder, manifest: Manifest) -> list[str]:
-    """The files of a complete store that would mislead other readers. Zarr's releases may spell the same otherwise."""
+    """The files that are not those of the complete store. Zarr's releases may spell the same thing otherwise."""
     damaged = []
     for name, expected in metadata_files(manifest, complete=True).items():
         try:
             found = folder.read(name)
         except FileNotFoundError:
             found = b""
-        if found != expected and _meaning(found) != _meaning(expected):
+        if found != expected and not _means(found, expected):
             damaged.append(name)
     return damaged
 
 
-def _meaning(content: bytes) -> Any:
-    """What zarr-python understands of an array or of a group's arrays, without attributes, which users may add."""
-    store = MemoryStore({ROOT_FILE: default_buffer_prototype().buffer.from_bytes(content)}, read_only=True)
-    with suppress(Exception), warnings.catch_warnings(action="ignore"):  # Damage can raise nearly anything there.
-        node = zarr.open(store, mode="r", zarr_format=3)
-        arrays = dict(node.arrays()) if isinstance(node, zarr.Group) else {"": node}
-        return {key: array.metadata.to_dict() | {"attributes": {}} for key, array in arrays.items()}
-    return None
+def _means(found: bytes, expected: bytes) -> bool:
+    """Users may add attributes and arrays, and a root group need not be consolidated."""
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):  # Damage can raise nearly anything in Zarr.
+        node, wanted = _opened(found), _opened(expected)
+        if isinstance(wanted, zarr.Array):
+            return _layout(node) == _layout(wanted)
+        arrays = wanted.arrays() if node.metadata.consolidated_metadata else ()
+        return node.attrs["worldgen"]["complete"] is True and all(_layout(node[k]) == _layout(a) for k, a in arrays)
+    return False
+
+
+def _opened(content: bytes) -> Any:
+    files = {ROOT_FILE: default_buffer_prototype().buffer.from_bytes(content)}
+    return zarr.open(MemoryStore(files, read_only=True), mode="r", zarr_format=3)
+
+
+def _layout(array: Any) -> dict[str, Any]:
+    return dict(array.metadata.to_dict(), attributes={})

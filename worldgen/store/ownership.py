@@ -1,10 +1,16 @@
-"""Which files are a store's own, and which writer's store it is."""
+"""Which files are a store's own, and which writer's store it is.
+
+An unfinished store's description names its *attempt*: a random text, which a resume adopts and an overwrite replaces.
+Where there are no locks, that is what stops a writer whose store has been taken from it.
+"""
 
 import itertools
 import json
 import re
-from collections.abc import Iterator
+import secrets
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ..errors import WorldgenError, listing
@@ -13,6 +19,8 @@ from .manifest import RECORDS, ROOT_FILE, Manifest, read_attribute
 from .metadata import metadata_files
 
 _DESKTOP_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_PAGE = 1000  # Files that are deleted between two checks.
+_ATTEMPT = "attempt"
 # In the attribute of a store that is overwritten in place, until the old files are gone: the old arrays' keys.
 _LEFTOVERS = "leftovers"
 
@@ -22,23 +30,38 @@ def is_blank(folder: Folder) -> bool:
     return all(is_scratch(name) or name in _DESKTOP_FILES for name in folder.entries())
 
 
-def check_ownership(folder: Folder, manifest: Manifest) -> None:
-    """Writers of the same rows write the same files, so they share a store. Any other has to stop."""
+def attempt_of(folder: Folder) -> str | None:
+    return read_attribute(folder, remains=True).get(_ATTEMPT)
+
+
+def check_ownership(folder: Folder, manifest: Manifest, attempt: str | None) -> None:
+    """Writers of one attempt write the same files, so they share the store, also once one of them has completed it."""
     with suppress(FileNotFoundError):
-        if manifest.fingerprint.encode() in folder.read(ROOT_FILE):
+        content = folder.read(ROOT_FILE)
+        if attempt and attempt.encode() in content:
+            return
+        if manifest.fingerprint.encode() in content and attempt_of(folder) is None:
             return
     raise WorldgenError(f"another process has replaced or removed {folder} while it was being written")
 
 
-def begin(folder: Folder, manifest: Manifest) -> None:
-    """Make a blank folder an unfinished store."""
+def _write_root(folder: Folder, manifest: Manifest, fields: dict[str, Any], check: Callable[[], None]) -> None:
+    root = json.loads(metadata_files(manifest, complete=False)[ROOT_FILE])
+    root["attributes"]["worldgen"] |= fields
+    folder.write(ROOT_FILE, json.dumps(root, indent=2).encode(), check, sync=True)
+
+
+def begin(folder: Folder, manifest: Manifest) -> str:
+    """Make a blank folder an unfinished store, and give the attempt."""
+    attempt = secrets.token_hex(16)
 
     def check() -> None:
         with suppress(FileNotFoundError):
-            if manifest.fingerprint.encode() not in folder.read(ROOT_FILE):
+            if attempt.encode() not in folder.read(ROOT_FILE):
                 raise WorldgenError(f"another process is writing {folder}")
 
-    folder.write(ROOT_FILE, metadata_files(manifest, complete=False)[ROOT_FILE], check, sync=True)
+    _write_root(folder, manifest, {_ATTEMPT: attempt}, check)
+    return attempt
 
 
 def _keys(attribute: dict[str, Any]) -> list[str]:
@@ -80,26 +103,24 @@ def empty(folder: Folder) -> None:
     folder.delete([ROOT_FILE])
 
 
-def take_over(folder: Folder, manifest: Manifest) -> None:
-    """Overwrite a store where there are no renames. From the new root group on, the old store's writer stops."""
-    keys = _keys(read_attribute(folder))
+def take_over(folder: Folder, manifest: Manifest) -> str:
+    """Overwrite a store where there are no renames, and give the attempt. The old store's writers stop."""
+    keys, attempt = _keys(read_attribute(folder)), secrets.token_hex(16)
     folder.delete(f"{key}/{ROOT_FILE}" for key in keys)  # Or other readers would take what is deleted for zeros.
-    root = json.loads(metadata_files(manifest, complete=False)[ROOT_FILE])
-    root["attributes"]["worldgen"][_LEFTOVERS] = keys
-    folder.write(ROOT_FILE, json.dumps(root).encode(), lambda: None, sync=True)
-    clear_leftovers(folder, manifest)
+    _write_root(folder, manifest, {_ATTEMPT: attempt, _LEFTOVERS: keys}, lambda: None)
+    clear_leftovers(folder, manifest, attempt)
+    return attempt
 
 
-def clear_leftovers(folder: Folder, manifest: Manifest) -> None:
+def clear_leftovers(folder: Folder, manifest: Manifest, attempt: str | None) -> None:
     """Finish a `take_over`, if one is under way."""
     attribute = read_attribute(folder)
     if _LEFTOVERS not in attribute:
         return
-    names = _own_files(folder, _keys(attribute), [])
-    while page := list(itertools.islice(names, 1000)):
-        check_ownership(folder, manifest)
+    check, names = partial(check_ownership, folder, manifest, attempt), _own_files(folder, _keys(attribute), [])
+    while page := list(itertools.islice(names, _PAGE)):
+        check()
         if _LEFTOVERS not in read_attribute(folder):  # Another writer got through first, and these may be its files.
             return
         folder.delete(page)
-    root = metadata_files(manifest, complete=False)[ROOT_FILE]
-    folder.write(ROOT_FILE, root, lambda: check_ownership(folder, manifest), sync=True)
+    _write_root(folder, manifest, {_ATTEMPT: attempt}, check)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ..errors import WorldgenError
 from ..threads import run_all
 from .folders import Folder, Part
-from .manifest import Manifest, folder_at, read_manifest
+from .manifest import DamagedStoreError, Manifest, folder_at, read_manifest
 from .records import problem_of, read_entries
 from .shards import PLACE, DamageError, check_size, checked, checked_index, index_length
 
@@ -142,7 +142,7 @@ class Reader:
 
     def _failure(self, shard: int, name: str, error: Exception) -> WorldgenError:
         rows = self.manifest.rows_text(shard, shard)
-        return WorldgenError(f"{self._folder}: cannot read {rows}: {problem_of(name, error)}")
+        return DamagedStoreError(f"{self._folder}: cannot read {rows}: {problem_of(name, error)}")
 
 
 def _rows(content: bytes, first: int, count: int, size: int) -> NDArray[np.uint8]:

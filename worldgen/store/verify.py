@@ -12,7 +12,6 @@ from .folders import Folder
 from .job import Job, rows_in
 from .manifest import Manifest
 from .options import ReadRows
-from .ownership import clear_leftovers
 from .records import Fault, faults_in
 
 
@@ -62,5 +61,4 @@ def repair(job: Job, damaged: list[int], read: ReadRows, threads: int, progress:
     first_sound = next((position for position, shard in enumerate(damaged) if shard != position), len(damaged))
     if first_sound < manifest.shards:
         rendered(first_sound)
-    clear_leftovers(folder, manifest)
     run_all(work, damaged, threads)
