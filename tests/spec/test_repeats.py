@@ -115,8 +115,9 @@ def test_a_mistake_keeps_its_place(file_of, old, new, message):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ({"for j in 1..256": {"for k in 1..256": {"a<i>_<j>_<k>": {}}}}, "more than 100,000 values"),
-        ({"a<i>": {"labels": ["<i>" * 10_000]}}, "more than 1,000,000 characters"),
+        ({"for j in 1..256": {"for k in 1..256": {"a<i>_<j>_<k>": {}}}}, "at most 256 variables"),
+        ({"a<i>": {"levels": list(range(1000))}}, "more than 100,000 values"),
+        ({"a<i>": {"labels": ["<i>" + "x" * 100_000]}}, "more than 4,000,000 characters"),
         ({"a<i>": {"range": [0, 1]}, "b<i>": {"range": [0, 1]}}, "at most 256 variables"),
     ],
 )

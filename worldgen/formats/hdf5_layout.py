@@ -52,5 +52,5 @@ def checksums(description_crc: int, rows: NDArray[np.int64], batch: Mapping[str,
     sums = [description_crc] * len(rows)
     for values in rows, *batch.values():
         data = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).reshape(len(rows), -1)
-        sums = [zlib.crc32(row, crc) for row, crc in zip(data, sums, strict=True)]
+        sums = [zlib.crc32(row.data, crc) for row, crc in zip(data, sums, strict=True)]
     return np.array(sums, np.uint32)

@@ -181,7 +181,9 @@ def _read_levels(node: Node) -> tuple[tuple[float, ...], Any]:
             raise fields["count"].error("one level cannot be both 'from' and 'to'")
         # Exact in the decimals as written, so that the fourth of ten steps from 0 to 0.9 is 0.3.
         start, step = Fraction(repr(first)), (Fraction(repr(last)) - Fraction(repr(first))) / max(count - 1, 1)
-        levels = tuple(float(start + step * position) for position in range(count))
+        denominator = start.denominator * step.denominator  # Whole numbers are quicker than fractions.
+        origin, stride = int(start * denominator), int(step * denominator)
+        levels = tuple((origin + stride * position) / denominator for position in range(count))
         written: Any = {"from": first, "to": last, "count": count}
         places = [fields["to"]] * count
     else:

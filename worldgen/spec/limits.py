@@ -2,8 +2,10 @@
 
 FILE_BYTES = 1_000_000
 NESTING = 32
-VALUES = 100_000  # Scalars, lists and mappings, with aliases expanded.
+VALUES = 100_000  # Scalars, lists and mappings, with aliases and repeats expanded.
+CHARACTERS = 4_000_000  # In all scalars, with aliases and repeats expanded.
 VARIABLES = 256
+INPUTS = 1_024  # Under render.inputs.
 LEVELS = 10_000  # Of one variable; labels count as levels.
 ALL_LEVELS = 100_000
 TABLE_CELLS = 20_000  # In all tables and weights together.

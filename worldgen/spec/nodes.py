@@ -103,7 +103,7 @@ class Node(NamedTuple):
             raise self._not_a("mapping")
         own = self.location.key
         for name, (key, value) in self.content.items():
-            shown = name if name.isprintable() and len(name) <= 60 else quoted(name)
+            shown = _shown(name)
             yield Entry(key.under(own), value.under(f"{own}.{shown}" if own else shown))
 
     def fields(self, allowed: Collection[str], required: Collection[str] = ()) -> dict[str, "Node"]:
@@ -130,13 +130,11 @@ class Node(NamedTuple):
 
 def from_python(spec: Any, title: str) -> Node:
     """The tree of a spec given as mappings, sequences, text and numbers."""
-    count = 0
+    tally = Tally()
 
     def convert(value: Any, path: tuple[str, ...], depth: int) -> Node:
-        nonlocal count
-        count += 1
         location = Location(title, key=".".join(path))
-        check_size(count, depth, location)
+        tally.add(location, characters=len(value) if isinstance(value, str) else 0, depth=depth)
         if isinstance(value, np.ndarray) and value.ndim:
             value = list(value[: limits.VALUES])
         if isinstance(value, Mapping):
@@ -145,7 +143,7 @@ def from_python(spec: Any, title: str) -> Node:
                 key = convert(name, path, depth + 1)
                 if key.text() in entries:
                     raise key.error(f"the key {quoted(key.text())} appears twice")
-                entries[key.text()] = Entry(key, convert(item, (*path, key.text()), depth + 1))
+                entries[key.text()] = Entry(key, convert(item, (*path, _shown(key.text())), depth + 1))
             return Node(entries, location)
         if isinstance(value, Sequence) and not isinstance(value, str | bytes):
             return Node([convert(item, path, depth + 1) for item in value], location)
@@ -154,11 +152,25 @@ def from_python(spec: Any, title: str) -> Node:
     return convert(spec, (), 0)
 
 
-def check_size(values: int, depth: int, location: Location) -> None:
-    if values > limits.VALUES:
-        raise SpecError(f"the spec holds more than {limits.VALUES:,} values, counting each use of an alias", location)
-    if depth > limits.NESTING:
-        raise SpecError(f"the spec is nested more than {limits.NESTING} deep", location)
+class Tally:
+    """How much of a spec has been read or written out."""
+
+    def __init__(self) -> None:
+        self.values = self.characters = 0
+
+    def add(self, location: Location, *, values: int = 1, characters: int = 0, depth: int = 0) -> None:
+        self.values += values
+        self.characters += characters
+        if self.values > limits.VALUES or self.characters > limits.CHARACTERS:
+            most = f"{limits.VALUES:,} values" if self.values > limits.VALUES else f"{limits.CHARACTERS:,} characters"
+            raise SpecError(f"the spec holds more than {most}, counting each use of an alias or a repeat", location)
+        if depth > limits.NESTING:
+            raise SpecError(f"the spec is nested more than {limits.NESTING} deep", location)
+
+
+def _shown(name: str) -> str:
+    """As a part of a dotted key."""
+    return name if len(name) <= 60 and name.isprintable() else quoted(name[:60])
 
 
 def _scalar_text(value: Any, location: Location) -> str:

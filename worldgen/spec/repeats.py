@@ -3,12 +3,13 @@
 Each copy keeps the place in the file of the text that it was made from.
 """
 
+import itertools
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ..errors import quoted
 from . import limits
-from .nodes import Entry, Node, check_size
+from .nodes import Entry, Node, Tally
 
 _SECTIONS = ("confounders", "factors", "noise")
 _HEADER = re.compile(r"for +([^\W\d]\w*) +in +([0-9]{1,9}) *\.\. *([0-9]{1,9})")
@@ -23,7 +24,9 @@ def expand(root: Node) -> Node:
     expander = _Expander(root)
     sections = {name: expander.expand(node) for name, node in _values(root).items() if name in _SECTIONS}
     variables = {name: node for section in sections.values() for name, node in _values(section).items()}
-    expressions = [fields["is"] for fields in map(_values, variables.values()) if "is" in fields]
+    expressions = [
+        node for fields in map(_values, variables.values()) for key, node in fields.items() if key in ("is", "next")
+    ]
     render = _values(root).get("render")
     if render and (inputs := _values(render).get("inputs")):
         inputs = expander.expand(inputs)
@@ -33,8 +36,8 @@ def expand(root: Node) -> Node:
         if index in variables:  # Or else `a<i>b` could be a comparison.
             raise header.error(f"{quoted(index)} is the name of a variable, so a repeat cannot count with it")
     comparable = {"pi", *variables}
-    for expression in expressions[: 2 * limits.VARIABLES]:  # More, or longer ones, are refused later in any case.
-        if isinstance(expression.content, str) and len(expression.content) <= limits.EXPRESSION_LENGTH:
+    for expression in expressions:
+        if isinstance(expression.content, str):
             _refuse_strays(expression, comparable)
     return _with(root, sections)
 
@@ -42,13 +45,18 @@ def expand(root: Node) -> Node:
 class _Expander:
     def __init__(self, root: Node) -> None:
         self.headers: dict[str, Node] = {}  # By the name that they count with.
-        self._values = _size(root)
-        self._characters = 0
+        self._root = root
+        self._tally = Tally()
 
     def expand(self, declarations: Node) -> Node:
         if not declarations.is_mapping:
             return declarations
-        return _mapping(declarations, self._declarations(declarations, {}))
+        entries = list(itertools.islice(self._declarations(declarations, {}), limits.INPUTS + 1))
+        if len(entries) > limits.INPUTS:
+            raise entries[-1].key.error(
+                f"a scene has at most {limits.VARIABLES} variables and {limits.INPUTS:,} inputs"
+            )
+        return _mapping(declarations, entries)
 
     def _declarations(self, mapping: Node, numbers: Mapping[str, str]) -> Iterator[Entry]:
         for key, value in mapping.entries():
@@ -62,6 +70,8 @@ class _Expander:
                 raise key.error(f"an outer repeat already counts with {quoted(index)}")
             if not value.is_mapping or not value.content:
                 raise key.error("expected declarations, indented under the repeat")
+            if not self.headers:  # The copies add to the spec as written.
+                self._tally.add(key.location, values=_size(self._root))
             self.headers[index] = key
             for number in span:
                 yield from self._declarations(value.under(mapping.location.key), {**numbers, index: str(number)})
@@ -69,15 +79,13 @@ class _Expander:
     def _copy(self, node: Node, numbers: Mapping[str, str]) -> Node:
         if not numbers:
             return node
-        self._values += 1
-        check_size(self._values, 0, node.location)
+        self._tally.add(
+            node.location, characters=len(node.written or node.content) if isinstance(node.content, str) else 0
+        )
         if node.is_list:
             return node._replace(content=[self._copy(item, numbers) for item in node.items()])
         if not isinstance(node.content, str):
             return _mapping(node, (Entry(self._copy(k, numbers), self._copy(v, numbers)) for k, v in node.entries()))
-        self._characters += max(len(node.content), len(node.written))
-        if self._characters > limits.FILE_BYTES:
-            raise node.error(f"the repeats write out more than {limits.FILE_BYTES:,} characters")
         content = _PLACEHOLDER.sub(lambda found: numbers.get(found[1], found[0]), node.content)
         # Padded, so that what follows keeps its column.
         written = _PLACEHOLDER.sub(lambda found: numbers.get(found[1], found[0]).ljust(len(found[0])), node.written)
@@ -95,6 +103,8 @@ def _read_header(key: Node) -> tuple[str, range]:
 
 def _refuse_strays(node: Node, comparable: Collection[str]) -> None:
     """`a<b>c` is a comparison if `b` is among the `comparable` names."""
+    if len(node.content) > limits.EXPRESSION_LENGTH:
+        return  # It is refused later, for its length.
     outside_quotes = _QUOTED.sub(lambda found: " " * len(found[0]), str(node.content))
     for found in _PLACEHOLDER.finditer(outside_quotes):
         if found[1] not in comparable:
@@ -102,7 +112,7 @@ def _refuse_strays(node: Node, comparable: Collection[str]) -> None:
             raise place.error(f"{quoted(found[0])} stands outside any repeat such as 'for {found[1][:20]} in 1..3:'")
 
 
-def _mapping(like: Node, entries: Iterator[Entry]) -> Node:
+def _mapping(like: Node, entries: Iterable[Entry]) -> Node:
     content: dict[str, Entry] = {}
     for entry in entries:
         if first := content.get(entry.key.text()):

@@ -12,7 +12,7 @@ import yaml
 
 from ..errors import Location, SpecError, quoted
 from . import limits
-from .nodes import Entry, Node, check_size
+from .nodes import Entry, Node, Tally
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "seq", "map"))}
@@ -73,8 +73,8 @@ class _Composer:
         self._text = text
         self._file = file
         self._events: Iterator[Any] = yaml.parse(text, _LOADER)
-        self._anchors: dict[str, tuple[Node, int]] = {}  # With the count of values that each stands for.
-        self._count = 0
+        self._anchors: dict[str, tuple[Node, int, int]] = {}  # With the values and characters that each stands for.
+        self._tally = Tally()
 
     def document(self) -> Node:
         documents = []
@@ -89,16 +89,16 @@ class _Composer:
 
     def _node(self, event: Any, depth: int) -> Node:
         location = Location(self._file, event.start_mark.line + 1, event.start_mark.column + 1)
-        count_before, start = self._count, event.start_mark.index
+        tally, start = self._tally, event.start_mark.index
+        values_before, characters_before = tally.values, tally.characters
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise SpecError(f"the alias *{event.anchor} has no finished anchor before it", location)
-            node, count = self._anchors[event.anchor]
-            self._count += count
-            check_size(self._count, depth, location)
+            node, values, characters = self._anchors[event.anchor]
+            tally.add(location, values=values, characters=characters, depth=depth)
             return node
-        self._count += 1
-        check_size(self._count, depth, location)
+        is_scalar = isinstance(event, yaml.ScalarEvent)
+        tally.add(location, characters=event.end_mark.index - start if is_scalar else 0, depth=depth)
         if event.tag not in _PLAIN_TAGS:
             raise SpecError(f"the YAML tag {quoted(event.tag)} is not allowed", location)
         if isinstance(event, yaml.SequenceStartEvent):
@@ -113,7 +113,7 @@ class _Composer:
         else:
             node = Node(event.value, location, self._text[start : event.end_mark.index])
         if event.anchor is not None:
-            self._anchors[event.anchor] = node, self._count - count_before
+            self._anchors[event.anchor] = node, tally.values - values_before, tally.characters - characters_before
         return node
 
     def _children(self, depth: int) -> list[Node]:
