@@ -160,3 +160,23 @@ def test_worlds_after_do_and_given():
     world = world_of({"a": BINARY, "b": BINARY, "c": BINARY})
     for changed in world.do(c=1), world.given("c == 1"), world.given("c == 0 and a == b"):
         assert irs(lambda a, b, c, _: [a + 0.5 * b + 9 * c], changed).score == pytest.approx(2 / 3, abs=0.01)
+
+
+def test_a_region_in_which_one_factor_fixes_the_other_has_no_score():
+    world = world_of({"a": steps(3), "b": steps(3)}, holdout="a == b")
+    assert "too thin" in irs(lambda a, b, _: [a + b], world.split("test")).reason
+
+
+def test_a_rare_region():
+    world = world_of({"a": steps(60), "b": steps(60)}, holdout="a < 2 and b < 2")
+    result = irs(lambda a, b, _: [a + 0.5 * b], world.split("test"))
+    assert result.settings["pool"] < 10_000
+    assert result.score == pytest.approx(2 / 3, abs=0.015)
+
+
+def test_more_cells_find_a_lone_bad_one():
+    def code(a, b, c, _):
+        return [a + (b == 17) * (c == 42)]
+
+    world = world_of({"a": BINARY, "b": steps(64), "c": steps(64)})
+    assert irs(code, world, factors=["a"], cells=2 * 64 * 64).score == pytest.approx(1 / 3, abs=0.01)

@@ -131,5 +131,6 @@ def _result(metric: Callable[..., Result], probe: Probe, options: Mapping[str, A
         result = metric(probe, **options)
     except NotApplicable as error:
         result = Result(None, reason=str(error))
-    settings = {**result.settings, "seed": region.seed, "sampling_version": _VERSION, **region.canonical}
+    sampling = {"seed": region.seed, "sampling_version": _VERSION, "pool": region.distinct_rows, **region.canonical}
+    settings = {**result.settings, **sampling}
     return dataclasses.replace(result, settings=settings, details={"factors": list(region.names), **result.details})

@@ -23,7 +23,7 @@ from ..portable import Floats
 from .holds import MOST_VALUES, Hold
 from .probe import Probe
 from .region import GRID_POINTS, POOL
-from .search import CELLS, Found, Search
+from .search import TOO_THIN, Found, Search
 
 _BLOCKS = 10  # Independent parts of the draws, whose scatter gives the spread.
 _HALVES = 16
@@ -34,6 +34,7 @@ def irs(
     probe: Probe,
     quantile: float = 1.0,
     draws: int = 1000,
+    cells: int = 2048,
     factors: Sequence[str | Sequence[str]] | None = None,
     latents: Sequence[int | Sequence[int]] | None = None,
 ) -> Result:
@@ -43,7 +44,8 @@ def irs(
     named = [
         [choice("factor", name, region.names) for name in group] for group in _groups("factors", factors, region.names)
     ]
-    search = Search(probe)
+    cells = whole_number("cells", cells, 256, 10**6)
+    search = Search(probe, cells)
     count = len(search.magnitudes)
     groups = [
         np.flatnonzero(column_mask("latents", g, count)).tolist() for g in _groups("latents", latents, range(count))
@@ -54,7 +56,7 @@ def irs(
     found = [search.run(hold, groups) for hold in holds]
     quantiles = [quantile] * len(named) + [1.0]
     picks = [one.worst(q) for one, q in zip(found, quantiles, strict=True)]
-    rough = np.stack([one.deviations(cells) for one, cells in zip(found, picks, strict=True)], axis=1)
+    rough = np.stack([one.deviations(worst) for one, worst in zip(found, picks, strict=True)], axis=1)
     live = rough[:, -1] > [1e-9 * search.magnitudes[group].max() for group in groups]
     parents = rough[:, :-1].argmin(axis=1)
 
@@ -87,7 +89,7 @@ def irs(
         "grid_points": GRID_POINTS,
         "most_values": MOST_VALUES,
         "search": {
-            "cells": CELLS,
+            "cells": cells,
             "exhaustive": search.is_exhaustive,
             "noise_draws": search.draws,
             "references": search.references,
@@ -129,7 +131,7 @@ def _measure(
         shares = (found.shares / np.maximum(counts, 1))[value[inside]]
         totals = np.bincount(block[inside], shares, _BLOCKS)
         if not totals.all():
-            raise NotApplicable("the region is too thin to hold a factor while the others change")
+            raise NotApplicable(TOO_THIN)
         worst = worst[inside]
         directions = found.offsets[:, group][worst] / np.maximum(found.distances[worst, number], 1e-300)[:, None]
         moves = probe.codes(found.cells[worst], rows[inside])[:, group] - references[:, group][inside]

@@ -11,9 +11,8 @@ from ..metrics.arrays import Ints, choice, column_mask, library, varying
 from ..metrics.factor_vae import BATCH
 from ..portable import Floats
 from .encoders import Encoder
-from .region import POOL, Region, evenly, with_values
+from .region import POOL, SAMPLE, Region, evenly, with_values
 
-SAMPLE = 3000
 _BATCHES = 24  # For each factor.
 
 

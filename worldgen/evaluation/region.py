@@ -19,6 +19,8 @@ from ..portable import Floats
 from ..world import World
 
 POOL = 30_000
+SAMPLE = 3000  # The first rows of the pool, which are encoded as they are.
+_MOST_TRIED = 5_000_000
 GRID_POINTS = 11  # Of a continuous factor.
 _TAIL = 0.001  # The share of a continuous factor that lies beyond each end of its grid.
 _MOST_LEVELS = 64
@@ -37,7 +39,10 @@ class Region:
         self.domains = [regime.scene.variables[name].domain for name in self.names]
         self.shows_noise = not world._binding.variables_read <= set(self.names)
         # A salt of its own, or a model trained with the same seed would be scored on its training rows.
-        self.pool = Sampler(regime, seed, {"kind": "evaluation", **self.canonical}).draw(np.arange(POOL))
+        sampler = Sampler(regime, seed, {"kind": "evaluation", **self.canonical})
+        # Where rows are rare the pool repeats, in whole samples so that a row's copies fall in one part of it.
+        self.distinct_rows = min(POOL, max(1, int(_MOST_TRIED * sampler.rate / SAMPLE)) * SAMPLE)
+        self.pool = sampler.draw(np.arange(self.distinct_rows)).take(np.arange(POOL) % self.distinct_rows)
         self.factors = np.array(self.pool.values[:, : len(self.names)], order="C")
         self.varying = varying(self.factors)
 

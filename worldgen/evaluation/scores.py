@@ -9,7 +9,8 @@ from .. import metrics
 from ..causal.actions import stepped
 from ..metrics.factor_vae import majority_vote
 from ..metrics.result import NotApplicable, Result
-from .probe import SAMPLE, Probe
+from .probe import Probe
+from .region import SAMPLE
 
 _ACTIONS = 600  # For each factor.
 

@@ -4,6 +4,7 @@ Every cell is seen under the same few draws of the nuisance noise, and so is the
 value. Noise that adds to a code therefore cancels exactly.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,9 +17,10 @@ from ..portable import Floats
 from .holds import Hold
 from .probe import Probe
 
-CELLS = 2048
-_IMAGES = 4 * CELLS  # Small grids get more draws of the noise and more references, up to about so many images each.
+_IMAGES = 8192  # Small grids get more draws of the noise and more references, up to about so many images each.
 _MOST_DRAWS = 1024
+_SPARE_CELLS = 2**16  # For those that fall outside a split.
+TOO_THIN = "the region is too thin to hold a factor while the others change"
 
 
 class Found(NamedTuple):
@@ -52,29 +54,29 @@ def _affordable(count: int, least: int) -> int:
 
 
 class Search:
-    def __init__(self, probe: Probe) -> None:
+    def __init__(self, probe: Probe, cells: int) -> None:
         self._probe, self._region = probe, probe.region
         grids = self._region.grids
         size = math.prod(map(len, grids))
-        self.is_exhaustive = size <= CELLS
+        self.is_exhaustive = size <= cells
         are_free = self.is_exhaustive and not probe.is_noisy
         self.references = _MOST_DRAWS if are_free else _affordable(sum(map(len, grids)), 128)  # For each value.
         self.draws = min(_affordable(size, 4), self.references) if probe.is_noisy else 1
         self._known: dict[bytes, Floats] = {}
-        self._cells = self._chosen_cells(size)
+        self._cells = self._chosen_cells(min(size, cells))
         codes = self._means(self._cells)
         self.magnitudes = np.abs(codes).max(axis=0)
         self._corners = self._cells[:0] if self.is_exhaustive else self._find_corners(codes)
 
-    def _chosen_cells(self, size: int) -> Floats:
+    def _chosen_cells(self, count: int) -> Floats:
         """The whole grid or an even sample of it, whatever the scene's own distribution."""
         region, random = self._region, self._region.random("cells")
         if self.is_exhaustive:
-            places = np.unravel_index(np.arange(size), [len(grid) for grid in region.grids])
-            cells = np.stack([grid[place] for grid, place in zip(region.grids, places, strict=True)], axis=1)
+            cells = np.array(list(itertools.product(*region.grids)))
         else:
-            cells = np.stack([random.choice(grid, CELLS * (32 if region.is_split else 1)) for grid in region.grids], 1)
-        cells = cells[self._inside(cells)][:CELLS]
+            tried = count + _SPARE_CELLS * region.is_split
+            cells = np.stack([random.choice(grid, tried) for grid in region.grids], axis=1)
+        cells = cells[self._inside(cells)][:count]
         if not len(cells):
             raise NotApplicable("no cell of the factors' grid lies in the region whatever the noise")
         return cells
@@ -113,9 +115,10 @@ class Search:
         noise = np.arange(len(draws.rows)) % self.draws
         allowed = self._region.contains(draws.cells, noise)
         usable = self._inside(cells) & np.isin(value, draws.value[allowed])
-        if not usable.any():
-            raise NotApplicable("the region is too thin to hold a factor while the others change")
         cells, value, is_corner = cells[usable], value[usable], is_corner[usable]
+        is_rigid = self._region.is_split and len(np.unique(cells, axis=0)) == len(np.unique(value))
+        if not len(cells) or (is_rigid and np.delete(self._region.varying, hold.columns).any()):
+            raise NotApplicable(TOO_THIN)
         codes, of_value = self._probe.codes(draws.cells[allowed], noise[allowed]), draws.value[allowed]
 
         offsets = self._means(cells)
