@@ -42,7 +42,7 @@ def evaluate(
     seed: int = 0,
     *,
     baselines: bool = False,
-    batch_size: int = 256,
+    batch_size: int = 128,
 ) -> dict[str, Result]:
     """Each metric's result for `encode`, which turns at most `batch_size` images into codes of shape (n, latents).
 

@@ -7,11 +7,13 @@ import numpy as np
 
 from .. import metrics
 from ..causal.actions import stepped
+from ..metrics.arrays import binned
 from ..metrics.factor_vae import majority_vote
 from ..metrics.result import NotApplicable, Result
 from .probe import Probe
 from .region import SAMPLE
 
+_MOST_CLASSES = 100
 _ACTIONS = 600  # For each factor.
 
 
@@ -24,7 +26,7 @@ def mig(probe: Probe) -> Result:
 
 
 def sap(probe: Probe) -> Result:
-    return metrics.sap(probe.sample, _levels(probe))
+    return metrics.sap(probe.sample, _values(probe))
 
 
 def mcc(probe: Probe, method: str = "pearson") -> Result:
@@ -108,9 +110,12 @@ def _mean(probe: Probe, results: Mapping[int, Result], **settings: Any) -> Resul
 
 
 def _levels(probe: Probe) -> Any:
-    """Positions, and for a continuous factor its values."""
-    columns = zip(probe.region.domains, _values(probe).T, probe.factors.T, strict=True)
-    return np.stack([domain.positions(exact) if domain.levels else values for domain, values, exact in columns], axis=1)
+    """Positions, or bins for a factor that has too many values for the sample to show each one often."""
+    levels = [
+        domain.positions(values) if domain.labels or 0 < len(domain.levels) <= _MOST_CLASSES else binned(values)
+        for domain, values in zip(probe.region.domains, probe.factors.T, strict=True)
+    ]
+    return np.stack(levels, axis=1)
 
 
 def _values(probe: Probe) -> Any:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import WorldgenError, quoted, require_extra, unknown, whole_number
 from ..portable import Floats
+from ..tensors import untensored
 from .result import NotApplicable
 
 Ints: TypeAlias = NDArray[np.int64]
@@ -25,11 +26,9 @@ def library(module: str, metric: str) -> ModuleType:
 
 def as_matrix(name: str, given: Any) -> Floats:
     """A float64 copy of an array, a list or a tensor. A flat one is one column."""
-    if hasattr(given, "detach"):  # A tensor may need a gradient, be on a device, or have a type that NumPy lacks.
-        given = given.detach().cpu().double()
     expected = f"{name} must be an array of numbers with a row for each sample"
     try:
-        array = np.asarray(given)
+        array = np.asarray(untensored(given))
     except (TypeError, ValueError, RuntimeError) as error:
         raise WorldgenError(f"{expected}: {error}") from None
     if array.dtype.kind not in "biuf":
