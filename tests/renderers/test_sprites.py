@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import worldgen as wg
+from tests.helpers import ROOT
+from worldgen.renderers.sprites import Sprites
 
 SHAPES = ["square", "ellipse", "heart"]
 POSES = {
@@ -106,3 +108,11 @@ def test_pixel_noise_leaves_the_mask_alone():
 def test_an_image_does_not_depend_on_the_one_before():
     data = sprites(POSES, (20, 37)).samples(600)
     np.testing.assert_array_equal(data[:]["image"], data[::-1]["image"][::-1])
+
+
+def test_the_manual_s_table_of_inputs():
+    page = (ROOT / "docs" / "renderers.md").read_text()
+    for name, declared in Sprites().inputs.items():
+        values = ", ".join(declared.labels) if declared.labels else "{:g} to {:g}".format(*declared.range)
+        default = declared.default if declared.labels else f"{declared.default:g}"
+        assert f"| `{name}` | {values}{', cyclic' * bool(declared.period)} | {default} |" in page

@@ -1,0 +1,26 @@
+"""Hashes of the bundled scenes' rows. To pin them: python -m tests.renderers.pins > tests/renderers/pins.json
+
+A hash that changes needs a higher renderer version, or a higher rng.VERSION. Scenes may be named as arguments.
+"""
+
+import hashlib
+import json
+import sys
+
+import worldgen as wg
+from worldgen.spec.sources import bundled_names
+
+# Rows, by image size. The odd one has partial runs of lanes and rays exactly along an axis.
+ROWS = {None: 500, (21, 35): 100}
+
+
+def hashes(scene):
+    """Of every key of a batch, so that a difference in the values is told from one in the pixels."""
+    batches = [wg.load(scene, size=size).samples(rows)[:] for size, rows in ROWS.items()]
+    return {
+        key: hashlib.sha256(b"".join(batch[key].tobytes() for batch in batches)).hexdigest()[:16] for key in batches[0]
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps({scene: hashes(scene) for scene in sys.argv[1:] or bundled_names()}, indent=2, sort_keys=True))
