@@ -6,7 +6,7 @@ import pytest
 
 import worldgen as wg
 from tests.evaluation.worlds import BINARY, UNIT, formula, score, steps, world_of
-from tests.helpers import python
+from tests.helpers import ROOT, python
 from worldgen.evaluation import METRICS
 
 TWO = {"a": steps(5), "b": steps(5)}
@@ -183,6 +183,6 @@ for call in lambda: wg.evaluate(abs, world, ["dci"]), lambda: wg.metrics.dci(row
     except wg.WorldgenError as error:
         print(error)
 """
-    scores, *messages = python("-c", program).stdout.splitlines()
+    scores, *messages = python("-c", program, cwd=ROOT).stdout.splitlines()
     assert scores == "1.0 1.0 1.0"
     assert ["pip install '.[metrics]'" in message for message in messages] == [True] * 3

@@ -9,6 +9,7 @@ from .. import metrics
 from ..causal.actions import stepped
 from ..metrics.arrays import binned
 from ..metrics.factor_vae import majority_vote
+from ..metrics.orders import Kind, as_arguments
 from ..metrics.result import NotApplicable, Result
 from .probe import Probe
 from .region import SAMPLE
@@ -124,5 +125,4 @@ def _values(probe: Probe) -> Any:
 
 
 def _kinds(probe: Probe) -> dict[str, Any]:
-    domains = list(enumerate(probe.region.domains))
-    return {"periods": {k: d.period for k, d in domains if d.period}, "unordered": [k for k, d in domains if d.labels]}
+    return as_arguments([Kind(domain.period, bool(domain.labels)) for domain in probe.region.domains])

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .arrays import codes_and_factors, for_all_factors, library, standardised, train_and_test, varying
 from .dci import concentration
-from .orders import correlations, kinds_of, ranks
+from .orders import as_arguments, correlations, kinds_of, ranks
 from .result import Result
 
 _PENALTY = 0.02  # About the correlation that noise has with a factor over 2,000 rows.
@@ -36,13 +36,7 @@ def alignment(
     disentanglement = concentration(matrix)
     return Result(
         disentanglement * float(explained.mean()),
-        settings={
-            "version": 1,
-            "penalty": _PENALTY,
-            "periods": dict(periods or {}),
-            "unordered": sorted(unordered),
-            "rows": len(latents),
-        },
+        settings={"version": 1, "penalty": _PENALTY, **as_arguments(kinds), "rows": len(latents)},
         details={
             "disentanglement": disentanglement,
             "explained": for_all_factors(explained, used),

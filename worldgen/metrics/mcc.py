@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import choice, codes_and_factors, for_all_factors, library, standardised, varying
-from .orders import correlations, kinds_of, ranks
+from .orders import as_arguments, correlations, kinds_of, ranks
 from .result import Result
 
 
@@ -34,12 +34,6 @@ def mcc(
     scores[columns], parents[rows] = matrix[rows, columns], np.flatnonzero(used)[columns]
     return Result(
         float(scores.mean()),
-        settings={
-            "version": 1,
-            "method": method,
-            "periods": dict(periods or {}),
-            "unordered": sorted(unordered),
-            "rows": len(latents),
-        },
+        settings={"version": 1, "method": method, **as_arguments(kinds), "rows": len(latents)},
         details={"scores": for_all_factors(scores, used), "matrix": for_all_factors(matrix, used), "parents": parents},
     )

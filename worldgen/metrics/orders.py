@@ -6,7 +6,7 @@ each latent is compared with the factor in the *order* that suits it best.
 
 import math
 import numbers
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,14 @@ def kinds_of(count: int, periods: Mapping[int, float] | None, unordered: Collect
     if (cyclic & labelled).any():
         raise WorldgenError(f"factor {(cyclic & labelled).argmax()} cannot be both cyclic and unordered")
     return [Kind(periods.get(column), bool(labelled[column])) for column in range(count)]
+
+
+def as_arguments(kinds: Sequence[Kind]) -> dict[str, Any]:
+    """The inverse of `kinds_of`."""
+    return {
+        "periods": {column: kind.period for column, kind in enumerate(kinds) if kind.period},
+        "unordered": [column for column, kind in enumerate(kinds) if kind.unordered],
+    }
 
 
 def _is_period(value: Any) -> bool:
