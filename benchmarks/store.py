@@ -1,6 +1,6 @@
 """Writing a store against its compressor alone, shuffled reading against gzip HDF5, and the render command's cost.
 
-python benchmarks/store.py [--rows N] [--tenfold]        needs 3 GB in the temporary folder, or 17 GB with --tenfold
+python benchmarks/store.py [--rows N] [--tenfold] [--dask]    needs 3 GB in the temporary folder, or 17 GB with --tenfold
 """
 
 import argparse
@@ -10,7 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -52,8 +53,8 @@ def render_cost(out: Path, rows: int) -> Cost:
     return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), size)
 
 
-def writing(folder: Path, rows: int = 32 * SHARD) -> Contenders:
-    """On every core. The compressor has its images ready in memory, and keeps nothing."""
+def writing(folder: Path, rows: int = 32 * SHARD, client: object = None) -> Contenders:
+    """On every core, and on a Dask `client` if given. The compressor has its images in memory, and keeps nothing."""
     data, threads = wg.load("shapes3d").samples(rows), thread_count(None)
     images = data[: 2 * SHARD]["image"]
     starts = range(0, rows, SHARD)
@@ -79,6 +80,8 @@ def writing(folder: Path, rows: int = 32 * SHARD) -> Contenders:
         "zstd level 1 alone": partial(run_all, partial(compress, 1), starts, threads),
         "rendering alone": partial(run_all, render, starts, threads),
     }
+    if client:
+        works["render and write on a LocalCluster"] = partial(data.save, folder / "written.zarr", client=client)
     return {name: partial(timed, work) for name, work in works.items()}
 
 
@@ -124,10 +127,20 @@ def reading(folder: Path, rows: int = 480_000, hdf5_rows: int = 48_000) -> Conte
     }
 
 
+@contextmanager
+def local_cluster() -> Iterator[object]:
+    from distributed import Client, LocalCluster
+
+    workers = {"n_workers": thread_count(None), "threads_per_worker": 1}
+    with LocalCluster(host="127.0.0.1", dashboard_address=None, **workers) as cluster, Client(cluster) as client:
+        yield client
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=480_000, help="of the largest store (default: 480000)")
     parser.add_argument("--tenfold", action="store_true", help="also write ten times as many rows")
+    parser.add_argument("--dask", action="store_true", help="also write with one Dask worker for each core")
     options = parser.parse_args()
     print(machine())
     with tempfile.TemporaryDirectory() as name:
@@ -136,7 +149,8 @@ def main() -> None:
         for rows in [100, options.rows // 10, options.rows] + [10 * options.rows] * options.tenfold:
             seconds, peak, size = render_cost(folder / "cost.zarr", rows)
             print(f"render -n {rows:<9}{seconds:>7.1f} s{peak / 1e6:>7.0f} MB at peak{size / 1e6:>9,.0f} MB on disk")
-        print_rates(best_rates(writing(folder), rounds=6), COMPRESSOR)
+        with local_cluster() if options.dask else nullcontext() as client:
+            print_rates(best_rates(writing(folder, client=client), rounds=6), COMPRESSOR)
         print_rates(best_rates(reading(folder, options.rows, options.rows // 10), rounds=12), HDF5)
 
 

@@ -176,6 +176,14 @@ def test_what_is_not_a_store(s3, data, tmp_path, monkeypatch):
     assert (objects(s3, "thesis.zarr"), list(tmp_path.iterdir())) == ({"thesis.tex": b"mine"}, [])
 
 
+def test_reading_needs_no_permission_to_list(stored, data, monkeypatch):
+    def denied(*arguments, **options):
+        raise PermissionError("Access Denied")
+
+    monkeypatch.setattr(Bucket, "_listed", denied)
+    assert_same(wg.open_dataset("s3://data/stored.zarr")[9], data[9])
+
+
 def test_a_server_that_is_down(monkeypatch):
     import s3fs
 

@@ -45,9 +45,8 @@ def run(options: argparse.Namespace) -> None:
     cluster = nullcontext() if options.scheduler is None else connected(options.scheduler)
     with cluster as client, progress_bar(len(data)) as bar:
         started = time.perf_counter()
-        data._save(
-            options.out, WriteOptions(options.overwrite, options.resume, options.threads, client, bar.update, keep)
-        )
+        how = WriteOptions(options.overwrite, options.resume, client=client, progress=bar.update, kept=keep)
+        data._save(options.out, how)
         seconds = time.perf_counter() - started
     pace = f"{kept:,} were there already" if kept else f"{len(data) / seconds:,.0f} rows/s"
     print(f"{options.out}: {len(data):,} rows of {world.name} in {seconds:.1f} s ({pace})")

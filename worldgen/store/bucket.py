@@ -100,7 +100,10 @@ class Bucket(Folder):
             arguments["ContinuationToken"] = page["NextContinuationToken"]
 
     def has_folder(self, name: str) -> bool:
-        return any(self._listed(f"{name}/", MaxKeys=2))
+        try:
+            return any(self._listed(f"{name}/", MaxKeys=2))
+        except PermissionError:  # A published store may allow reading and not listing.
+            return True
 
     def entries(self) -> list[str]:
         return list(self._listed(Delimiter="/"))

@@ -65,7 +65,9 @@ def _check_replaceable(folder: Folder, options: WriteOptions) -> None:
     try:
         complete = read_attribute(folder).get("complete")
     except WorldgenError as error:
-        raise error if error.__cause__ else _not_a_store(folder) from None
+        if isinstance(error.__cause__, OSError):  # It could not be read, so it may well be a store.
+            raise
+        raise _not_a_store(folder) from None
     if options.overwrite:
         ownership.check_no_strangers(folder)
     elif complete:
@@ -143,7 +145,8 @@ def held(folder: Folder) -> Iterator[ExitStack]:
                 raise _not_a_store(folder)
             root.mkdir(parents=True, exist_ok=True)
             identity = locks.enter_context(locked(root))
-            locks.callback(_remove_if_empty, *[root] * (not existed))
+            if not existed:
+                locks.callback(_remove_if_empty, root)
             with suppress(FileNotFoundError, NotADirectoryError):
                 locks.enter_context(locked(new, root))
             if not os.path.samestat(identity, root.stat()):  # It was swapped just now.

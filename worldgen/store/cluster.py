@@ -164,7 +164,6 @@ class Cluster:
     def _ordered(self, job: Job) -> Iterator[tuple[bytes, set[Any]]]:
         """The payload, once the present workers have tried it; and a set for the tasks in flight, which are stopped."""
         cloudpickle = require_extra("cloudpickle", "dask", "rendering on a cluster")
-
         order = _Order(job, self._read, self._digest, scratch_name())
         try:
             payload = cloudpickle.dumps(order)

@@ -38,9 +38,8 @@ def check_ownership(folder: Folder, manifest: Manifest, attempt: str | None) -> 
     """Writers of one attempt write the same files, so they share the store, also once one of them has completed it."""
     with suppress(FileNotFoundError):
         content = folder.read(ROOT_FILE)
-        if attempt and attempt.encode() in content:
-            return
-        if manifest.fingerprint.encode() in content and attempt_of(folder) is None:
+        is_attempt = attempt is not None and attempt.encode() in content  # Far quicker than parsing it.
+        if manifest.fingerprint.encode() in content and (is_attempt or attempt_of(folder) is None):
             return
     raise WorldgenError(f"another process has replaced or removed {folder} while it was being written")
 

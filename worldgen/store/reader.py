@@ -73,9 +73,8 @@ class Reader:
         if self._folder.remote:
             numbers = {number for number, _ in places}
             run_all(cast("Callable[[int], None]", block), numbers, min(_REQUESTS, len(numbers)))
-        table = np.frombuffer(
-            b"".join([block(number)[at * size : (at + 1) * size] for number, at in places]), self._row
-        )
+        content = b"".join([block(number)[at * size : (at + 1) * size] for number, at in places])
+        table = np.frombuffer(content, self._row)
         return {
             key: self._read_large(key, listed, table[key].tolist()) if array.large else table[key].copy()
             for key, array in self.manifest.arrays.items()

@@ -12,7 +12,7 @@ from .job import Job, rows_in
 from .manifest import Manifest, cause_of, folder_at
 from .options import ReadRows, WriteOptions
 
-_THREADS_PER_CORE_FOR_A_BUCKET = 4  # Most of them wait for a request.
+_WAITING_THREADS = 16  # Beyond one for each core, for a bucket: so many may be waiting for requests.
 
 
 def write_store(path: str | os.PathLike[str], manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
@@ -49,5 +49,5 @@ def _run_on_threads(job: Job, read: ReadRows, options: WriteOptions) -> None:
             options.progress(rows)
             options.kept(kept)
 
-    threads = options.threads or thread_count(None) * (_THREADS_PER_CORE_FOR_A_BUCKET if job.folder.remote else 1)
+    threads = options.threads or thread_count(None) + _WAITING_THREADS * job.folder.remote
     run_all(work, range(job.manifest.shards), min(threads, job.manifest.shards))
