@@ -1,6 +1,6 @@
 """Writing a store against its compressor alone, shuffled reading against gzip HDF5, and the render command's cost.
 
-python benchmarks/store.py [--rows N] [--tenfold] [--dask]    needs 3 GB in the temporary folder, or 17 GB with --tenfold
+python benchmarks/store.py [--rows N] [--tenfold] [--dask]   needs 3 GB in the temporary folder, or 17 GB with --tenfold
 """
 
 import argparse
