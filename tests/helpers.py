@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import worldgen as wg
 from worldgen.causal.regime import Regime
@@ -34,6 +35,50 @@ def draw(n, seed=0, **sections):
 
 def room(factors, size=64, inputs=None, **sections):
     return wg.load({"worldgen": 1, "factors": factors, "render": {"size": size, "inputs": inputs}, **sections})
+
+
+class Meter:
+    """A quick renderer that shows every bit of its numbers, and of its word."""
+
+    name, version = "meter", 1
+
+    def __init__(self, names):
+        self.inputs = {name: wg.RendererInput(0, range=(-1e6, 1e6)) for name in names}
+
+    def render(self, inputs, words, out):
+        shown = np.stack([words, *(column.view(np.uint64) for column in inputs.values())], axis=1).view(np.uint8)
+        out["image"].reshape(len(words), -1)[:, : shown.shape[1]] = shown
+
+
+def metered(**sections):
+    """A world of any variables. A label is shown as its place in the alphabet, whatever its position."""
+    variables = {name: v for key in ("factors", "noise") for name, v in sections.get(key, {}).items()}
+    inputs = {
+        name: " + ".join(f"{n} * ({name} == {label!r})" for n, label in enumerate(sorted(variable["labels"])))
+        for name, variable in variables.items()
+        if "labels" in variable
+    }
+    return wg.load({"worldgen": 1, **sections, "render": {"size": 8, "inputs": inputs}}, renderer=Meter(variables))
+
+
+def facts(data):
+    """All rows without their pixels, with each variable also under its name."""
+    batch, world = data._describe_rows(np.arange(len(data))), data.world
+    names = {"factors": world.factors, "confounders": world.confounders, "noise": world.noise}
+    return batch | {name: batch[key][..., place] for key in names for place, name in enumerate(names[key])}
+
+
+def correlation(a, b):
+    return np.corrcoef(a, b)[0, 1]
+
+
+def assert_frequencies(values, outcomes, weights):
+    counts = np.array([np.sum(values == outcome) for outcome in outcomes])
+    weights = np.array(weights, float)
+    assert counts.sum() == len(values)
+    assert not counts[weights == 0].any()
+    expected = len(values) * weights[weights > 0] / weights.sum()
+    assert len(expected) == 1 or stats.chisquare(counts[weights > 0], expected).pvalue > 1e-3
 
 
 def assert_same(got, expected):

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import formats, rng
 from .causal.batches import DIMENSIONS, as_batch, interleaved
+from .causal.regime import describe_regime
 from .errors import RowIndexError, WorldgenError, quoted
 from .recipes import Recipe
 from .seam.binding import Binding, check_batch_size
@@ -49,8 +50,29 @@ class Dataset(ABC):
         return self._manifest.rows
 
     def __repr__(self) -> str:
-        origin = self._manifest.origin
-        return f"<worldgen.Dataset: {len(self):,} rows of {origin['spec']['name']} ({origin['recipe']['kind']})>"
+        name, recipe = self._manifest.origin["spec"]["name"], self._manifest.origin["recipe"]
+        return f"<worldgen.Dataset: {len(self):,} rows of {name}{describe_regime(recipe)} ({recipe['kind']})>"
+
+    def _repr_png_(self) -> bytes:
+        """How a notebook shows it."""
+        from .pictures import page, sheets
+
+        count = max(2, 8 // (sheets.view_count(self._manifest) or 1))
+        return page.as_png(sheets.contact_sheet(self._manifest, self.__getitem__, self._typical_rows(count, 0)))
+
+    def _typical_rows(self, count: int, seed: int) -> Sequence[int]:
+        from .pictures.sheets import spread_rows
+
+        is_drawn = isinstance(self, LiveDataset) and self._manifest.origin["recipe"]["kind"] != "grid"
+        return range(min(count, len(self))) if is_drawn else spread_rows(len(self), count, seed)
+
+    def _describe_rows(self, rows: ArrayLike) -> Batch:
+        """A batch without the keys that the renderer fills."""
+        keys, step = list(self._manifest.arrays), max(1, 2**24 // self._row_bytes)
+        wanted, keys = np.asarray(rows), keys[keys.index("factors") :]
+        parts = (self[wanted[start : start + step]] for start in range(0, max(len(wanted), 1), step))
+        small = [[part[key] for key in keys] for part in parts]
+        return {key: np.concatenate(arrays) for key, *arrays in zip(keys, *small, strict=True)}
 
     def __getitem__(self, index: SupportsIndex | slice | ArrayLike) -> dict[str, Any]:
         if isinstance(index, slice):
@@ -144,7 +166,6 @@ class LiveDataset(Dataset):
         return self._batch(rows, threads)
 
     def _describe_rows(self, rows: ArrayLike) -> Batch:
-        """A batch without the keys that the renderer fills."""
         return self._batch(np.array(rows, np.int64), None)
 
     def _batch(self, rows: NDArray[np.int64], threads: int | None) -> Batch:

@@ -47,6 +47,13 @@ class World:
     def __repr__(self) -> str:
         return f"<worldgen.World {self.name}{describe_regime(self._regime.canonical())}: {', '.join(self.factors)}>"
 
+    def _repr_png_(self) -> bytes | None:
+        """How a notebook shows it. A world that is too rare to sample has a grid all the same, and shows as text."""
+        try:
+            return self.samples(8)._repr_png_()
+        except WorldgenError:
+            return None
+
     @property
     def name(self) -> str:
         return self._binding.scene.name

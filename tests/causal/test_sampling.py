@@ -5,21 +5,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import worldgen as wg
-from tests.helpers import FIXTURES, assert_same, draw, scene_of, take
+from tests.helpers import FIXTURES, assert_frequencies, assert_same, draw, scene_of, take
 from worldgen import rng
 from worldgen.causal.mechanisms import clipped_shares
 from worldgen.causal.regime import Regime
 from worldgen.causal.rejection import Sampler
 
 N = 60_000
-
-
-def assert_frequencies(values, outcomes, weights):
-    counts = np.array([(values == outcome).sum() for outcome in outcomes])
-    weights = np.array(weights) / np.sum(weights)
-    assert counts.sum() == len(values)
-    assert not counts[weights == 0].any()
-    assert stats.chisquare(counts[weights > 0], weights[weights > 0] * len(values)).pvalue > 0.001
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ class Regime:
         return dataclasses.replace(self, split=split)
 
     def _with(self, stages: Sequence[Stage]) -> "Regime":
-        if max(len(stages), *(len(chain) for stage in stages for chain in stage.changes.values())) > _MOST_STEPS:
+        if max([len(stages), *(len(chain) for stage in stages for chain in stage.changes.values())]) > _MOST_STEPS:
             raise WorldgenError(f"a world may chain at most {_MOST_STEPS} calls of do and given")
         regime = dataclasses.replace(self, stages=tuple(stages))
         _ = regime.model, regime.later_model  # A cycle is refused now.

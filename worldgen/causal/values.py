@@ -38,6 +38,13 @@ def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str
     return columns
 
 
+def spread_over(domain: Domain, most: int) -> Floats:
+    """Up to `most` values, evenly from one end of a domain to the other. A whole cycle has its seam once."""
+    if domain.levels:
+        return domain.values[np.unique(np.linspace(0, len(domain.levels) - 1, most).round().astype(int))]
+    return np.linspace(domain.low, domain.high, most, endpoint=domain.period != domain.high - domain.low)
+
+
 def exact_values(name: str, domain: Domain, given: Any) -> Floats:
     """Values that the variable itself can take: none between levels, and none a turn out."""
     values = _column(name, domain, given)

@@ -9,23 +9,31 @@ from typing import Any
 import numpy as np
 
 from ..causal.mechanisms import clipped_shares
-from ..errors import listing
+from ..causal.regime import describe_regime
+from ..errors import WorldgenError, listing
 from ..recipes import Samples
 from ..spec.scene import SECTIONS, Variable
 from ..spec.sources import bundled_names
 from ..store.manifest import FORMAT_VERSION
 from ..world import World, load, open_dataset
 from .arguments import is_store
+from .graph import drawing, graph_facts, graph_lines
 
 _PROBE_ROWS = 20_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", nargs="?", metavar="SCENE|STORE")
-    parser.add_argument("--json", action="store_true", help="print JSON instead of text")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON instead of text")
+    form.add_argument("--graph", choices=("dot", "mermaid"), help="print only the causal graph, in this language")
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.graph:
+        binding = _world_of(options.source)._binding
+        print("\n".join(drawing(binding.scene, binding.main, binding.variables_read, options.graph)))
+        return
     if options.source is None:
         facts: dict[str, Any] = {"scenes": bundled_names()}
         lines = _table([(name, listing(load(name).factors)) for name in facts["scenes"]], indent="")
@@ -36,6 +44,12 @@ def run(options: argparse.Namespace) -> None:
         facts = _scene_facts(load(options.source))
         lines = _scene_lines(facts)
     print(json.dumps(facts, indent=2) if options.json else "\n".join(lines))
+
+
+def _world_of(source: str | None) -> World:
+    if source is None:
+        raise WorldgenError("name a scene or a store; `worldgen info` alone lists the bundled scenes")
+    return open_dataset(source).world if is_store(source) else load(source)
 
 
 def _scene_facts(world: World) -> dict[str, Any]:
@@ -51,8 +65,14 @@ def _scene_facts(world: World) -> dict[str, Any]:
         "size": list(scene.size),
         "grid_rows": math.prod(len(scene.variables[name].domain.levels) for name in world.factors) or None,
         "inputs": scene.canonical()["render"]["inputs"],
+        "outputs": list(binding.outputs),
+        "couplings": scene.couplings,
         "holdout": scene.holdout,
+        "holdout_share": None,
+        "graph": graph_facts(scene),
     }
+    if scene.holdout:
+        facts["holdout_share"] = float(world.split("test")._regime.allows(probe).mean())
     return facts | {
         section: {name: _variable_facts(scene.variables[name], clipped[name]) for name in scene.names(section)}
         for section in SECTIONS
@@ -66,16 +86,23 @@ def _variable_facts(variable: Variable, clipped: float) -> dict[str, Any]:
 
 def _scene_lines(facts: dict[str, Any]) -> Iterator[str]:
     grid = f"a grid of {facts['grid_rows']:,} rows" if facts["grid_rows"] else "no grid (a factor is continuous)"
-    yield f"{facts['name']}: {facts['size'][0]}x{facts['size'][1]} images from {_renderer(facts['renderer'])}; {grid}"
+    main, *layers = facts["outputs"]
+    output = f"{facts['size'][0]}x{facts['size'][1]} images" if main == "image" else main
+    output += f" with {listing(layers)}" * bool(layers)
+    yield f"{facts['name']}: {output} from {_renderer(facts['renderer'])}; {grid}"
     for section in ("confounders", "factors", "noise"):
         if facts[section]:
             yield f"{section}:"
-            yield from _table([(name, _domain(v), _mechanism(v)) for name, v in facts[section].items()])
+            yield from _table([(name, _domain(v), _mechanisms(v)) for name, v in facts[section].items()])
     if facts["inputs"]:
         yield "render inputs:"
         yield from _table(list(facts["inputs"].items()))
+    for coupling in facts["couplings"]:
+        strength = f"sigma {coupling['sigma']:g}" if "sigma" in coupling else f"weight {coupling['weight']}"
+        yield f"coupling: {listing(coupling['between'])}; {strength}"
     if facts["holdout"]:
-        yield f"holdout: {facts['holdout']}"
+        yield f"holdout: {facts['holdout']}  (about {100 * facts['holdout_share']:.2g}% of rows)"
+    yield from graph_lines(facts["graph"])
 
 
 def _domain(variable: dict[str, Any]) -> str:
@@ -85,6 +112,11 @@ def _domain(variable: dict[str, Any]) -> str:
     kind = f"{len(values)} levels," if "levels" in variable else "range"
     period = f", period {variable['period']:g}" if "period" in variable else ""
     return f"{kind} {values[0]:g} to {values[-1]:g}{period}"
+
+
+def _mechanisms(variable: dict[str, Any]) -> str:
+    later = f"; next: {_mechanism(variable['next'] | {'clipped': 0})}" if "next" in variable else ""
+    return _mechanism(variable) + later
 
 
 def _mechanism(variable: dict[str, Any]) -> str:
@@ -107,7 +139,11 @@ def _store_facts(path: str) -> dict[str, Any]:
 
 
 def _store_lines(facts: dict[str, Any]) -> Iterator[str]:
-    yield f"{facts['rows']:,} rows of {facts['name']}: {facts['recipe']['kind']}, seed {facts['seed']}"
+    recipe = facts["recipe"]
+    settings = {key: value for key, value in recipe.items() if key not in ("kind", "world", "split")}
+    settings |= {} if facts["seed"] is None else {"seed": facts["seed"]}
+    described = ", ".join([recipe["kind"], *(f"{key} {value}" for key, value in settings.items())])
+    yield f"{facts['rows']:,} rows of {facts['name']}{describe_regime(recipe)}: {described}"
     yield f"a complete store of format version {facts['format_version']}, from {_renderer(facts['renderer'])}"
     yield "arrays:"
     yield from _table(

@@ -18,18 +18,18 @@ class _Flag(NamedTuple):
     nargs: str | None = None
 
 
-def _names(text: str) -> list[str]:
+def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
 def _names_or_all(text: str) -> list[str] | None:
-    return None if text == "all" else _names(text)
+    return None if text == "all" else names(text)
 
 
 def _subset(text: str) -> Any:
     if re.fullmatch(r"[-+]?\d{1,9}", text):
         return int(text)
-    return text if text == "random" else _names(text)
+    return text if text == "random" else names(text)
 
 
 def _assignment(text: str) -> dict[str, str]:
@@ -45,7 +45,7 @@ _RECIPES = {
     "grid": _Flag(None, None, "every combination of the factors' levels"),
     "share": _Flag(_subset, _SUBSET, "match pairs that share these factors; repeat it for groups", True),
     "change": _Flag(_subset, _SUBSET, "match pairs that change these factors; repeat it for groups", True),
-    "rank": _Flag(_names, "NAMES", "rank pairs"),
+    "rank": _Flag(names, "NAMES", "rank pairs"),
     "counterfactual": _Flag(_assignment, "NAME=EXPR", "counterfactual pairs, with all these targets", True, "+"),
     "transfer": _Flag(_subset, _SUBSET, "transfer triplets; repeat it for groups", True),
     "label": _Flag(_names_or_all, "NAMES|all", "restricted labels of these factors"),
@@ -170,7 +170,7 @@ def _checked(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _joint(assignments: list[dict[str, str]]) -> dict[str, str]:
-    names = [name for assignment in assignments for name in assignment]
-    if len(set(names)) < len(names):
-        raise WorldgenError(f"one intervention sets a variable twice: {listing(names)}; for alternatives use --or")
+    targets = [name for assignment in assignments for name in assignment]
+    if len(set(targets)) < len(targets):
+        raise WorldgenError(f"one intervention sets a variable twice: {listing(targets)}; for alternatives use --or")
     return {name: value for assignment in assignments for name, value in assignment.items()}

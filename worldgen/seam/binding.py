@@ -41,7 +41,10 @@ class Binding:
         written = scene.inputs.fields(renderer.inputs)
         self._declared = tuple(renderer.inputs)
         if specialised := getattr(renderer, "specialised", None):
-            renderer = specialised(frozenset(renderer.inputs.keys() & {*written, *scene.variables}))
+            try:
+                renderer = specialised(frozenset(renderer.inputs.keys() & {*written, *scene.variables}))
+            except WorldgenError as error:
+                raise (scene.inputs if written else scene.renderer).error(str(error)) from None
         self.renderer = renderer
         self._domains = {name: _domain_of(declared) for name, declared in renderer.inputs.items()}
         self._expressions = {name: self._bind(name, written.get(name)) for name in renderer.inputs}

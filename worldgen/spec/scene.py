@@ -63,7 +63,7 @@ class Scene:
 
     def domain_of(self, name: str) -> Domain:
         """Of x or of prev(x)."""
-        return self.variables[_variable_in(name)].domain
+        return self.variables[variable_in(name)].domain
 
     def names(self, section: str) -> tuple[str, ...]:
         return tuple(name for name, variable in self.variables.items() if variable.section == section)
@@ -75,7 +75,7 @@ class Scene:
             found.add(name := unseen.pop())
             variable = self.variables[name]
             read = [*variable.mechanism.parents, *(variable.transition or variable.mechanism).parents]
-            unseen |= set(map(_variable_in, read)) - found
+            unseen |= set(map(variable_in, read)) - found
         return found
 
     def canonical(self) -> dict[str, Any]:
@@ -94,7 +94,7 @@ class Scene:
         return spec
 
 
-def _variable_in(name: str) -> str:
+def variable_in(name: str) -> str:
     return name.removeprefix("prev(").removesuffix(")")
 
 

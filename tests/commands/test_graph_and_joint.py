@@ -1,0 +1,59 @@
+import io
+import json
+import re
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import worldgen as wg
+from worldgen.commands.main import main
+
+
+def output(capsys, *arguments):
+    assert main(list(map(str, arguments))) == 0
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("scene", "is_disentangled"), [("chain", False), ("shapes3d-confounded", True), ("shapes3d-correlated", True)]
+)
+def test_info_says_whether_a_factor_causes_another(capsys, scene, is_disentangled):
+    assert json.loads(output(capsys, "info", scene, "--json"))["graph"]["disentangled"] is is_disentangled
+    assert ("not a disentangled causal process" in output(capsys, "info", scene)) is not is_disentangled
+
+
+@pytest.mark.parametrize("language", ["dot", "mermaid"])
+def test_the_graph_s_drawing(capsys, language):
+    text = output(capsys, "info", "chain", "--graph", language)
+    names = dict(re.findall(r'(n\d+)[^"\n]*"(\w+)"', text))
+    edges = {f"{names[a]} {names[b]}" for a, b in re.findall(r"(n\d+) -+> (n\d+)", text)}
+    assert edges == {"shape paint", "paint scale", "shape image", "paint image", "scale image"}
+
+
+def test_the_joint_picture_shows_the_holdout(capsys, tmp_path):
+    def orange(*arguments):
+        output(
+            capsys,
+            "preview",
+            arguments[0],
+            tmp_path / "a.png",
+            "--joint",
+            "shape,object_hue",
+            "--overwrite",
+            *arguments[1:],
+        )
+        red, _, blue = np.asarray(Image.open(tmp_path / "a.png"), int).T
+        return np.mean(red - blue > 100) * red.size / 120**2
+
+    # An eighth of the panel of both, and an eighth of each histogram, whose bars fill most of their panels.
+    assert orange("shapes3d-to-range") == pytest.approx(1 / 8 + 2 / 8 / 1.1, rel=0.08)
+    assert orange("shapes3d-to-range", "--split", "train", "--change", "1") == 0
+    wg.load("shapes3d-to-range", size=8).split("test").samples(400).save(tmp_path / "a.zarr")
+    assert orange(tmp_path / "a.zarr") > 0.6
+
+
+def test_a_notebook_shows_worlds_and_data_sets(confounded):
+    pairs = confounded.match_pairs(3, change=1)
+    for thing, image in (confounded, confounded.samples(1)[0]["image"]), (pairs, pairs[2]["image"][1]):
+        assert image[12].repeat(8, axis=0).tobytes() in Image.open(io.BytesIO(thing._repr_png_())).tobytes()

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+import worldgen as wg
+from tests.helpers import assert_frequencies, assert_same, correlation, facts, metered
+
+MOVING = {
+    "x": {"range": [-99, 99], "is": "normal(0, 1)", "next": "normal(0.8 * prev(x), 0.6)"},
+    "y": {"range": [-999, 999], "is": "0", "next": "prev(y) + x"},
+    "still": {"range": [0, 1]},
+    "light": {
+        "labels": ["off", "on"],
+        "next": {"given": ["prev(light)"], "table": {"off": [9, 1], "on": [3, 7]}},
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def world():
+    return metered(factors=MOVING, noise={"n": {"range": [0, 1]}})
+
+
+def test_frames_follow_their_transitions(world):
+    rows = facts(world.sequences(10_000, frames=4))
+    x, light = rows["x"], rows["light"]
+    assert [correlation(x[:, 0], x[:, lag]) for lag in (1, 2, 3)] == pytest.approx([0.8, 0.64, 0.512], abs=0.02)
+    np.testing.assert_allclose(np.diff(rows["y"]), x[:, 1:], atol=1e-12)
+    assert not np.diff(rows["still"]).any()
+    assert abs(correlation(rows["n"][:, 1], rows["n"][:, 2])) < 0.04
+    assert_frequencies(light[:, 1:][light[:, :-1] == 1], [0, 1], [3, 7])
+    assert rows["targets"].shape == (10_000, 3, 4)
+    assert not rows["targets"].any()
+
+
+def test_interventions_between_frames(world):
+    rows = facts(world.sequences(5000, frames=5, intervene={"y": 0.3, "still": 0.1}))
+    assert rows["targets"].mean(axis=(0, 1)) == pytest.approx([0, 0.3, 0.1, 0], abs=0.012)
+    natural = np.clip(rows["y"][:, :-1] + rows["x"][:, 1:], -999, 999)
+    np.testing.assert_array_equal(rows["y"][:, 1:] != natural, rows["targets"][..., 1])
+    np.testing.assert_array_equal(np.diff(rows["still"]) != 0, rows["targets"][..., 2])
+    longer = facts(world.sequences(9, frames=8, intervene={"y": 0.3, "still": 0.1}))
+    np.testing.assert_array_equal(longer["factors"][:, :5], rows["factors"][:9])
+
+
+def test_a_counterfactual_sequence_keeps_its_noise(world):
+    batch = world.sequences(300, frames=6, intervene={"x": 0.2, "still": 0.2})[:]
+    assert_same(world.counterfactual(batch, {}), batch)
+    result = world.counterfactual(batch, {"x": batch["factors"][:, 2, 0] / 2, "still": 1}, frame=2)
+    moved = result["factors"] - batch["factors"]
+    assert not moved[:, :2].any()
+    assert result["targets"][:, 1, [0, 2]].all()
+    # The effect on x decays, and that on `still` stays, until each is set again.
+    untouched = np.cumsum(batch["targets"][:, 2:], axis=1) == 0
+    decayed = moved[:, 2, :1] * 0.8 ** np.arange(1, 4) * untouched[..., 0]
+    np.testing.assert_allclose(moved[:, 3:, 0], decayed, atol=1e-9)
+    np.testing.assert_array_equal(
+        result["factors"][:, 3:, 2], np.where(untouched[..., 2], 1, batch["factors"][:, 3:, 2])
+    )
+    assert_same(world.counterfactual(result, {}), result)
+    with pytest.raises(wg.WorldgenError, match="frame is for a batch of sequences"):
+        world.counterfactual(world.samples(2)[:], {}, frame=1)
+
+
+def test_angles_go_the_short_way():
+    angle = {"range": [0, 360], "period": 360, "is": "350", "next": "lerp(prev(angle), 10, 0.5)"}
+    line = {"range": [0, 360], "is": "350", "next": "lerp(prev(line), 10, 0.5)"}
+    frames = metered(factors={"angle": angle, "line": line}).sequences(1, frames=3)[0]["factors"]
+    assert frames.tolist() == [[350, 350], [0, 180], [5, 95]]
+
+
+def test_every_frame_obeys_do_and_stays_in_the_split():
+    world = metered(factors=MOVING, holdout="x > 0.5").split("train").do(light="on")
+    rows = facts(world.sequences(500, intervene=0.1))
+    assert rows["x"].max() <= 0.5
+    assert rows["light"].all()
+
+
+@pytest.mark.parametrize(
+    ("variable", "message"),
+    [
+        ({"is": "prev(a)"}, "belongs in a variable's 'next'"),
+        ({"next": "prev(aa)"}, "did you mean 'a'"),
+        ({"next": "prev(a + 1)"}, "takes the name"),
+        ({"next": "a + 1"}, "cycle"),
+        ({"next": "prev(n)"}, "may depend only on"),
+    ],
+)
+def test_mistakes(variable, message):
+    with pytest.raises(wg.SpecError, match=message):
+        metered(factors={"a": {"range": [0, 1]} | variable}, noise={"n": {"range": [0, 1]}})

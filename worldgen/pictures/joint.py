@@ -1,0 +1,105 @@
+"""Each variable's distribution, and each two's together. Ink is the share of rows; its colour is train or test."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from ..errors import WorldgenError, unknown
+from ..portable import Floats
+from ..spec.domains import Domain
+from ..spec.interventions import condition_of
+from ..spec.nodes import from_python
+from ..spec.scene import SECTIONS, Scene, read_scene
+from .page import FAINT, GAP, INK, LINE, blank_page, font, short
+
+_MOST_NAMES, _BINS, _MOST_BINS, _SIDE = 40, 20, 40, 120
+_TRAIN, _TEST, _EMPTY = np.array([0, 84, 147]), np.array([213, 94, 0]), 250
+
+
+def scene_of(origin: Mapping[str, Any]) -> Scene:
+    if "factors" not in origin["spec"]:
+        raise WorldgenError("these rows name no scene, so their factors have no domains to draw")
+    return read_scene(from_python(origin["spec"], "<spec>"))
+
+
+def checked_names(scene: Scene, names: Sequence[str] | None) -> Sequence[str]:
+    names = scene.names("factors") if names is None else names
+    for name in names:
+        if name not in scene.variables:
+            raise WorldgenError(unknown("variable", name, scene.variables))
+    if len(names) > _MOST_NAMES:
+        raise WorldgenError(f"a page has room for {_MOST_NAMES} variables, not {len(names)}; name some after --joint")
+    return names
+
+
+def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[str, NDArray[Any]]) -> Image.Image:
+    """Every view counts as a row."""
+    columns = {
+        name: batch[section][..., place].ravel()
+        for section in SECTIONS
+        for place, name in enumerate(scene.names(section))
+    }
+    rows = np.arange(len(columns[names[0]]))
+    is_test = np.zeros(len(rows))
+    title = f"{title}, {len(rows):,} rows"
+    if scene.holdout:
+        is_test = condition_of(scene, scene.holdout, "holdout").expression.evaluate(columns, rows)
+        title += f"; blue is train, orange is test ({is_test.mean():.1%})"
+    bins = [_binned(scene.variables[name].domain, columns[name]) for name in names]
+
+    text = font()
+    left = 2 * GAP + int(max(text.getlength(short(name)) for name in names))
+    top, step = LINE + 2 * GAP, _SIDE + GAP
+    sheet, pen = blank_page(title, left + step * len(names), top + step * len(names) + 2 * LINE)
+    for down, name in enumerate(names):
+        for across in range(down + 1):
+            panel = _bars(*bins[down], is_test) if across == down else _cells(bins[across], bins[down], is_test)
+            place = left + across * step, top + down * step
+            sheet.paste(Image.fromarray(panel).resize((_SIDE, _SIDE), Image.Resampling.NEAREST), place)
+        domain = scene.variables[name].domain
+        low, high = (domain.labels[0], domain.labels[-1]) if domain.labels else (f"{domain.low:g}", f"{domain.high:g}")
+        x, y, bottom = left + down * step, top + down * step, top + step * len(names) - GAP + 2
+        pen.text((left - GAP, y + _SIDE // 2), short(name), INK, text, "rm")
+        if down:
+            pen.text((left - GAP, y), high[:8], FAINT, text, "ra")
+            pen.text((left - GAP, y + _SIDE), low[:8], FAINT, text, "rd")
+        pen.text((x, bottom), low[:8], FAINT, text)
+        pen.text((x + _SIDE, bottom), high[:8], FAINT, text, "ra")
+        pen.text((x + _SIDE // 2, bottom + LINE), short(name), INK, text, "ma")
+    return sheet
+
+
+def _binned(domain: Domain, values: Floats) -> tuple[NDArray[np.int64], Floats]:
+    """Each row's bin, and the bins' widths: levels may not divide evenly among them."""
+    if count := len(domain.levels):
+        bin_of_level = np.arange(count) * min(count, _MOST_BINS) // count
+        return bin_of_level[domain.positions(values)], np.bincount(bin_of_level).astype(np.float64)
+    shares = (values - domain.low) / (domain.high - domain.low)
+    return np.clip((shares * _BINS).astype(np.int64), 0, _BINS - 1), np.ones(_BINS)
+
+
+def _cells(
+    across: tuple[NDArray[np.int64], Floats], down: tuple[NDArray[np.int64], Floats], is_test: Floats
+) -> NDArray[np.uint8]:
+    areas = np.outer(down[1], across[1])
+    cell = down[0] * len(across[1]) + across[0]
+    counts, tests = (
+        np.bincount(cell, weights, areas.size).reshape(areas.shape)[..., None] for weights in (None, is_test)
+    )
+    density = counts / areas[..., None]
+    colour = _TRAIN + (_TEST - _TRAIN) * tests / np.maximum(counts, 1)
+    ink = np.where(
+        counts > 0, 0.08 + 0.92 * density / density.max(), 0.0
+    )  # A rare cell must not pass for an empty one.
+    picture: NDArray[np.uint8] = (_EMPTY + (colour - _EMPTY) * ink)[::-1].astype(np.uint8)
+    return picture
+
+
+def _bars(bins: NDArray[np.int64], widths: Floats, is_test: Floats) -> NDArray[np.uint8]:
+    counts, tests = (np.bincount(bins, weights, len(widths)) / widths for weights in (None, is_test))
+    height = np.linspace(1.1 * counts.max(), 0, _SIDE, endpoint=False)[:, None, None]
+    colours = np.where(height <= (counts - tests)[:, None], _TRAIN, np.where(height <= counts[:, None], _TEST, _EMPTY))
+    return colours.astype(np.uint8)

@@ -1,0 +1,54 @@
+"""Whatever a renderer puts out for one view, as one RGB picture."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+LARGEST_SIDE = 256
+_BARS_HEIGHT, _BARS_WIDTH = 64, 128
+# Black, then the palette of Okabe and Ito, which stays distinct without colour vision.
+_IDS = (
+    np.array([0x000000, 0xE69F00, 0x56B4E9, 0x009E73, 0xF0E442, 0x0072B2, 0xD55E00, 0xCC79A7, 0xFFFFFF], ">u4")
+    .view(np.uint8)
+    .reshape(-1, 4)[:, 1:]
+)
+
+
+def picture_of(layers: Mapping[str, NDArray[Any]], per_pixel: Mapping[str, bool]) -> NDArray[np.uint8]:
+    """The layers, one under another."""
+    parts = [_shrunk(_coloured(key, array)) if per_pixel[key] else _bars(array) for key, array in layers.items()]
+    width = max(part.shape[1] for part in parts)
+    return np.vstack([np.pad(part, [(0, 0), (0, width - part.shape[1]), (0, 0)]) for part in parts])
+
+
+def _coloured(key: str, layer: NDArray[Any]) -> NDArray[Any]:
+    layer = layer.reshape(*layer.shape[:2], -1)
+    if layer.shape[2] == 3:
+        return layer if layer.dtype == np.uint8 else np.clip(127.5 * (layer + 1.0), 0, 255)  # Directions.
+    layer = layer[..., 0]
+    if layer.dtype.kind != "f":
+        colours: NDArray[Any] = _IDS[np.where(layer > 0, (layer.astype(np.int64) - 1) % (len(_IDS) - 1) + 1, 0)]
+        return colours
+    # By rank, or a distant sky would leave all else one grey. What is near is bright.
+    values, ranks = np.unique(layer, return_inverse=True)
+    grey = 255.0 * ranks.reshape(layer.shape) / max(len(values) - 1, 1)
+    return (255.0 - grey if key == "depth" else grey)[..., None].repeat(3, axis=2)
+
+
+def _shrunk(image: NDArray[Any]) -> NDArray[np.uint8]:
+    """Large images get smaller before a page's worth of them is held in memory."""
+    return np.asarray(Image.fromarray(image.astype(np.uint8)).reduce(-(-max(image.shape[:2]) // LARGEST_SIDE)))
+
+
+def _bars(vector: NDArray[Any]) -> NDArray[np.uint8]:
+    """A bar for each entry, on one scale for all pictures, which is squeezed towards its ends."""
+    entries = vector.ravel()[:_BARS_WIDTH].astype(np.float64)
+    width = _BARS_WIDTH // len(entries)
+    heights = (entries / (1.0 + np.abs(entries))).repeat(width)
+    heights[:: width or 1] *= width < 3  # A gap between bars, where there is room.
+    y = np.linspace(1.0, -1.0, _BARS_HEIGHT)[:, None]
+    is_bar = (np.abs(y) <= np.abs(heights)) & (y * heights > 0)
+    return np.where(is_bar[..., None], np.where(y[..., None] > 0, _IDS[5], _IDS[6]), 238).astype(np.uint8)

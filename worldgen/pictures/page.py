@@ -1,0 +1,71 @@
+"""Captioned pictures, laid out in lines."""
+
+import io
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from .layers import LARGEST_SIDE
+
+GAP, LINE = 8, 14  # In pixels.
+INK, FAINT = (20, 20, 20), (105, 105, 105)
+_SIDE = 128  # Smaller images are enlarged towards this.
+
+
+class Tile(NamedTuple):
+    image: NDArray[np.uint8]
+    caption: list[tuple[str, str]]  # Lines of a name on the left and a value on the right.
+
+
+def page(title: str, lines: list[list[Tile]], together: int = 1) -> Image.Image:
+    """Each run of `together` tiles is set apart from the next."""
+    text = font()
+    height, width, _ = lines[0][0].image.shape
+    zoom = max(1, min(_SIDE // width, 4 * _SIDE // height))
+    captions = [pair for line in lines for tile in line for pair in tile.caption]
+    widest = max(text.getlength(f"{short(name)}  {short(value)}") for name, value in captions)
+    cell_width = max(width * zoom, min(math.ceil(widest), LARGEST_SIDE))
+    apart = 3 * GAP * (together > 1)
+    lefts = [GAP + n * (cell_width + GAP) + n // together * apart for n in range(max(map(len, lines)))]
+    tops = [LINE + 2 * GAP]
+    for line in lines:
+        tops.append(tops[-1] + height * zoom + LINE * max(len(tile.caption) for tile in line) + GAP + 2)
+    sheet, pen = blank_page(title, lefts[-1] + cell_width + GAP, tops[-1])
+    for y, line in zip(tops, lines, strict=False):
+        for x, tile in zip(lefts, line, strict=False):
+            sheet.paste(Image.fromarray(tile.image.repeat(zoom, 0).repeat(zoom, 1)), (x, y))
+            for number, (name, value) in enumerate(tile.caption):
+                text_y = y + height * zoom + 2 + number * LINE
+                pen.text((x, text_y), short(name), FAINT, text)
+                pen.text((x + cell_width - text.getlength(short(value)), text_y), short(value), INK, text)
+    return sheet
+
+
+def blank_page(title: str, width: int, height: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
+    title = title[:200]
+    sheet = Image.new("RGB", (max(width, min(math.ceil(font().getlength(title)), 1024) + 2 * GAP), height), "white")
+    pen = ImageDraw.Draw(sheet)
+    pen.text((GAP, GAP), title, INK, font())
+    return sheet, pen
+
+
+def as_png(picture: Image.Image) -> bytes:
+    picture.save(encoded := io.BytesIO(), "PNG")
+    return encoded.getvalue()
+
+
+def short(text: str) -> str:
+    return text if len(text) <= 22 else text[:20] + ".."
+
+
+def font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Pillow's own font has little beyond ASCII, so a system font comes first."""
+    for name in ("DejaVuSans.ttf", "Arial.ttf", "arial.ttf"):
+        try:
+            return ImageFont.truetype(name, 11)
+        except (OSError, ImportError):
+            continue
+    return ImageFont.load_default(11)
