@@ -7,7 +7,7 @@ inside, the distance is not above zero and the rest means nothing.
 
 import itertools
 import math
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -57,6 +57,12 @@ _BOUNDS = (
 HALF_HEIGHTS = np.array([half_height for half_height, _ in _BOUNDS])
 # A row for each shape and axis. Rounding takes out the last bits of the C library's sines.
 HULLS = np.round(np.hstack([hull for _, hull in _BOUNDS]).T * 1.001, 4).astype(np.float32, order="C")
+
+
+@inline
+def nearer(distance: Lanes, limit: Lanes) -> Any:
+    """Where a ray enters before `limit`. One comparison, because `&` of two masks is slow without AVX-512."""
+    return minimum(distance, limit - distance) > 0.0
 
 
 @inline
@@ -110,8 +116,8 @@ def enter_crank(origin: Vector, direction: Vector) -> Entry:
     first, axis, faces_before = repeat(math.inf), repeat(0.0), repeat(0.0)
     for box in range(len(fit.CRANK)):
         enter, its_axis = _enter_box(fit.CRANK[box], origin, inverse_direction)
-        nearer = (enter > 0.0) & (enter < first)
-        first, axis, faces_before = where(nearer, enter, first), where(nearer, its_axis, axis), where(nearer, 3 * box, faces_before)
+        leads = nearer(enter, first)
+        first, axis, faces_before = where(leads, enter, first), where(leads, its_axis, axis), where(leads, 3 * box, faces_before)
     return where(first < math.inf, first, 0.0), faces_before + axis, _against(direction, axis)
 
 
@@ -154,12 +160,12 @@ def enter_cone(origin: Vector, direction: Vector) -> Entry:
     root = sqrt(maximum(discriminant, 0.0))
     enter_side = where(b < 0.0, c, 0.0 - b - root) / where(b < 0.0, root - b, a)  # One root, without cancellation.
     x, y, z = along(start, enter_side, direction)
-    on_side = (discriminant > 0.0) & (y < 0.0) & (y > -height)
+    on_side = minimum(discriminant, minimum(0.0 - y, y + height)) > 0.0
     outward = (1.0 / _CONE_SECANT) / sqrt(maximum(x * x + z * z, 1e-20))
 
     enter_base = (-height - start[1]) / direction[1]
     base = along(start, enter_base, direction)
-    on_base = (direction[1] > 0.0) & (base[0] * base[0] + base[2] * base[2] < fit.CONE_RADIUS * fit.CONE_RADIUS)
+    on_base = minimum(direction[1], fit.CONE_RADIUS * fit.CONE_RADIUS - (base[0] * base[0] + base[2] * base[2])) > 0.0
     upward = _CONE_SLOPE / _CONE_SECANT
     normal = where(on_base, 0.0, x * outward), where(on_base, -1.0, upward), where(on_base, 0.0, z * outward)
     return where(on_base, enter_base, where(on_side, enter_side, 0.0)), where(on_base, 2.0, 1.0), normal

@@ -55,10 +55,9 @@ class _Facet(NamedTuple):
     contrast: float
 
 
-class _Wall(NamedTuple):
-    """With its borders. Each is positive on the side that it is named for, and the ends between them."""
+class _Borders(NamedTuple):
+    """Of a wall. The ends are positive between them, and the others on the side that they are named for."""
 
-    facet: _Facet
     one_end: Line
     other_end: Line
     sky: Line
@@ -178,37 +177,40 @@ def _rows_within(border: Line, left: int, height: int) -> tuple[Rows, Rows]:
 
 
 @device
-def _wall(stage: Stage, inputs: Inputs, wall: int, floor: Line) -> _Wall:
+def _borders(stage: Stage, wall: int) -> _Borders:
     rays, after, before = stage.rays, (wall + 1) % 4, (wall + 3) % 4
-    shading = fit.WALL_AMBIENT, fit.WALL_HEADLIGHT, fit.WALL_DIFFUSE
-    facet = _facet(stage, inputs, OUTWARD[wall], stage.walls[wall], OUTWARD[after], _UP, shading)
-    return _Wall(
-        facet,
-        _border(along(facet.nearness, -stage.wall_nearness[after], _line(rays, OUTWARD[after]))),
-        _border(along(facet.nearness, -stage.wall_nearness[before], _line(rays, OUTWARD[before]))),
-        _border(along(_line(rays, _UP), rays.origin[1] - fit.WALL_HEIGHT, facet.nearness)),
-        _border(difference(floor, facet.nearness)),
+    nearness = scaled(_line(rays, OUTWARD[wall]), stage.wall_nearness[wall])
+    return _Borders(
+        _border(along(nearness, -stage.wall_nearness[after], _line(rays, OUTWARD[after]))),
+        _border(along(nearness, -stage.wall_nearness[before], _line(rays, OUTWARD[before]))),
+        _border(along(_line(rays, _UP), rays.origin[1] - fit.WALL_HEIGHT, nearness)),
+        _border(difference(scaled(_line(rays, _UP), -1.0 / rays.origin[1]), nearness)),
     )
 
 
-@device
-def _add_wall(wall: _Wall, left: int, hidden: Rows, planes: Plane, span: Rows, strip: Plane) -> None:
+@inline
+def _add_wall(stage: Stage, inputs: Inputs, wall: int, borders: _Borders, left: int, hidden: Rows, planes: Plane, span: Rows, strip: Plane) -> None:
     """Add the wall, with the sky above it and drawn on below the floor, to the rows of `strip` that are not hidden."""
     height, x = len(strip), count_from(left + 0.5)
-    one_end, other_end = _rows_within(wall.one_end, left, height), _rows_within(wall.other_end, left, height)
+    one_end, other_end = _rows_within(borders.one_end, left, height), _rows_within(borders.other_end, left, height)
     shown, alone = _both(one_end[0], other_end[0]), _both(one_end[1], other_end[1])
-    some_sky, only_sky = _rows_within(wall.sky, left, height)
+    above, below = _both(shown, (0, hidden[0])), _both(shown, (hidden[1], height))
+    if above[0] >= above[1] and below[0] >= below[1]:
+        return
+    shading = fit.WALL_AMBIENT, fit.WALL_HEADLIGHT, fit.WALL_DIFFUSE
+    facet = _facet(stage, inputs, OUTWARD[wall], stage.walls[wall], OUTWARD[(wall + 1) % 4], _UP, shading)
+    some_sky, only_sky = _rows_within(borders.sky, left, height)
     sky = repeat(fit.SKY[0]), repeat(fit.SKY[1]), repeat(fit.SKY[2])
-    for rows in (_both(shown, (0, hidden[0])), _both(shown, (hidden[1], height))):
+    for rows in (above, below):
         for row in range(rows[0], rows[1]):
             y, colour = repeat(row) + 0.5, sky
             if not _among(row, only_sky):
-                colour = _colour(wall.facet, x, row, planes, left, span)
+                colour = _colour(facet, x, row, planes, left, span)
                 if _among(row, some_sky):
-                    colour = _mix(colour, sky, saturate(_at(wall.sky, x, y)))
+                    colour = _mix(colour, sky, saturate(_at(borders.sky, x, y)))
             if not _among(row, alone):
-                share = saturate(minimum(_at(wall.one_end, x, y), _at(wall.other_end, x, y)))
-                colour = along(load_vector(strip, row, 0), share, colour)
+                share = saturate(minimum(_at(borders.one_end, x, y), _at(borders.other_end, x, y)))
+                colour = clipped(along(load_vector(strip, row, 0), share, colour))
             store_vector(strip, row, 0, colour)
 
 
@@ -223,32 +225,27 @@ def compose(
     height, planes, nothing = len(image), foreground.planes, repeat(0.0)
     shading = fit.FLOOR_AMBIENT, 0.0, fit.FLOOR_DIFFUSE
     floor = _facet(stage, floor_inputs, (0.0, -1.0, 0.0), 0.0, OUTWARD[0], OUTWARD[1], shading)
-    walls = (
-        _wall(stage, wall_inputs, 0, floor.nearness),
-        _wall(stage, wall_inputs, 1, floor.nearness),
-        _wall(stage, wall_inputs, 2, floor.nearness),
-        _wall(stage, wall_inputs, 3, floor.nearness),
-    )
+    walls = _borders(stage, 0), _borders(stage, 1), _borders(stage, 2), _borders(stage, 3)
     for left in range(0, image.shape[1] // 3, WIDTH):
         x, spans = count_from(left + 0.5), foreground.spans[left // WIDTH]
         span, some_floor, only_floor = (spans[0], spans[1]), (0, height), (0, height)
         spans[0] = spans[1] = 0
-        for wall in walls:
-            some, only = _rows_within(wall.floor, left, height)
+        for borders in walls:
+            some, only = _rows_within(borders.floor, left, height)
             some_floor, only_floor = _both(some_floor, some), _both(only_floor, only)
         only_floor = only_floor[0], max(only_floor)
         for rows in ((0, only_floor[0]), (only_floor[1], height)):
             for row in range(rows[0], rows[1]):
                 store_vector(strip, row, 0, (nothing, nothing, nothing))
-        for wall in walls:
-            _add_wall(wall, left, only_floor, planes, span, strip)
+        for wall, borders in enumerate(walls):
+            _add_wall(stage, wall_inputs, wall, borders, left, only_floor, planes, span, strip)
 
         for row in range(some_floor[0], some_floor[1]):
             colour = _colour(floor, x, row, planes, left, span)
             if not _among(row, only_floor):
                 share = repeat(1.0)
-                for wall in walls:
-                    share = minimum(share, _at(wall.floor, x, repeat(row) + 0.5))
+                for borders in walls:
+                    share = minimum(share, _at(borders.floor, x, repeat(row) + 0.5))
                 colour = _mix(load_vector(strip, row, 0), colour, maximum(share, 0.0))
             store_vector(strip, row, 0, colour)
         for row in range(span[0], span[1]):
@@ -257,4 +254,4 @@ def compose(
             store_vector(strip, row, 0, along(front, 1.0 - load(planes, plane + COVERAGE, left), load_vector(strip, row, 0)))
             erase(planes, row, left)
         for row in range(height):
-            store_pixels(image, row, 3 * left, clipped(load_vector(strip, row, 0)))
+            store_pixels(image, row, 3 * left, load_vector(strip, row, 0))

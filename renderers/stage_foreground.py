@@ -13,7 +13,22 @@ from numpy.typing import NDArray
 
 from .geometry import along, scaled
 from .jit import device, inline
-from .lanes import WIDTH, Lanes, bits, count_from, greatest, least, load, maximum, repeat, store, trailing_zeros, where
+from .lanes import (
+    WIDTH,
+    Lanes,
+    absolute,
+    bits,
+    count_from,
+    fence,
+    greatest,
+    least,
+    load,
+    maximum,
+    repeat,
+    store,
+    trailing_zeros,
+    where,
+)
 from .stage import Plane, Stage
 from .stage_objects import SHADOW_WINDOW, WINDOW, Solids
 from .stage_rays import PACKETS, RGB, SHADOWED, SURFACE, aim, illuminate, load_vector, solids_within, trace
@@ -46,7 +61,7 @@ def _shoot(stage: Stage, solids: Solids, left: int, right: int, top: int, bottom
     """Trace and light a bundle that lies within a window."""
     seen, casting = solids_within(solids, left, right, top, bottom)
     met = trace(stage, solids, seen, casting != 0, bundle, packets)
-    illuminate(stage.light_colour, solids, met, casting, bundle, packets)
+    illuminate(solids, met, casting, bundle, packets)
 
 
 @inline
@@ -78,18 +93,18 @@ def _push_if_below(foreground: Foreground, count: int, mark: float, y: int, x: i
 @device
 def _paint_cell(bundle: Plane, left: int, right: int, top: int, bottom: int, foreground: Foreground, count: int) -> int:
     """From the rays through its corners. Edges go on the stack, whose new height is returned."""
-    planes, inside = foreground.planes, count_from(left) < right
+    planes, inside = foreground.planes, fence(where(count_from(left) < right, 1.0, 0.0))
     for y in range(top, bottom):
         packet, row = y - top, y * PLANES
-        mark = _mark(bundle, packet)
-        alike = (mark == _mark_to_the_right(bundle, packet)) & (mark == _mark(bundle, packet + 1))
-        unlike = bits(inside) & ~bits(alike & (mark == _mark_to_the_right(bundle, packet + 1)))
+        mark, others = _mark(bundle, packet), (_mark_to_the_right(bundle, packet), _mark(bundle, packet + 1), _mark_to_the_right(bundle, packet + 1))
+        spread = absolute(others[0] - mark) + absolute(others[1] - mark) + absolute(others[2] - mark)
+        unlike, shown = bits(spread * inside > 0.0), mark * inside
         for channel in range(3):
             mean = _mean_of_corners(bundle, packet, RGB + channel * WIDTH)
-            store(planes, row + channel, left, where(inside, mean, 0.0))
-        store(planes, row + COVERAGE, left, where(inside & (mark > 1.0), 1.0, 0.0))
-        store(planes, row + SHADE, left, where(inside & (mark == 1.0), 1.0, 0.0))
-        store(planes, row + MARK, left, where(inside, mark, math.inf))
+            store(planes, row + channel, left, where(shown > 1.0, mean, 0.0))
+        store(planes, row + COVERAGE, left, where(shown > 1.0, 1.0, 0.0))
+        store(planes, row + SHADE, left, where(shown == 1.0, 1.0, 0.0))
+        store(planes, row + MARK, left, where(inside > 0.0, mark, math.inf))
         while unlike:
             count = _push_if_below(foreground, count, math.inf, y, left + trailing_zeros(unlike))
             unlike &= unlike - 1
@@ -155,7 +170,8 @@ def _paint_edges(bundle: Plane, x: Lanes, y: Lanes, taken: int, foreground: Fore
     nothing, planes, results = repeat(0.0), foreground.planes, foreground.results
     colour, covered, shaded = (nothing, nothing, nothing), nothing, nothing
     for sample in range(len(_SAMPLES)):
-        colour, mark = along(colour, 1.0, load_vector(bundle, sample, RGB)), _mark(bundle, sample)
+        (red, green, blue), mark = load_vector(bundle, sample, RGB), _mark(bundle, sample)
+        colour = along(colour, 1.0, (where(mark > 1.0, red, 0.0), where(mark > 1.0, green, 0.0), where(mark > 1.0, blue, 0.0)))
         covered, shaded = covered + where(mark > 1.0, 1.0, 0.0), shaded + where(mark == 1.0, 1.0, 0.0)
     shares = covered / len(_SAMPLES), shaded / maximum(len(_SAMPLES) - covered, 1.0)
     sides = _highest(bundle, _LEFT), _highest(bundle, _RIGHT), _highest(bundle, _TOP), _highest(bundle, _BOTTOM)

@@ -12,7 +12,7 @@ from .jit import device, inline
 from .lanes import Lanes, greatest, least, load, maximum
 from .room_inputs import SHAPES
 from .solids import HALF_HEIGHTS, HULLS
-from .stage import OUTWARD, Inputs, Plane, Stage, colour_of, difference, unit
+from .stage import OUTWARD, Inputs, Plane, Stage, colour_of, difference, product, unit
 
 # The least turn in degrees about x, y and z that leaves each shape as it was; 0 where any does.
 _SYMMETRIES = {
@@ -28,9 +28,11 @@ _PERIODS = np.array([_SYMMETRIES[shape] for shape in SHAPES], np.float64)
 _HALF_WIDTH_SQUARED = fit.ROOM_HALF_WIDTH * fit.ROOM_HALF_WIDTH
 
 # The columns of `Solids.vectors`, three to a vector. First, in the room's coordinates, a solid's axes and centre. Then,
-# in those of its shape, which has scale 1: the pencil of rays from the eye, the light, and the unit vectors to the lights.
-X_AXIS, Y_AXIS, Z_AXIS, CENTRE, EYE, CORNER, ACROSS, DOWN, LIGHT, TO_LIGHT, TO_HEADLIGHT, COLOUR = range(0, 36, 3)
-RADIUS, VECTOR_COLUMNS = 36, 37  # Of a sphere that holds it.
+# in those of its shape, which has scale 1: the pencil of rays from the eye, the light, the unit vector to it, and the
+# vector to the headlight, which is as long as that is strong.
+X_AXIS, Y_AXIS, Z_AXIS, CENTRE, EYE, CORNER, ACROSS, DOWN, LIGHT, TO_LIGHT, TO_HEADLIGHT = range(0, 33, 3)
+# Its colour, from 0 to 255; the most that diffuse light and sheen add; and the radius of a sphere that holds it.
+COLOUR, IN_LIGHT, IN_SHEEN, RADIUS, VECTOR_COLUMNS = 33, 36, 39, 42, 43
 # The columns of `Solids.facts`. A solid's rank is higher the nearer it is. It is clear if it cuts neither floor nor wall.
 # Its shaders are the solids that may shadow it, a bit each. A window is a rectangle of pixels: left, right, top and
 # bottom, of which right and bottom are exclusive.
@@ -138,6 +140,7 @@ def _place(stage: Stage, inputs: Inputs, height: int, width: int, vectors: Plane
     # The fit lights an object from a few degrees beside the light that casts its shadow. That offset is kept.
     offset = difference(unit(fit.OBJECT_TO_LIGHT), unit(difference(fit.LIGHT, (0.0, half_height, 0.0))))
     to_light = unit(along(unit(difference(stage.light, centre)), 1.0, turned(offset, stage.light_turn)))
+    colour = scaled(colour_of(hue, saturation, value), 255.0)
     columns = (
         axes[0],
         axes[1],
@@ -149,8 +152,10 @@ def _place(stage: Stage, inputs: Inputs, height: int, width: int, vectors: Plane
         into(shrunk, rays.down),
         into(shrunk, difference(stage.light, centre)),
         into(axes, to_light),
-        into(axes, scaled(stage.forward, -1.0)),
-        scaled(colour_of(hue, saturation, value), 255.0),
+        into(axes, scaled(stage.forward, -fit.OBJECT_HEADLIGHT)),
+        colour,
+        scaled(product(colour, stage.light_colour), fit.OBJECT_DIFFUSE),
+        scaled(stage.light_colour, 255.0 * fit.SHEEN),
     )
     for index, vector in enumerate(columns):
         vectors[3 * index], vectors[3 * index + 1], vectors[3 * index + 2] = vector

@@ -9,9 +9,9 @@ from typing import Any
 from . import room_fit as fit
 from .geometry import Pencil, Vector, along, dot, ray_direction, saturate, scaled
 from .jit import device, inline
-from .lanes import WIDTH, Lanes, bits, fence, load, maximum, minimum, repeat, store, trailing_zeros, where
-from .solids import MOST_FACES, enter
-from .stage import Plane, Stage, depth_of_room, difference, product
+from .lanes import WIDTH, Lanes, absolute, bits, fence, load, maximum, minimum, repeat, store, trailing_zeros, where
+from .solids import MOST_FACES, enter, nearer
+from .stage import Plane, Stage, depth_of_room, difference
 from .stage_objects import (
     ACROSS,
     CLEAR,
@@ -19,6 +19,8 @@ from .stage_objects import (
     CORNER,
     DOWN,
     EYE,
+    IN_LIGHT,
+    IN_SHEEN,
     LIGHT,
     RANK,
     SHADERS,
@@ -70,7 +72,7 @@ def update_vector(bundle: Plane, packet: int, field: int, mask: Any, vector: Vec
 
 @inline
 def on_solid(surface: Lanes, rank: int) -> Any:
-    return (surface > rank * _SURFACES_A_SOLID) & (surface < (rank + 1) * _SURFACES_A_SOLID)
+    return absolute(surface - (rank + 0.5) * _SURFACES_A_SOLID) < 0.5 * _SURFACES_A_SOLID
 
 
 @inline
@@ -139,11 +141,11 @@ def trace(stage: Stage, solids: Solids, candidates: int, with_room: bool, bundle
         start, lanes_met = start_pencil(rays, bundle), 0
         for packet in range(packets):
             depth, face, normal = enter(shape, rays.origin, direction_of(start, bundle, packet))
-            nearer = (depth > 0.0) & (depth < load(bundle, packet, DEPTH))
-            _update(bundle, packet, DEPTH, nearer, depth)
-            _update(bundle, packet, SURFACE, nearer, first_surface + face + face)
-            update_vector(bundle, packet, NORMAL, nearer, normal)
-            lanes_met |= bits(nearer)
+            leads = nearer(depth, load(bundle, packet, DEPTH))
+            _update(bundle, packet, DEPTH, leads, depth)
+            _update(bundle, packet, SURFACE, leads, first_surface + face + face)
+            update_vector(bundle, packet, NORMAL, leads, normal)
+            lanes_met |= bits(leads)
         met |= (lanes_met != 0) << solid
     return met
 
@@ -157,39 +159,41 @@ def _cast_shadow(solids: Solids, solid: int, bundle: Plane, packets: int) -> Non
     for packet in range(packets):
         depth = load(bundle, packet, DEPTH)
         way, _, _ = enter(shape, light, along(eye, depth, direction_of(start, bundle, packet)))
-        way = where(on_solid(load(bundle, packet, SURFACE), rank), 0.0, way)
-        blocked = (way > 0.0) & (way < _SHORT_OF_THE_POINT) & (depth < fit.SKY_DEPTH)
-        store(bundle, packet, SHADOWED, maximum(load(bundle, packet, SHADOWED), where(blocked, 1.0, 0.0)))
+        reach = where(depth < fit.SKY_DEPTH, _SHORT_OF_THE_POINT, 0.0)
+        reach = where(on_solid(load(bundle, packet, SURFACE), rank), 0.0, fence(reach))
+        _update(bundle, packet, SHADOWED, nearer(way, reach), repeat(1.0))
 
 
 @device
-def illuminate(light_colour: Vector, solids: Solids, met: int, casting: int, bundle: Plane, packets: int) -> None:
-    """After `trace`, find SHADOWED (0 or 1) and RGB, which is 0 where a ray shows the room."""
+def illuminate(solids: Solids, met: int, casting: int, bundle: Plane, packets: int) -> None:
+    """After `trace`, find SHADOWED (0 or 1) and, on solids, RGB."""
     vectors, facts = solids
-    nothing = repeat(0.0)
     for packet in range(packets):
-        store(bundle, packet, SHADOWED, nothing)
-        store_vector(bundle, packet, RGB, (nothing, nothing, nothing))
+        store(bundle, packet, SHADOWED, repeat(0.0))
     for solid in range(len(facts)):
         casting |= facts[solid, SHADERS] * (met >> solid & 1)
     while casting:
         _cast_shadow(solids, trailing_zeros(casting), bundle, packets)
         casting &= casting - 1
+    first = True
     while met:
         solid = trailing_zeros(met)
         met &= met - 1
         colour, rank = vector_at(vectors, solid, COLOUR), facts[solid, RANK]
         to_light = vector_at(vectors, solid, TO_LIGHT)
-        to_headlight = scaled(vector_at(vectors, solid, TO_HEADLIGHT), fit.OBJECT_HEADLIGHT)
-        in_light = scaled(product(colour, light_colour), fit.OBJECT_DIFFUSE)
-        in_sheen = scaled(light_colour, 255.0 * fit.SHEEN)
+        to_headlight = vector_at(vectors, solid, TO_HEADLIGHT)
+        in_light, in_sheen = vector_at(vectors, solid, IN_LIGHT), vector_at(vectors, solid, IN_SHEEN)
         for packet in range(packets):
             normal = load_vector(bundle, packet, NORMAL)
             facing = dot(to_light, normal) - 2.0 * load(bundle, packet, SHADOWED)
             rgb = scaled(colour, fit.OBJECT_AMBIENT + maximum(dot(to_headlight, normal), 0.0))
             rgb = along(rgb, maximum(facing, 0.0), in_light)
             rgb = along(rgb, saturate(fit.SHEEN_OFFSET + fit.SHEEN_SLOPE * facing), in_sheen)
-            update_vector(bundle, packet, RGB, on_solid(load(bundle, packet, SURFACE), rank), clipped(rgb))
+            if first:
+                store_vector(bundle, packet, RGB, clipped(rgb))
+            else:
+                update_vector(bundle, packet, RGB, on_solid(load(bundle, packet, SURFACE), rank), clipped(rgb))
+        first = False
 
 
 @inline
