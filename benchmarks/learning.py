@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--quick", action="store_true", help="a few steps on small images, to check the script")
     parser.add_argument("--steps", type=int, default=16_000, help=f"of {' and '.join(LONG)}")
-    parser.add_argument("--short-steps", type=int, default=1_500, help="of each other model")
+    parser.add_argument("--short-steps", type=int, default=1_700, help="of each other model")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=[*LONG, *(m for m in MODELS if m not in LONG)])
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

@@ -71,12 +71,12 @@ def test_render_train_and_evaluate(run, tmp_path):
     assert wg.evaluate(load_encoder("run"), wg.load(SPEC), ["irs"])["irs"].score == pytest.approx(irs["score"])
 
     page = Page(tmp_path / "run" / "report.html")
-    assert page.texts.count(f"gvae on {NAME}, after 400 steps") == 2
+    assert page.texts.count(f"gvae on {NAME}, at step 400") == 2
     assert not {"script", "b"} & {tag for tag, _ in page.tags}
     assert all(
         value.startswith("data:") for _, tag in page.tags for key, value in tag.items() if key in ("src", "href")
     )
-    assert {f"{irs['score']:.3f}", f"{irs['details']['matrix'][4][1]:.2f}", "z4 (paint)", "kl"} <= set(page.texts)
+    assert {f"{irs['score']:z.3f}", f"{irs['details']['matrix'][4][1]:z.2f}", "z4 (paint)", "kl"} <= set(page.texts)
     assert np.abs(page.picture("input") - page.picture("reconstruction")).mean() < 10
     # Only the object, in the middle, changes along its latent's traversal.
     change = np.abs(page.picture("a traversal of z4")[:, :64] - page.picture("a traversal of z4")[:, -64:])
@@ -99,10 +99,14 @@ def test_the_table_has_both_sides_of_a_holdout(run, tmp_path):
     world = wg.load("scene.json", size=8)
     mig = wg.evaluate(load_encoder("run"), world, ["mig"], seed=4, baselines=True)["mig"]
     results = [mig, mig.regions["train"], mig.regions["test"], mig.floor, mig.ceiling]
-    assert lines[3].split() == ["mig", *(f"{result.score:.3f}" for result in results)]
+    assert lines[3].split() == ["mig", *(f"{result.score:z.3f}" for result in results)]
     page = Page(tmp_path / "run" / "report.html")
     assert page.picture("test input").shape == page.picture("train reconstruction").shape
     assert "did you mean 'dci'" in run("evaluate run --metrics dcj", 2)
+
+    run("train scene.json held --steps 1 --size 8 --do wall_hue=0")  # No row is then in the test region.
+    assert "mig, test: " in run("evaluate held --metrics mig")
+    assert "train input" in Page(tmp_path / "held" / "report.html").texts
 
 
 def test_vectors_with_every_metric(run, tmp_path):
@@ -126,6 +130,7 @@ def test_recipe_flags(run):
     assert "cannot resume a: its data.recipe" in run("train shapes3d-confounded a --size 8 --rank scale --resume", 2)
     assert "gvae needs match pairs" in run("train shapes3d b --model gvae --rank scale", 2)
     run("train shapes3d c --size 8 --steps 1 --model gvae --counterfactual shape=random()")
+    run("train shapes3d e --size 8 --steps 1 --model rank-vae --do scale=1.25")
     run("train shapes3d d --size 8 --steps 1 --frames 3")
     assert checkpoint("d")["settings"].items() >= {"model": "beta-vae", "batch_size": 21}.items()
 

@@ -145,6 +145,12 @@ def test_weights_that_diverge_in_the_last_step_are_not_saved(world, tmp_path):
     assert np.isfinite(load_encoder(tmp_path)(world.samples(2)[:]["image"])).all()
 
 
+def test_too_little_memory(world, tmp_path, monkeypatch):
+    after_steps(monkeypatch, 0, lambda _: torch.empty(2**58))
+    with pytest.raises(wg.WorldgenError, match="cpu has too little memory for a batch size of 6"):
+        train(world, tmp_path)
+
+
 def test_a_failed_write_keeps_the_old_checkpoint(world, tmp_path, monkeypatch):
     train(world, tmp_path, steps=1)
     before = contents(tmp_path)

@@ -1,5 +1,6 @@
 """A trained network as a function on NumPy arrays, and the device that it runs on."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ def checked_device(device: Any) -> torch.device:
         probe = torch.zeros(1, device=device)
         probe.item()  # The meta device holds no values.
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-        raise WorldgenError(f"cannot use the device {quoted(device)}: {str(error).splitlines()[0]}") from None
+        cause = re.split(r"\n|\. ", str(error))[0]
+        raise WorldgenError(f"cannot use the device {quoted(device)}: {cause}") from None
     return probe.device
 
 

@@ -55,7 +55,14 @@ def train(
         run.steps = run.steps if steps is None else steps
         if run.steps < run.step:
             raise WorldgenError(f"{path} has already made {run.step:,} steps, so it cannot stop at {run.steps:,}")
-        _fit(run, data, path, device)
+        try:
+            _fit(run, data, path, device)
+        except RuntimeError as error:  # Only CUDA has a class of its own for this.
+            if "out of memory" not in str(error) and "can't allocate memory" not in str(error):
+                raise
+            raise WorldgenError(
+                f"{device} has too little memory for a batch size of {run.settings.batch_size}"
+            ) from None
         return run
 
 
@@ -72,7 +79,7 @@ def _fit(run: Run, data: Dataset, path: Path, device: torch.device) -> None:
             if not math.isfinite(sum(values)):
                 kept = f"; {path} keeps the checkpoint of step {saved_step:,}" if log or run.step else ""
                 raise WorldgenError(
-                    f"the loss is {sum(values)} after step {run.step:,}{kept}. Try a lower learning rate or weight"
+                    f"the loss is {sum(values)} after step {run.step:,}{kept}. Try a new run with a lower learning rate"
                 )
             # Weights are saved only here, where they have just given a finite loss.
             stopping = run.step == run.steps or bool(signals)

@@ -10,10 +10,12 @@ import torch
 from numpy.typing import NDArray
 
 from .. import rng
+from ..errors import WorldgenError
 from ..world import World
 from . import figures
 from .encoder import Encoder
 from .folder import LOG, Run
+from .networks import VectorAutoencoder
 from .scoring import notes_on, score_table, title_of
 
 _TILES, _ROWS, _MOST_LATENTS = 10, 512, 32
@@ -79,7 +81,7 @@ def _irs_matrix(irs: Mapping[str, Any]) -> Iterator[str]:
     def shaded(score: float | None) -> str:
         if score is None:
             return _cell("-")
-        return f'<td style="background: rgba(67, 147, 195, {min(max(score, 0), 1) ** 2:.2f})">{score:.2f}</td>'
+        return f'<td style="background: rgba(67, 147, 195, {min(max(score, 0), 1) ** 2:z.2f})">{score:z.2f}</td>'
 
     yield "<h2>IRS matrix</h2>"
     yield (
@@ -113,9 +115,11 @@ def _traversals(run: Run, world: World, irs: Mapping[str, Any] | None, seed: int
         codes[:, latent] = np.linspace(lows[latent], highs[latent], _TILES)
         decoded = network.expected(network.decode(torch.from_numpy(codes).to(network.device)))
         picture = figures.strip(network, decoded, f"a traversal of z{latent}")
-        span = f"{lows[latent]:.2f} to {highs[latent]:.2f}"
+        span = f"{lows[latent]:z.2f} to {highs[latent]:z.2f}"
         rows.append((_latent_name(latent, irs), [f"<td>{picture}</td>", _cell(span)]))
     which = f" These are the {len(shown)} that vary most." if len(shown) < means.shape[1] else ""
+    if isinstance(network, VectorAutoencoder):
+        which += " A tile shows a vector's coordinates, blue below their means and red above."
     yield "<h2>Latent traversals</h2>"
     yield f"<p>Each latent of one code goes from the 1st to the 99th percentile of its means.{which}</p>"
     yield _table([], rows)
@@ -123,16 +127,15 @@ def _traversals(run: Run, world: World, irs: Mapping[str, Any] | None, seed: int
 
 def _reconstructions(run: Run, world: World, seed: int) -> Iterator[str]:
     network, rows = run.network, []
-    for region, source in _regions(world):
-        inputs = network.prepare(source.samples(_TILES, seed)[:][world._binding.main])
+    for region in ("train", "test") if world._binding.scene.holdout else ("",):
+        try:
+            batch = (world._under(world._regime.in_split(region)) if region else world).samples(_TILES, seed)[:]
+        except WorldgenError as error:  # An intervention or a condition can leave a region empty.
+            rows.append((region, [_cell(str(error))]))
+            continue
+        inputs = network.prepare(batch[world._binding.main])
         decoded = network.expected(network.decode(network.encode(inputs).mean))
         for name, shown in (f"{region} input".strip(), inputs), (f"{region} reconstruction".strip(), decoded):
             rows.append((name, [f"<td>{figures.strip(network, shown, name)}</td>"]))
     yield "<h2>Reconstructions</h2><p>Fresh rows, decoded from the posterior's mean.</p>"
     yield _table([], rows)
-
-
-def _regions(world: World) -> list[tuple[str, World]]:
-    if world._binding.scene.holdout is None:
-        return [("", world)]
-    return [(region, world.split(region)) for region in ("train", "test")]

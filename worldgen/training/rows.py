@@ -24,9 +24,10 @@ def data_for(world: World, model: str | None, seed: int) -> Dataset:
     if need.recipes[0] == "rank_pairs":
         domains = world._binding.scene.domains
         by = [name for name in world.factors if not domains[name].labels and not domains[name].period]
-        if not (by := [name for name in by if domains[name].high > domains[name].low]):
+        if not by:
             raise WorldgenError(f"{model} needs a factor to rank by, but none of {world.name}'s is ordered")
-        return world.rank_pairs(ENDLESS, by=by, seed=seed)
+        # Ties are kept: among many factors, or with one that is held, a pair without any may not exist.
+        return world.rank_pairs(ENDLESS, by=by, ties="keep", seed=seed)
     if need.recipes[0] == "match_pairs":
         # A model that is told what is shared learns more from each pair if several factors change. Ada-GVAE must guess.
         several = model == "gvae" and len(world.factors) > 1

@@ -36,7 +36,7 @@ def facts_of(
 
 def title_of(facts: Mapping[str, Any]) -> str:
     unfinished = f" of {facts['steps']:,}" if facts["step"] < facts["steps"] else ""
-    return f"{facts['settings']['model']} on {facts['scene']}, after {facts['step']:,}{unfinished} steps"
+    return f"{facts['settings']['model']} on {facts['scene']}, at step {facts['step']:,}{unfinished}"
 
 
 def score_table(facts: Mapping[str, Any]) -> list[list[str]]:
@@ -51,7 +51,7 @@ def score_table(facts: Mapping[str, Any]) -> list[list[str]]:
 
 
 def _score(result: Mapping[str, Any] | None) -> str:
-    return "-" if result is None or result["score"] is None else f"{result['score']:.3f}"
+    return "-" if result is None or result["score"] is None else f"{result['score']:z.3f}"
 
 
 def notes_on(facts: Mapping[str, Any]) -> list[str]:
