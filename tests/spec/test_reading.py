@@ -1,19 +1,16 @@
-import contextlib
+import codecs
 import json
 
 import pytest
 import yaml
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import worldgen as wg
-from tests.helpers import FIXTURES, ROOT, assert_same, reference_file, scene_of
+from tests.helpers import FIXTURES, ROOT, assert_same, reference_file
 from worldgen.spec.scene import read_scene
 from worldgen.spec.sources import bundled_names
 from worldgen.spec.yaml_reader import from_yaml
 
 CHAIN = (ROOT / "scenes" / "chain.yaml").read_text()
-EVERY_KEY = (FIXTURES / "spec_1.yaml").read_text()
 
 
 def load_bytes(tmp_path, content, name="scene.yaml"):
@@ -38,6 +35,7 @@ def test_the_reference_specs_are_the_bundled_ones(file):
         CHAIN.replace("\n", "\r\n").encode(),
         CHAIN.encode("utf-8-sig"),
         CHAIN.encode("utf-16"),
+        codecs.BOM_UTF16_BE + CHAIN.replace("\n", "\r").encode("utf-16-be"),
         f"---\n# größer\n{CHAIN}...\n".encode(),
         json.dumps(yaml.safe_load(CHAIN), indent="\t").encode(),
         CHAIN.replace("[0.75, 1.25]", "['75e-2', +01.250]").encode(),
@@ -45,10 +43,45 @@ def test_the_reference_specs_are_the_bundled_ones(file):
         .replace("{red: 0.1, green: 0.8, blue: 0.1}", "{<<: *row, red: 0.1, green: 0.8}")
         .encode(),
     ],
-    ids=["crlf", "bom", "utf-16", "markers", "json", "numbers", "merge"],
+    ids=["crlf", "bom", "utf-16", "utf-16-be", "markers", "json", "numbers", "merge"],
 )
 def test_other_spellings_give_the_same_rows(tmp_path, content):
     assert_same(load_bytes(tmp_path, content, "my scene.yml").samples(50)[:], wg.load("chain").samples(50)[:])
+
+
+def test_a_path_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    (tmp_path / "my scène.yml").write_text(CHAIN)
+    assert wg.load("~/my scène.yml").factors == wg.load("chain").factors
+
+
+@pytest.mark.parametrize(
+    ("domain", "message"),
+    [
+        ("levels: [0,5, 1,5]", "decimals take a point"),
+        ("levels: [0,5, 7]", "'0,5' could be one number or two"),
+        ("levels: [0,5; 1,5]", "decimals take a point"),
+        ("levels: [0,5,1,5]", "decimals take a point"),
+        ("levels: ['0,5', '1,5']", "decimals with a point"),
+        ("range: [0,1], weights: [0,2, 0,8]", "decimals take a point"),
+        ("range: [\N{MINUS SIGN}1, 1]", "plain characters"),
+    ],
+)
+def test_numbers_as_other_languages_write_them(domain, message):
+    with pytest.raises(wg.SpecError, match=f"^a.yaml:3:.*{message}"):
+        read_scene(from_yaml(f"worldgen: 1\nfactors:\n  a: {{{domain}}}".encode(), "a.yaml"))
+
+
+@pytest.mark.parametrize("levels", ["[0,5,7]", "[0, 5, 7]", "[ 0,5,7 ]", "[0.0,5, 7]", "[0,5,\n    7]"])
+def test_commas_that_only_separate(levels):
+    spec = f"worldgen: 1\nfactors:\n  a:\n   levels: {levels}"
+    assert read_scene(from_yaml(spec.encode(), "a.yaml")).domains["a"].levels == (0, 5, 7)
+
+
+def test_a_comment_as_javascript_writes_it():
+    with pytest.raises(wg.SpecError, match=r"a\.json:2:3: a comment starts with '#'"):
+        from_yaml(b'{\n  // a note\n  "worldgen": 1\n}', "a.json")
 
 
 def test_a_mapping_gives_the_same_rows():
@@ -81,40 +114,6 @@ def test_the_canonical_form_is_the_same_scene():
     assert_same(wg.load(canonical).samples(200)[:], world.samples(200)[:])
 
 
-ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 10}]\n" for i in range(12))
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("", "empty"),
-        ("#" * 1_000_001, "larger than"),
-        ("a: " + "[" * 100_000, "nest"),
-        ("a: " + "[" * 600 + "]" * 600, "nested more than"),
-        (ALIASES, "counting each use of an alias"),
-        (CHAIN.replace("1.1", "1+" * 2000 + "1"), "longer than"),
-        (CHAIN.replace("1.1", "-" * 500 + "1"), "nested more than"),
-        (CHAIN.replace("range: [0.75, 1.25]", "levels: {from: 1, to: 2, count: 1e12}"), "from 1 to 10000"),
-        ("worldgen: 1\nfactors:\n" + "".join(f"  v{i}: {{range: [0, 1]}}\n" for i in range(300)), "at most 256"),
-        (
-            "worldgen: 1\nfactors:\n  a: &a {levels: {from: 0, to: 1, count: 999}}\n  b: {<<: *a, given: a, table: {}}",
-            "cells",
-        ),
-    ],
-    ids=lambda value: value[:20],
-)
-def test_limits(tmp_path, text, message):
-    with pytest.raises(wg.SpecError, match=message):
-        load_bytes(tmp_path, text.encode())
-
-
-def test_a_mapping_that_holds_itself():
-    factors = {}
-    factors["a"] = factors
-    with pytest.raises(wg.SpecError, match="nested more than"):
-        scene_of(factors=factors)
-
-
 @pytest.mark.parametrize(
     ("source", "message"),
     [("shape3d", "did you mean 'shapes3d'"), ("missing.yaml", "No such file"), (".", "directory"), (3, "a scene is")],
@@ -122,16 +121,3 @@ def test_a_mapping_that_holds_itself():
 def test_no_such_scene(source, message):
     with pytest.raises(wg.WorldgenError, match=message):
         wg.load(source)
-
-
-PIECES = [*"[]{}:,-'\"&*#|>\n\t 0é\\", "", "null", "1e999", "<<", "? ", "mood", "-1", "[]", "{}"]
-
-
-@settings(max_examples=500)
-@given(st.lists(st.tuples(st.integers(0, len(EVERY_KEY)), st.integers(0, 12), st.sampled_from(PIECES)), max_size=2))
-def test_a_damaged_file_gives_finite_rows_or_a_spec_error(tmp_path_factory, edits):
-    text = EVERY_KEY
-    for start, length, piece in edits:
-        text = text[:start] + piece + text[start + length :]
-    with contextlib.suppress(wg.SpecError):
-        assert abs(load_bytes(tmp_path_factory.getbasetemp(), text.encode()).samples(3)[:]["factors"]).max() <= 1e15

@@ -1,0 +1,155 @@
+"""Whatever a spec or an expression holds, the outcome is a sound world or a SpecError with a place.
+
+For a longer run, set FUZZ_ROUNDS, and FUZZ_SEED for other inputs.
+"""
+
+import json
+import os
+import random
+import re
+
+import numpy as np
+import pytest
+import yaml
+
+import worldgen as wg
+from tests.helpers import FIXTURES, assert_same
+
+ROUNDS, SEED = int(os.environ.get("FUZZ_ROUNDS", 300)), int(os.environ.get("FUZZ_SEED", 0))
+NEWER = """\
+worldgen: 1
+factors:
+  for i in 1..2:
+    tint<i>: &tint {levels: {from: 0, to: 0.5, count: 3}, period: 1, weights: [<i>, 1, 2]}
+  shape: {labels: [cube, sphere]}
+  scale: {range: [0.75, 1.25], next: "normal(prev(scale), 0.1)"}
+couplings:
+  - {between: [tint1, tint2], sigma: 0.4}
+  - {between: [shape, tint1], weight: "1 + (shape == cube) * tint1"}
+holdout: tint1 == 0.25 and shape == 'cube'
+render:
+  size: 8
+  inputs: {floor_hue: tint1, wall_hue: tint2}
+"""
+SPECS = [(FIXTURES / "spec_1.yaml").read_text(), NEWER]
+PIECES = [*"[]{}:,-'\"&*#|>!%@`=\n\t 0é\\\ufeff", "", "null", "1e999", "<<", "? ", "mood", "-1", "[]", "{}", "<i>"]
+PIECES += ["*tint", "&tint ", "for j in 0..1:", "\\ud800", "---\n", "!!", "1e-320", "😀", "..", "prev("]
+VALUES = [None, True, "", " ", 0, -1, 2, 0.5, 1e-320, 1e15, -1e15, 10**400, float("nan"), b"a", [], {}, [[]], [0]]
+VALUES += [[0, 1e-320], [-1e15, 1e15], [1e308, 1], {"a": {}}, {0: 0}, "scale", "shape", "cube", "\ud800", "\0", "mask"]
+ATOMS = ["scale", "shape", "tint1", "cube", "'sphere'", "pi", "0", "1", "2", "0.25", "-0.0", "1e308"]
+ODD_ATOMS = ["1e-320", "True", "None", "1j", "b'a'", "...", "é", "_", "''", "[]", "()", "{}", "'\\'", "0x10", "1_0"]
+OPERATORS = "+ - * / // % ** < <= == != > and or in is @ | ,"
+FUNCTIONS = "abs min max clip floor round sqrt exp log sin cos tanh atan2 sigmoid lerp prev pick random normal uniform"
+FUNCTIONS += " truncnormal laplace beta eval"
+FORMS = [f"{{}} {sign} {{}}" for sign in OPERATORS.split()]
+FORMS += ["({})", "({})", "-{}", "not {}", "{} if {} else {}", "{} < {} < {}", "{} in [{}, {}]", "{} not in ({},)"]
+FORMS += ["pick(shape, cube={}, sphere={})", "pick({}, **{})", "{}.real", "{}[{}]", "lambda: {}", "f'{{{}}}'", "*{}"]
+FORMS += ["(a := {})", "[{} for a in {}]", "{}\n{}"]
+
+
+def expression(choose, depth):
+    if not depth or choose.random() < 0.15:
+        return choose.choice(ATOMS if choose.random() < 0.95 else ODD_ATOMS)
+    call = f"{choose.choice(FUNCTIONS.split())}({', '.join(['{}'] * choose.choice([0, 1, 1, 1, 2, 2, 2, 3, 4]))})"
+    form = call if choose.random() < 0.4 else choose.choice(FORMS)
+    return form.format(*(expression(choose, depth - 1) for _ in range(4)))
+
+
+def is_sound(make, given):
+    """False if it is refused. A sound world's rows lie in their domains, and are those of its stored spec."""
+    try:
+        world = make(given)
+        batch = world.samples(3)[:]
+    except wg.SpecError as error:
+        if not error.file or "\n" in str(error):
+            raise
+        return False
+    scene = world._binding.scene
+    for name, column in zip(world.factors, batch["factors"].T, strict=True):
+        assert np.all((column >= scene.domains[name].low) & (column <= scene.domains[name].high))
+    origin = json.loads(json.dumps(world.samples(3)._manifest.origin, allow_nan=False))
+    assert_same(wg.world.replay("stored", origin, 3)[:], batch)
+    return True
+
+
+def check(inputs, make):
+    sound = 0
+    for given in inputs:
+        try:
+            sound += is_sound(make, given)
+        except Exception as error:
+            pytest.fail(f"{error!r} from {given!r}")
+    assert 0.02 * ROUNDS < sound < 0.9 * ROUNDS  # Both outcomes were tried.
+
+
+def test_damaged_text(tmp_path):
+    choose = random.Random(SEED)
+
+    def damaged():
+        text = choose.choice(SPECS)
+        text = re.sub(r"\d", lambda digit: choose.choice("0129") if choose.random() < 0.02 else digit[0], text)
+        for _ in range(choose.choice([0, 1, 1, 1, 2])):
+            start, other = choose.randrange(len(text)), choose.randrange(len(text))
+            piece = choose.choice(PIECES) if choose.random() < 0.8 else text[other : other + choose.randrange(40)]
+            text = text[:start] + piece + text[start + choose.choice([0, 0, 1, 1, 3, 12]) :]
+        data = text.encode(choose.choice(["utf-8", "utf-8", "utf-16"]))
+        return data[: choose.randrange(len(data))] if choose.random() < 0.05 else data
+
+    def load(data):
+        (tmp_path / "a.yaml").write_bytes(data)
+        return wg.load(tmp_path / "a.yaml")
+
+    check((damaged() for _ in range(ROUNDS)), load)
+
+
+def test_damaged_structure():
+    choose, sound = random.Random(SEED), [json.dumps(yaml.safe_load(text)) for text in SPECS]
+
+    def places(tree):
+        for key in list(tree) if isinstance(tree, dict) else range(len(tree)) if isinstance(tree, list) else ():
+            yield tree, key
+            yield from places(tree[key])
+
+    def damaged():
+        spec = json.loads(choose.choice(sound))
+        (tree, key), (other, other_key) = choose.sample(list(places(spec)), 2)
+        match choose.randrange(5):
+            case 0:
+                del tree[key]
+            case 1:
+                tree[other_key if type(tree) is type(other) is dict else key] = json.loads(json.dumps(other[other_key]))
+            case _:
+                tree[key] = choose.choice(VALUES)
+        return spec
+
+    check((damaged() for _ in range(ROUNDS)), wg.load)
+
+
+def test_expressions_in_a_spec():
+    choose, sound = random.Random(SEED), json.dumps(yaml.safe_load(NEWER))
+
+    def with_expression():
+        spec, text = json.loads(sound), expression(choose, choose.randint(1, 3))
+        domain = choose.choice([{"range": [-9, 9]}, {"levels": [-9, 0, 1], "period": 360}])
+        factors, inputs = spec["factors"], spec["render"]["inputs"]
+        factors |= {"orientation": domain, "kind": {"labels": ["cube", "sphere"]}}
+        inputs["object_hue"] = "0.5 * (kind == shape)"
+        places = [(domain, "is"), (domain, "is"), (domain, "next"), (factors["kind"], "is"), (spec, "holdout")]
+        tree, key = choose.choice([*places, (spec["couplings"][1], "weight"), (inputs, "light_azimuth")])
+        tree[key] = text
+        return spec
+
+    check((with_expression() for _ in range(ROUNDS)), wg.load)
+
+
+def test_interventions():
+    choose, world = random.Random(SEED), wg.load(yaml.safe_load(NEWER))
+    targets = ({choose.choice(world.factors): expression(choose, choose.randint(0, 3))} for _ in range(ROUNDS))
+    check(targets, lambda target: world.do(**target))
+
+
+def test_conditions():
+    choose, world = random.Random(SEED), wg.load(yaml.safe_load(NEWER))
+    # The first part nearly always holds, so that no time goes on conditions that no row meets.
+    conditions = (f"scale < 1.24 or ({expression(choose, choose.randint(1, 3))})" for _ in range(ROUNDS))
+    check(conditions, world.given)
