@@ -44,6 +44,7 @@ class View(NamedTuple):
     wall_colour: Vector
     object_colour: Vector
     flat_foot: bool  # Whether the object stands on a face.
+    moved: bool  # Whether camera or light differs from the image before.
 
 
 class _Wall(NamedTuple):
@@ -148,10 +149,7 @@ def _rows_within(window: Window, x: int) -> tuple[int, int]:
 
 @inline
 def _light_strip(view: View, wall: _Wall, x: Lanes, rows: tuple[int, int, int, int], light: Plane) -> None:
-    """The wall's brightness into `light[y, :WIDTH]`, and the floor's beside it.
-
-    This is a pass of its own because a processor overlaps the rounds of a short loop, but not those of a long one.
-    """
+    """The wall's brightness into `light[y, :WIDTH]`, and the floor's beside it."""
     wall_starts, floor_starts, wall_ends, height = rows
     centre = repeat(wall_starts + 0.5)
     for y in range(wall_starts, wall_ends):
@@ -173,10 +171,13 @@ def compose(
     shadow_window: Window,
     solid: Layer,
     solid_window: Window,
-    light: Plane,
+    lights: NDArray[np.float32],
     image: NDArray[np.uint8],
 ) -> None:
-    """Fill `image`, of shape (height, 3 * width), where the width is a multiple of WIDTH. `light` is scratch space."""
+    """Fill `image`, of shape (height, 3 * width), where the width is a multiple of WIDTH.
+
+    `lights`, of shape (strips, height, 2 * WIDTH), keeps the empty room's brightness for the next image.
+    """
     height = image.shape[0]
     sky = repeat(fit.SKY[0]), repeat(fit.SKY[1]), repeat(fit.SKY[2])
     shade = _lit(view.floor_colour, repeat(fit.FLOOR_AMBIENT))
@@ -188,7 +189,9 @@ def compose(
         floor_starts, wall_ends = int(least(wall.foot)), min(int(greatest(wall.foot)) + 1, height)
         shadow_top, shadow_bottom = _rows_within(shadow_window, x)
         solid_top, solid_bottom = _rows_within(solid_window, x)
-        _light_strip(view, wall, centres, (wall_starts, floor_starts, wall_ends, height), light)
+        light = lights[x // WIDTH]
+        if view.moved:
+            _light_strip(view, wall, centres, (wall_starts, floor_starts, wall_ends, height), light)
         clear_sky_ends = min(wall_starts, solid_top) if solid_bottom else wall_starts
         for y in range(clear_sky_ends):
             store_pixels(image, y, 3 * x, sky)

@@ -16,6 +16,8 @@ from .window import window_of
 
 # The columns of the kernel's table of inputs.
 COLUMNS = ("floor_hue", "wall_hue", "object_hue", "scale", "shape", "orientation", "light_azimuth")
+_ORIENTATION, _LIGHT_AZIMUTH = COLUMNS.index("orientation"), COLUMNS.index("light_azimuth")
+_SORTED_ROWS = 128  # Rows are reordered only within runs this long, so that memory is still filled in sequence.
 
 
 @inline
@@ -84,10 +86,14 @@ def _unit(vector: Vector) -> Vector:
 
 @device
 def _draw(
-    inputs: NDArray[np.float64], width: int, image: NDArray[np.uint8], layers: tuple[Layer, Layer, Scratch]
+    inputs: NDArray[np.float64],
+    moved: bool,
+    width: int,
+    image: NDArray[np.uint8],
+    buffers: tuple[Layer, Layer, Scratch, NDArray[np.float32]],
 ) -> None:
     floor_hue, wall_hue, object_hue, scale, kind, orientation, light_azimuth = inputs
-    shadow, solid, scratch = layers
+    shadow, solid, scratch, lights = buffers
     height = image.shape[0]
     orbit, azimuth = sine_and_cosine(orientation), sine_and_cosine(light_azimuth)
     forward = turned((0.0, 0.0, 1.0), orbit)
@@ -96,7 +102,8 @@ def _draw(
     spot_axis = turned(_unit(along(fit.LIGHT_TARGET, -1.0, fit.LIGHT)), azimuth)
     shape = _shape(int(kind), scale)
     colours = _colour(floor_hue), _colour(wall_hue), _colour(object_hue)
-    view = View(eye_rays, light_rays, forward, spot_axis, colours[0], colours[1], colours[2], shape.radii[1] == 0.0)
+    flat_foot = shape.radii[1] == 0.0
+    view = View(eye_rays, light_rays, forward, spot_axis, colours[0], colours[1], colours[2], flat_foot, moved)
 
     lighting = Lighting(
         fit.OBJECT_AMBIENT,
@@ -111,17 +118,26 @@ def _draw(
     shadow_window = window_of(shape, from_light, height, width)
     paint(shape, from_eye, lighting, solid_window, solid, scratch)
     paint(shape, from_light, None, shadow_window, shadow, scratch)
-    compose(view, shadow.coverage, shadow_window, solid, solid_window, scratch.hits, image)
+    compose(view, shadow.coverage, shadow_window, solid, solid_window, lights, image)
 
 
-def _draw_rows(table: NDArray[np.float64], width: int, images: NDArray[np.uint8]) -> None:
+def _draw_rows(table: NDArray[np.float64], order: NDArray[np.int64], width: int, images: NDArray[np.uint8]) -> None:
     size = images.shape[1], images.shape[2] // 3
-    layers = new_layer(*size), new_layer(*size), new_scratch(*size)
-    for row in range(len(table)):
-        _draw(table[row], width, images[row], layers)
+    lights = np.empty((size[1] // WIDTH, size[0], 2 * WIDTH), np.float32)
+    buffers = new_layer(*size), new_layer(*size), new_scratch(*size), lights
+    before = math.nan, math.nan
+    for row in order:
+        setting = table[row, _ORIENTATION], table[row, _LIGHT_AZIMUTH]
+        _draw(table[row], setting != before, width, images[row], buffers)
+        before = setting
 
 
-KERNEL = Kernel("the room renderer", _draw_rows, "void(f8[:, ::1], i8, u1[:, :, ::1])")
+KERNEL = Kernel("the room renderer", _draw_rows, "void(f8[:, ::1], i8[::1], i8, u1[:, :, ::1])")
+
+
+def _order(table: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Rows with the same camera and light follow each other, so that they share the lighting of walls and floor."""
+    return np.lexsort((table[:, _ORIENTATION], table[:, _LIGHT_AZIMUTH], np.arange(len(table)) // _SORTED_ROWS))
 
 
 def draw(table: NDArray[np.float64], images: NDArray[np.uint8]) -> None:
@@ -130,11 +146,11 @@ def draw(table: NDArray[np.float64], images: NDArray[np.uint8]) -> None:
     padded_width = -(-width // WIDTH) * WIDTH
     kernel = KERNEL.load()
     if padded_width == width:
-        kernel(table, width, images.reshape(count, height, 3 * width))
+        kernel(table, _order(table), width, images.reshape(count, height, 3 * width))
         return
     step = max(1, 2**18 // (height * padded_width))  # As many padded images as stay in the processor's cache.
     padded = np.empty((min(step, count), height, padded_width, 3), np.uint8)
     for start in range(0, count, step):
         rows = table[start : start + step]
-        kernel(rows, width, padded.reshape(len(padded), height, -1))
+        kernel(rows, _order(rows), width, padded.reshape(len(padded), height, -1))
         images[start : start + step] = padded[: len(rows), :, :width]
