@@ -71,7 +71,10 @@ class Kernel:
             dispatcher.enable_caching()
             name = f"{self._function.__module__.rpartition('.')[2]}.{self._function.__name__}"
             dispatcher._cache._cache_file = _CacheFiles(Path(dispatcher.stats.cache_path), name, self._sources)
-        dispatcher.compile(self._signature)
+        try:
+            dispatcher.compile(self._signature)
+        except OSError:  # The cache folder became unusable while Numba compiled. The result is in memory.
+            dispatcher.compile(self._signature)
         dispatcher.disable_compile()
         return cast(Callable[..., None], dispatcher)
 
