@@ -47,10 +47,16 @@ _CAPSULE_HALF_HEIGHT = fit.CAPSULE_HALF_SEGMENT + fit.CAPSULE_RADIUS
 # Each shape's half height, and sixteen points whose convex hull holds it.
 _BOUNDS = (
     (fit.CUBE_HALF_SIDE, 2 * _corners(*_CUBE)),
-    (fit.CYLINDER_HALF_HEIGHT, np.multiply(_PRISM, (fit.CYLINDER_RADIUS, fit.CYLINDER_HALF_HEIGHT, fit.CYLINDER_RADIUS))),
+    (
+        fit.CYLINDER_HALF_HEIGHT,
+        np.multiply(_PRISM, (fit.CYLINDER_RADIUS, fit.CYLINDER_HALF_HEIGHT, fit.CYLINDER_RADIUS)),
+    ),
     (fit.SPHERE_RADIUS, np.multiply(_BALL, fit.SPHERE_RADIUS)),
     (_CAPSULE_HALF_HEIGHT, np.multiply(_PRISM, (fit.CAPSULE_RADIUS, _CAPSULE_HALF_HEIGHT, fit.CAPSULE_RADIUS))),
-    (fit.CONE_HALF_HEIGHT, np.multiply([*_ring(15, -1.0), (0, 1, 0)], (fit.CONE_RADIUS, fit.CONE_HALF_HEIGHT, fit.CONE_RADIUS))),
+    (
+        fit.CONE_HALF_HEIGHT,
+        np.multiply([*_ring(15, -1.0), (0, 1, 0)], (fit.CONE_RADIUS, fit.CONE_HALF_HEIGHT, fit.CONE_RADIUS)),
+    ),
     (fit.ELLIPSOID_RADII[1], np.multiply(_BALL, fit.ELLIPSOID_RADII)),
     (fit.CRANK[0][1][1], _POST + _UPPER_ARM[4:] + _LOWER_ARM[::2]),  # The arms' other ends are within the post.
 )
@@ -117,7 +123,11 @@ def enter_crank(origin: Vector, direction: Vector) -> Entry:
     for box in range(len(fit.CRANK)):
         enter, its_axis = _enter_box(fit.CRANK[box], origin, inverse_direction)
         leads = nearer(enter, first)
-        first, axis, faces_before = where(leads, enter, first), where(leads, its_axis, axis), where(leads, 3 * box, faces_before)
+        first, axis, faces_before = (
+            where(leads, enter, first),
+            where(leads, its_axis, axis),
+            where(leads, 3 * box, faces_before),
+        )
     return where(first < math.inf, first, 0.0), faces_before + axis, _against(direction, axis)
 
 

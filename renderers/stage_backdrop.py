@@ -173,7 +173,9 @@ def _rows_above_zero(at_top: float, slope: float, height: int) -> Rows:
 def _rows_within(border: Line, left: int, height: int) -> tuple[Rows, Rows]:
     """Of the sixteen columns from `left`, the rows in which some pixel has a share, and those in which all are full."""
     middle, reach = border[0] + border[1] * (left + WIDTH / 2), abs(border[1]) * (WIDTH - 1) / 2
-    return _rows_above_zero(middle + reach, border[2], height), _rows_above_zero(middle - reach - 1.0, border[2], height)
+    return _rows_above_zero(middle + reach, border[2], height), _rows_above_zero(
+        middle - reach - 1.0, border[2], height
+    )
 
 
 @device
@@ -189,7 +191,17 @@ def _borders(stage: Stage, wall: int) -> _Borders:
 
 
 @inline
-def _add_wall(stage: Stage, inputs: Inputs, wall: int, borders: _Borders, left: int, hidden: Rows, planes: Plane, span: Rows, strip: Plane) -> None:
+def _add_wall(
+    stage: Stage,
+    inputs: Inputs,
+    wall: int,
+    borders: _Borders,
+    left: int,
+    hidden: Rows,
+    planes: Plane,
+    span: Rows,
+    strip: Plane,
+) -> None:
     """Add the wall, with the sky above it and drawn on below the floor, to the rows of `strip` that are not hidden."""
     height, x = len(strip), count_from(left + 0.5)
     one_end, other_end = _rows_within(borders.one_end, left, height), _rows_within(borders.other_end, left, height)
@@ -207,7 +219,8 @@ def _add_wall(stage: Stage, inputs: Inputs, wall: int, borders: _Borders, left: 
             if not _among(row, only_sky):
                 colour = _colour(facet, x, row, planes, left, span)
                 if _among(row, some_sky):
-                    colour = _mix(colour, sky, saturate(_at(borders.sky, x, y)))
+                    not_floor = maximum(1.0 - saturate(_at(borders.floor, x, y)), 1e-3)  # The wall may be edge on.
+                    colour = _mix(colour, sky, saturate(_at(borders.sky, x, y) / not_floor))
             if not _among(row, alone):
                 share = saturate(minimum(_at(borders.one_end, x, y), _at(borders.other_end, x, y)))
                 colour = clipped(along(load_vector(strip, row, 0), share, colour))
@@ -216,7 +229,12 @@ def _add_wall(stage: Stage, inputs: Inputs, wall: int, borders: _Borders, left: 
 
 @device
 def compose(
-    stage: Stage, floor_inputs: Inputs, wall_inputs: Inputs, foreground: Foreground, strip: Plane, image: NDArray[np.uint8]
+    stage: Stage,
+    floor_inputs: Inputs,
+    wall_inputs: Inputs,
+    foreground: Foreground,
+    strip: Plane,
+    image: NDArray[np.uint8],
 ) -> None:
     """Fill `image`, of shape (height, 3 * width), where the width is a multiple of WIDTH, and blank the foreground.
 
@@ -251,7 +269,9 @@ def compose(
         for row in range(span[0], span[1]):
             plane = row * PLANES
             front = load(planes, plane + RED, left), load(planes, plane + GREEN, left), load(planes, plane + BLUE, left)
-            store_vector(strip, row, 0, along(front, 1.0 - load(planes, plane + COVERAGE, left), load_vector(strip, row, 0)))
+            store_vector(
+                strip, row, 0, along(front, 1.0 - load(planes, plane + COVERAGE, left), load_vector(strip, row, 0))
+            )
             erase(planes, row, left)
         for row in range(height):
             store_pixels(image, row, 3 * left, load_vector(strip, row, 0))

@@ -20,10 +20,9 @@ from .lanes import (
     bits,
     count_from,
     fence,
-    greatest,
-    least,
     load,
     maximum,
+    minimum,
     repeat,
     store,
     trailing_zeros,
@@ -57,9 +56,9 @@ class Foreground(NamedTuple):
 
 
 @inline
-def _shoot(stage: Stage, solids: Solids, left: int, right: int, top: int, bottom: int, bundle: Plane, packets: int) -> None:
-    """Trace and light a bundle that lies within a window."""
-    seen, casting = solids_within(solids, left, right, top, bottom)
+def _shoot(stage: Stage, solids: Solids, x: Lanes, top: Lanes, bottom: Lanes, bundle: Plane, packets: int) -> None:
+    """Trace and light a bundle that lies within sixteen upright runs of pixels."""
+    seen, casting = solids_within(solids, x, top, bottom)
     met = trace(stage, solids, seen, casting != 0, bundle, packets)
     illuminate(solids, met, casting, bundle, packets)
 
@@ -96,13 +95,17 @@ def _paint_cell(bundle: Plane, left: int, right: int, top: int, bottom: int, for
     planes, inside = foreground.planes, fence(where(count_from(left) < right, 1.0, 0.0))
     for y in range(top, bottom):
         packet, row = y - top, y * PLANES
-        mark, others = _mark(bundle, packet), (_mark_to_the_right(bundle, packet), _mark(bundle, packet + 1), _mark_to_the_right(bundle, packet + 1))
+        mark, others = (
+            _mark(bundle, packet),
+            (_mark_to_the_right(bundle, packet), _mark(bundle, packet + 1), _mark_to_the_right(bundle, packet + 1)),
+        )
         spread = absolute(others[0] - mark) + absolute(others[1] - mark) + absolute(others[2] - mark)
         unlike, shown = bits(spread * inside > 0.0), mark * inside
-        for channel in range(3):
-            mean = _mean_of_corners(bundle, packet, RGB + channel * WIDTH)
-            store(planes, row + channel, left, where(shown > 1.0, mean, 0.0))
-        store(planes, row + COVERAGE, left, where(shown > 1.0, 1.0, 0.0))
+        if bits(shown > 1.0):
+            for channel in range(3):
+                mean = _mean_of_corners(bundle, packet, RGB + channel * WIDTH)
+                store(planes, row + channel, left, where(shown > 1.0, mean, 0.0))
+            store(planes, row + COVERAGE, left, where(shown > 1.0, 1.0, 0.0))
         store(planes, row + SHADE, left, where(shown == 1.0, 1.0, 0.0))
         store(planes, row + MARK, left, where(inside > 0.0, mark, math.inf))
         while unlike:
@@ -116,35 +119,37 @@ def _paint_cell(bundle: Plane, left: int, right: int, top: int, bottom: int, for
 
 @device
 def _next_cell(solids: Solids, left: int, right: int, top: int) -> tuple[int, int, int]:
-    """The left, top and bottom of all the windows that reach past `left` and `top`, and start before `right`."""
-    first_x = first_y = 1 << 30
-    last_y = 0
+    """The first column and the first rows that some window takes, from `left` and `top` on and before `right`.
+
+    The rows end with the window that starts first, so that a shadow below its object gets a cell of its own.
+    """
+    first_x, start, end = right, 1 << 30, 0
     for solid in range(len(solids.facts)):
         for window in (WINDOW, SHADOW_WINDOW):
             its_left, its_right, its_top, its_bottom = solids.facts[solid, window : window + 4]
             if its_left < right and its_right > left and its_bottom > top:
-                first_x, first_y, last_y = min(first_x, its_left), min(first_y, its_top), max(last_y, its_bottom)
-    return max(first_x, left), max(first_y, top), last_y
+                first_x, its_top = min(first_x, its_left), max(its_top, top)
+                if its_top < start or (its_top == start and its_bottom > end):
+                    start, end = its_top, its_bottom
+    return max(first_x, left), start, min(end, start + PACKETS - 1)
 
 
 @device
-def _paint_from_corners(
-    stage: Stage, solids: Solids, width: int, bundle: Plane, foreground: Foreground
-) -> int:
+def paint_from_corners(stage: Stage, solids: Solids, width: int, bundle: Plane, foreground: Foreground) -> int:
     """Cover the windows with cells of up to 15 by 15 pixels, a bundle each. Returns the height of the stack."""
     count = 0
     left, _, _ = _next_cell(solids, 0, width, 0)
     while left < width:
         right = min(left + _CELL, width)
-        _, top, end = _next_cell(solids, left, right, 0)
-        while top < end:
-            bottom = min(top + PACKETS - 1, end)
+        _, top, bottom = _next_cell(solids, left, right, 0)
+        while top < bottom:
             aim(bundle, count_from(left), repeat(0.0), repeat(0.0), count_from(top))
-            _shoot(stage, solids, left, right, top, bottom, bundle, bottom + 1 - top)
+            columns = minimum(count_from(left), right - 1)
+            _shoot(stage, solids, columns, repeat(top), repeat(bottom), bundle, bottom + 1 - top)
             count = _paint_cell(bundle, left, right, top, bottom, foreground, count)
-            _, top, end = _next_cell(solids, left, right, bottom)
+            _, top, bottom = _next_cell(solids, left, right, bottom)
         left, _, _ = _next_cell(solids, right, width, 0)
-    return count
+    return _push_thin_windows(solids, foreground, count)
 
 
 @device
@@ -165,13 +170,15 @@ def _highest(bundle: Plane, samples: tuple[int, int, int]) -> Lanes:
 
 
 @device
-def _paint_edges(bundle: Plane, x: Lanes, y: Lanes, taken: int, foreground: Foreground, count: int) -> int:
+def _resolve_edges(bundle: Plane, x: Lanes, y: Lanes, taken: int, foreground: Foreground, count: int) -> int:
     """From a packet for each sample. A tip can enter a pixel between two corners, so neighbours may be stacked too."""
     nothing, planes, results = repeat(0.0), foreground.planes, foreground.results
     colour, covered, shaded = (nothing, nothing, nothing), nothing, nothing
     for sample in range(len(_SAMPLES)):
         (red, green, blue), mark = load_vector(bundle, sample, RGB), _mark(bundle, sample)
-        colour = along(colour, 1.0, (where(mark > 1.0, red, 0.0), where(mark > 1.0, green, 0.0), where(mark > 1.0, blue, 0.0)))
+        colour = along(
+            colour, 1.0, (where(mark > 1.0, red, 0.0), where(mark > 1.0, green, 0.0), where(mark > 1.0, blue, 0.0))
+        )
         covered, shaded = covered + where(mark > 1.0, 1.0, 0.0), shaded + where(mark == 1.0, 1.0, 0.0)
     shares = covered / len(_SAMPLES), shaded / maximum(len(_SAMPLES) - covered, 1.0)
     sides = _highest(bundle, _LEFT), _highest(bundle, _RIGHT), _highest(bundle, _TOP), _highest(bundle, _BOTTOM)
@@ -189,9 +196,8 @@ def _paint_edges(bundle: Plane, x: Lanes, y: Lanes, taken: int, foreground: Fore
 
 
 @device
-def paint(stage: Stage, solids: Solids, width: int, bundle: Plane, foreground: Foreground) -> None:
-    count = _paint_from_corners(stage, solids, width, bundle, foreground)
-    count = _push_thin_windows(solids, foreground, count)
+def paint_edges(stage: Stage, solids: Solids, count: int, bundle: Plane, foreground: Foreground) -> None:
+    """Work off the stack, whose height is `count`."""
     edges = foreground.edges
     while count:
         taken = min(count, WIDTH)
@@ -202,9 +208,8 @@ def paint(stage: Stage, solids: Solids, width: int, bundle: Plane, foreground: F
             where(in_use, load(edges, 1, count), edges[1, count]),
         )
         aim(bundle, x, y, load(_OFFSETS, 0, 0), load(_OFFSETS, 1, 0))
-        left, right, top, bottom = int(least(x)), int(greatest(x)) + 1, int(least(y)), int(greatest(y)) + 1
-        _shoot(stage, solids, left, right, top, bottom, bundle, len(_SAMPLES))
-        count = _paint_edges(bundle, x, y, taken, foreground, count)
+        _shoot(stage, solids, x, y, y + 1.0, bundle, len(_SAMPLES))
+        count = _resolve_edges(bundle, x, y, taken, foreground, count)
 
 
 @inline

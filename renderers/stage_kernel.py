@@ -12,7 +12,7 @@ from .lanes import WIDTH
 from .room_inputs import CAMERA, DEFAULTS, FIRST_OBJECT, FLOOR, LIGHT, MOST_OBJECTS, PLACES, SHAPES, WALL
 from .stage import Inputs, Plane, stage_of
 from .stage_backdrop import compose
-from .stage_foreground import MARK, PLANES, Foreground, paint
+from .stage_foreground import MARK, PLANES, Foreground, paint_edges, paint_from_corners
 from .stage_layers import Layers, survey
 from .stage_objects import FACT_COLUMNS, VECTOR_COLUMNS, Solids, arrange, least_rotation
 from .stage_rays import BUNDLE_COLUMNS, PACKETS
@@ -75,7 +75,8 @@ def _draw_rows(
         solids = Solids(vectors[:count], facts[:count])
         classic[row] = _is_classic(inputs)
         if not classic[row]:
-            paint(stage, solids, width, bundle, foreground)
+            edge_count = paint_from_corners(stage, solids, width, bundle, foreground)
+            paint_edges(stage, solids, edge_count, bundle, foreground)
             compose(stage, inputs[FLOOR], inputs[WALL], foreground, strip, images[row])
         if masks.size or depths.size or normals.size:
             survey(stage, solids, height, width, bundle, Layers(masks[row], depths[row], normals[row]))

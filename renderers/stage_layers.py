@@ -45,12 +45,18 @@ def _normal_of_room(stage: Stage, direction: Vector, depth: Lanes) -> Vector:
 
 
 @device
-def _write_normals(stage: Stage, solids: Solids, bundle: Plane, packets: int, top: int, left: int, normals: Plane) -> None:
+def _write_normals(
+    stage: Stage, solids: Solids, bundle: Plane, packets: int, top: int, left: int, normals: Plane
+) -> None:
     vectors, start = solids.vectors, start_pencil(stage.rays, bundle)
     for packet in range(packets):
         x, y, z = _normal_of_room(stage, direction_of(start, bundle, packet), load(bundle, packet, DEPTH))
         for solid in range(len(vectors)):
-            axes = vector_at(vectors, solid, X_AXIS), vector_at(vectors, solid, Y_AXIS), vector_at(vectors, solid, Z_AXIS)
+            axes = (
+                vector_at(vectors, solid, X_AXIS),
+                vector_at(vectors, solid, Y_AXIS),
+                vector_at(vectors, solid, Z_AXIS),
+            )
             normal = out_of(axes, load_vector(bundle, packet, NORMAL))
             shown = on_solid(load(bundle, packet, SURFACE), solids.facts[solid, RANK])
             x, y, z = where(shown, normal[0], x), where(shown, normal[1], y), where(shown, normal[2], z)
@@ -66,7 +72,7 @@ def survey(stage: Stage, solids: Solids, height: int, width: int, bundle: Plane,
         packets = min(PACKETS, height - top)
         for left in range(0, width, WIDTH):
             aim(bundle, count_from(left + 0.5), repeat(0.0), repeat(0.0), count_from(top + 0.5))
-            seen, _ = solids_within(solids, left, left + WIDTH, top, top + packets)
+            seen, _ = solids_within(solids, count_from(left), repeat(top), repeat(top + packets))
             met = trace(stage, solids, seen, True, bundle, packets)
             for packet in range(packets if len(layers.mask) else 0):
                 number, remaining = repeat(0.0), met

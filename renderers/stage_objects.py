@@ -164,8 +164,12 @@ def _place(stage: Stage, inputs: Inputs, height: int, width: int, vectors: Plane
     hull = along(centre, scale, out_of(axes, points))
     vectors[RADIUS] = scale * math.sqrt(greatest(dot(points, points)))
     facts[SHAPE] = shape
-    facts[CLEAR] = least(hull[1]) > 0.0 and greatest(maximum(hull[0] * hull[0], hull[2] * hull[2])) < _HALF_WIDTH_SQUARED
-    for side, pixel in enumerate(_window_round(stage, hull, hull, height, width) + _shadow_window(stage, hull, height, width)):
+    facts[CLEAR] = (
+        least(hull[1]) > 0.0 and greatest(maximum(hull[0] * hull[0], hull[2] * hull[2])) < _HALF_WIDTH_SQUARED
+    )
+    for side, pixel in enumerate(
+        _window_round(stage, hull, hull, height, width) + _shadow_window(stage, hull, height, width)
+    ):
         facts[WINDOW + side] = pixel
 
 

@@ -64,10 +64,14 @@ def _update(bundle: Plane, packet: int, field: int, mask: Any, lanes: Lanes) -> 
 
 
 @inline
-def update_vector(bundle: Plane, packet: int, field: int, mask: Any, vector: Vector) -> None:
-    _update(bundle, packet, field, mask, vector[0])
-    _update(bundle, packet, field + WIDTH, mask, vector[1])
-    _update(bundle, packet, field + 2 * WIDTH, mask, vector[2])
+def _overlay(bundle: Plane, packet: int, field: int, mask: Any, vector: Vector, first: bool) -> None:
+    """Store a vector where the mask is set. For the first solid the other lanes hold nothing worth keeping."""
+    if first:
+        store_vector(bundle, packet, field, vector)
+    else:
+        _update(bundle, packet, field, mask, vector[0])
+        _update(bundle, packet, field + WIDTH, mask, vector[1])
+        _update(bundle, packet, field + 2 * WIDTH, mask, vector[2])
 
 
 @inline
@@ -76,18 +80,18 @@ def on_solid(surface: Lanes, rank: int) -> Any:
 
 
 @inline
-def _overlaps(facts: Any, solid: int, window: int, left: int, right: int, top: int, bottom: int) -> Any:
-    across = (facts[solid, window] < right) & (facts[solid, window + 1] > left)
-    return across & (facts[solid, window + 2] < bottom) & (facts[solid, window + 3] > top)
+def _overlaps(facts: Any, solid: int, window: int, x: Lanes, top: Lanes, bottom: Lanes) -> Any:
+    across = minimum(x + 1.0 - facts[solid, window], facts[solid, window + 1] - x)
+    return bits(minimum(across, minimum(bottom - facts[solid, window + 2], facts[solid, window + 3] - top)) > 0.0) != 0
 
 
 @inline
-def solids_within(solids: Solids, left: int, right: int, top: int, bottom: int) -> tuple[int, int]:
-    """The solids that a window may show, and those whose shadows on the room it may show."""
+def solids_within(solids: Solids, x: Lanes, top: Lanes, bottom: Lanes) -> tuple[int, int]:
+    """The solids that sixteen upright runs of pixels may show, and those whose shadows on the room they may show."""
     seen = casting = 0
     for solid in range(len(solids.facts)):
-        seen |= _overlaps(solids.facts, solid, WINDOW, left, right, top, bottom) << solid
-        casting |= _overlaps(solids.facts, solid, SHADOW_WINDOW, left, right, top, bottom) << solid
+        seen |= _overlaps(solids.facts, solid, WINDOW, x, top, bottom) << solid
+        casting |= _overlaps(solids.facts, solid, SHADOW_WINDOW, x, top, bottom) << solid
     return seen, casting
 
 
@@ -110,7 +114,11 @@ def start_pencil(rays: Pencil, bundle: Plane) -> Vector:
 @inline
 def direction_of(start: Vector, bundle: Plane, packet: int) -> Vector:
     steps = bundle[PACKETS]
-    return start[0] + steps[_STEP + packet], start[1] + steps[_STEP + WIDTH + packet], start[2] + steps[_STEP + 2 * WIDTH + packet]
+    return (
+        start[0] + steps[_STEP + packet],
+        start[1] + steps[_STEP + WIDTH + packet],
+        start[2] + steps[_STEP + 2 * WIDTH + packet],
+    )
 
 
 @inline
@@ -137,20 +145,24 @@ def trace(stage: Stage, solids: Solids, candidates: int, with_room: bool, bundle
     while candidates:
         solid = trailing_zeros(candidates)
         candidates &= candidates - 1
-        shape, rays, first_surface = facts[solid, SHAPE], _rays_at(vectors, solid), facts[solid, RANK] * _SURFACES_A_SOLID
+        shape, rays, first_surface = (
+            facts[solid, SHAPE],
+            _rays_at(vectors, solid),
+            facts[solid, RANK] * _SURFACES_A_SOLID,
+        )
         start, lanes_met = start_pencil(rays, bundle), 0
         for packet in range(packets):
             depth, face, normal = enter(shape, rays.origin, direction_of(start, bundle, packet))
             leads = nearer(depth, load(bundle, packet, DEPTH))
             _update(bundle, packet, DEPTH, leads, depth)
             _update(bundle, packet, SURFACE, leads, first_surface + face + face)
-            update_vector(bundle, packet, NORMAL, leads, normal)
+            _overlay(bundle, packet, NORMAL, leads, normal, met == 0)
             lanes_met |= bits(leads)
         met |= (lanes_met != 0) << solid
     return met
 
 
-@device
+@inline
 def _cast_shadow(solids: Solids, solid: int, bundle: Plane, packets: int) -> None:
     """On the room and the other solids. On the solid itself, shading darkens the side that is turned from the light."""
     shape, rank = solids.facts[solid, SHAPE], solids.facts[solid, RANK]
@@ -189,10 +201,7 @@ def illuminate(solids: Solids, met: int, casting: int, bundle: Plane, packets: i
             rgb = scaled(colour, fit.OBJECT_AMBIENT + maximum(dot(to_headlight, normal), 0.0))
             rgb = along(rgb, maximum(facing, 0.0), in_light)
             rgb = along(rgb, saturate(fit.SHEEN_OFFSET + fit.SHEEN_SLOPE * facing), in_sheen)
-            if first:
-                store_vector(bundle, packet, RGB, clipped(rgb))
-            else:
-                update_vector(bundle, packet, RGB, on_solid(load(bundle, packet, SURFACE), rank), clipped(rgb))
+            _overlay(bundle, packet, RGB, on_solid(load(bundle, packet, SURFACE), rank), clipped(rgb), first)
         first = False
 
 

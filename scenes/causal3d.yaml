@@ -36,11 +36,11 @@ render:
     camera_fov: 42
     camera_target_y: 1.3
     light_x: 0
-    light_y: 9
-    light_z: -3
+    light_y: 10
+    light_z: -2.5
     light_saturation: 0.5
     floor_saturation: 0
     floor_value: 0.75
     wall_saturation: 0.5
     wall_value: 0.8
-    object1_value: 0.7
+    object1_value: 0.75
