@@ -21,7 +21,7 @@ LAYERS = [
     {"recipes", "formats", "pictures"},
     {"store", "causal", "seam"},
     {"spec"},
-    {"rng", "portable", "threads", "tensors"},
+    {"rng", "portable", "threads", "tensors", "collation"},
     {"errors", "checkout", "version"},
 ]
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import formats, rng
 from .causal.batches import DIMENSIONS, as_batch, interleaved
 from .causal.regime import describe_regime
+from .collation import as_rows
 from .errors import RowIndexError, WorldgenError, quoted
 from .recipes import Recipe
 from .seam.binding import Binding, check_batch_size
@@ -87,8 +88,7 @@ class Dataset(ABC):
 
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
         """How a DataLoader asks for a whole batch at once. Its default collation needs a list of rows."""
-        batch = self[list(indices)]
-        return [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
+        return as_rows(self[list(indices)])
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         step = max(1, 2**20 // self._row_bytes)

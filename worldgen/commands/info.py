@@ -1,6 +1,7 @@
 """Check and describe a scene or a store; alone, list the bundled scenes."""
 
 import argparse
+import itertools
 import json
 import math
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,7 @@ from ..spec.sources import bundled_names
 from ..store.manifest import FORMAT_VERSION
 from ..world import World, load, open_dataset
 from .arguments import is_store
+from .check import flaw_lines, flaws
 from .graph import drawing, graph_facts, graph_lines
 
 _PROBE_ROWS = 20_000
@@ -27,10 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print JSON instead of text")
     form.add_argument("--graph", choices=("dot", "mermaid"), help="print only the causal graph, in this language")
+    parser.add_argument("--check", action="store_true", help="render probes, and warn of factors that cannot be seen")
 
 
 def run(options: argparse.Namespace) -> None:
     if options.graph:
+        if options.check:
+            raise WorldgenError("--graph prints the graph alone, so it cannot go with --check")
         binding = _world_of(options.source)._binding
         print("\n".join(drawing(binding.scene, binding.main, binding.variables_read, options.graph)))
         return
@@ -43,6 +48,9 @@ def run(options: argparse.Namespace) -> None:
     else:
         facts = _scene_facts(load(options.source))
         lines = _scene_lines(facts)
+    if options.check:
+        facts["flaws"] = flaws(_world_of(options.source))
+        lines = itertools.chain(lines, flaw_lines(facts["flaws"]))
     print(json.dumps(facts, indent=2) if options.json else "\n".join(lines))
 
 

@@ -32,10 +32,10 @@ def _coloured(key: str, layer: NDArray[Any]) -> NDArray[Any]:
     if layer.dtype.kind != "f":
         colours: NDArray[Any] = _IDS[np.where(layer > 0, (layer.astype(np.int64) - 1) % (len(_IDS) - 1) + 1, 0)]
         return colours
-    # By rank, or a distant sky would leave all else one grey. What is near is bright.
-    values, ranks = np.unique(layer, return_inverse=True)
-    grey = 255.0 * ranks.reshape(layer.shape) / max(len(values) - 1, 1)
-    return (255.0 - grey if key == "depth" else grey)[..., None].repeat(3, axis=2)
+    if key == "depth" and layer.min() > 0:  # What is near is bright, and a distant sky leaves the rest its contrast.
+        layer = 1.0 / layer
+    grey: NDArray[Any] = 255.0 * (layer - layer.min()) / (np.ptp(layer) or 1.0)
+    return grey[..., None].repeat(3, axis=2)
 
 
 def _shrunk(image: NDArray[Any]) -> NDArray[np.uint8]:

@@ -1,0 +1,126 @@
+"""Find what a scene's pictures do not show, by rendering probes. Such a flaw caps every score measured on the scene."""
+
+import dataclasses
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..causal.model import State
+from ..causal.rejection import Sampler
+from ..causal.values import spread_over
+from ..portable import Floats
+from ..seam.binding import Binding
+from ..spec.domains import Domain
+from ..spec.nodes import Node
+from ..threads import thread_count
+from ..world import World
+
+_LEVEL_ROWS, _OBJECT_ROWS = 100, 2000
+_MOST_LEVELS, _RANGE_STEPS = 96, 24
+_BYTES = 2**31  # For all probes of levels together. Large images and many factors get fewer rows.
+# Squared, of bytes. Rounding can flip a sample in a few edge pixels of images that are otherwise the same.
+_SAME_IMAGE = 4 * 3 * 16**2
+
+
+def flaws(world: World) -> list[dict[str, Any]]:
+    """Each has a `subject`, a `kind`, the `share` of the probed `rows` that have it, and a `detail`."""
+    binding = _with_layers(world._binding)
+    state = Sampler(world._regime, 0, {"kind": "check"}).draw(np.arange(_OBJECT_ROWS))
+    steps = {name: _steps(binding.scene.variables[name].domain) for name in world.factors}
+    count = _BYTES // (binding.row_bytes * sum(map(len, steps.values())))
+    few = state.take(slice(max(10, min(count, _LEVEL_ROWS))))
+    return [
+        *_object_flaws(binding, state),
+        *(flaw for name in steps for flaw in _level_flaws(binding, few, name, steps[name])),
+    ]
+
+
+def flaw_lines(found: list[dict[str, Any]]) -> Iterator[str]:
+    for flaw in found:
+        detail = f" ({flaw['detail']})" if flaw["detail"] else ""
+        share = f"{100 * flaw['share']:.3g}% of {flaw['rows']:,} probed rows"
+        yield f"warning: {flaw['subject']} {flaw['kind']} in {share}{detail}"
+    if not found:
+        yield "check: every factor could be seen in every probed row"
+
+
+def _flaw(subject: str, kind: str, rows: NDArray[np.bool_], detail: str) -> Iterator[dict[str, Any]]:
+    if rows.any():
+        yield {"subject": subject, "kind": kind, "share": float(rows.mean()), "rows": len(rows), "detail": detail}
+
+
+def _steps(domain: Domain) -> Floats:
+    """A range is cut into 24 parts, so that the probes include those a right angle apart."""
+    is_cycle = domain.period == domain.high - domain.low
+    return spread_over(domain, _MOST_LEVELS if domain.levels else _RANGE_STEPS + (not is_cycle))
+
+
+def _level_flaws(binding: Binding, state: State, name: str, steps: Floats) -> Iterator[dict[str, Any]]:
+    """Vary one factor, and hold all else, pixel noise included."""
+    scene, pairs = binding.scene, Counter[tuple[int, int]]()
+    unseen, twinned = np.zeros(len(state.rows), bool), np.zeros(len(state.rows), bool)
+    for row in range(len(state.rows) if len(steps) > 1 else 0):
+        copies = state.take(np.full(len(steps), row))
+        columns = copies.columns(scene) | {name: steps}
+        seen = binding.render(columns, copies.words[:, -1], copies.rows, 1)[binding.main]
+        same = _are_same(seen.reshape(len(steps), -1))
+        unseen[row] = same.all()
+        if not scene.variables[name].domain.levels:  # Neighbours in a range are expected to look alike.
+            same &= np.cumsum(np.triu(~same), axis=1) > 0
+        if not unseen[row] and (twins := np.argwhere(np.triu(same, 1))).size:
+            twinned[row] = True
+            pairs.update(map(tuple, twins.tolist()))
+    yield from _flaw(name, "cannot be seen", unseen, _explanation(binding, state, name, unseen))
+    labels = scene.variables[name].domain.labels
+    shown = [
+        " and ".join(labels[int(steps[i])] if labels else f"{steps[i]:.4g}" for i in p) for p, _ in pairs.most_common(2)
+    ]
+    detail = "; ".join(filter(None, [f"such as {', or '.join(shown)}", _explanation(binding, state, name, twinned)]))
+    yield from _flaw(name, "has values that give the same image", twinned, detail)
+
+
+def _are_same(flat: NDArray[Any]) -> NDArray[np.bool_]:
+    """For each two rows."""
+    varying = flat[:, (flat != flat[0]).any(axis=0)].astype(np.float64)
+    varying -= varying[0]
+    products = varying @ varying.T
+    distances = products.diagonal() + products.diagonal()[:, None] - 2.0 * products
+    same: NDArray[np.bool_] = distances <= (_SAME_IMAGE if flat.dtype == np.uint8 else 1e-10 * distances.max())
+    return same
+
+
+def _explanation(binding: Binding, state: State, name: str, rows: NDArray[np.bool_]) -> str:
+    """Labels of another variable that mark these rows and no others, if there are such."""
+    for other, column in state.columns(binding.scene).items():
+        labels, marks = binding.scene.variables[other].domain.labels, np.unique(column[rows])
+        if labels and other != name and not rows.all() and np.array_equal(np.isin(column, marks), rows):
+            return f"where {other} is {' or '.join(labels[int(mark)] for mark in marks)}"
+    return ""
+
+
+def _object_flaws(binding: Binding, state: State) -> Iterator[dict[str, Any]]:
+    """A renderer's `mask` numbers its objects. One that a row leaves out, through `objectN_present`, is no flaw."""
+    if "mask" not in getattr(binding.renderer, "outputs", ()):
+        return
+    masked = _with_layers(binding, "mask")
+    state = state.take(slice(max(10, _BYTES // 16 // masked.row_bytes)))
+    columns = state.columns(binding.scene)
+    masks = masked.render(columns, state.words[:, -1], state.rows, thread_count(None))["mask"]
+    borders = np.concatenate([masks[:, 0], masks[:, -1], masks[:, :, 0], masks[:, :, -1]], axis=1)
+    inputs = masked.inputs(columns, state.rows)
+    declared = {int(match[1]) for name in inputs if (match := re.match(r"object(\d+)_", name))}
+    for number in sorted({1, *declared, *np.unique(masks).tolist()} - {0}):
+        unseen = (inputs.get(f"object{number}_present", 1.0) >= 0.5) & ~(masks == number).any(axis=(1, 2))
+        yield from _flaw(f"object {number}", "is hidden or out of frame", np.asarray(unseen), "")
+        yield from _flaw(f"object {number}", "is partly out of frame", np.asarray((borders == number).any(axis=1)), "")
+
+
+def _with_layers(binding: Binding, *names: str) -> Binding:
+    layers = tuple(Node(name, binding.scene.renderer.location) for name in names)
+    other = Binding(dataclasses.replace(binding.scene, layers=layers), binding.renderer)
+    other.prepare()
+    return other
