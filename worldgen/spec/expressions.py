@@ -60,6 +60,7 @@ class Parser:
         self._period = period  # Of the result.
         self._labels: dict[tuple[int, int | None], str] = {}  # Those read so far, by their place in the text.
         self._node = node
+        self._steps = 0
         self._variables = variables
         self._indent = len(node.text()) - len(node.text().lstrip())
         self.text = node.text().strip().replace("\n", " ")
@@ -83,7 +84,8 @@ class Parser:
         match self._parse():
             case ast.Call(ast.Name(name), arguments, keywords) as call if name in DISTRIBUTIONS:
                 if keywords or len(arguments) not in DISTRIBUTIONS[name].counts:
-                    raise self._error(call, f"write this draw as {DISTRIBUTIONS[name].usage}, without keywords")
+                    hint = " (decimals take a point, not a comma)" * bool(re.search(r"\d,\d", self.text))
+                    raise self._error(call, f"write this draw as {DISTRIBUTIONS[name].usage}, without keywords{hint}")
                 return name, tuple(self._expression(self._number, argument) for argument in arguments)
         return None
 
@@ -178,7 +180,16 @@ class Parser:
             self.mentions[tree.id] = self._locate(tree)
         return Term("variable", leaf=tree.id)
 
+    def _count(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > limits.EXPRESSION_STEPS:
+            raise self._node.error(
+                f"with each comparison written out, the expression has more than {limits.EXPRESSION_STEPS:,} steps;"
+                " give a part of it a variable of its own"
+            )
+
     def _number(self, tree: ast.expr) -> Term:
+        self._count(1)
         match tree:
             case ast.Constant(int() | float() as value):
                 if abs(value) > 1e308:
@@ -227,11 +238,15 @@ class Parser:
         return self._choice(self._truth, tree, "a condition, such as a comparison")
 
     def _label(self, domain: Domain, tree: ast.expr) -> Term:
+        self._count(1)
         match tree:
             case ast.Name(name) if name in self._variables:
                 if not self._variables[name].labels:
                     raise self._error(tree, f"expected a label ({listing(domain.labels)}), but {name!r} is a number")
-                self._variable(tree)
+                variable = self._variable(tree)
+                if self._variables[name] is domain:
+                    return variable
+                self._count(len(self._variables[name].labels))
                 return relabelled(name, self._variables[name], domain, self._locate(tree))
             case ast.Name() | ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant()):
                 is_text = isinstance(tree, ast.Constant) and isinstance(tree.value, str)
@@ -289,11 +304,13 @@ class Parser:
         symbol = _COMPARISONS[type(operator)]
         if not self._domain(left) and isinstance(right, ast.Constant) and isinstance(left, ast.Name):
             self._number(left)  # A misspelt variable is the mistake, rather than the label beside it.
-        labels = [label for side in (left, right) if (domain := self._domain(side)) for label in domain.labels]
-        if labels:
+        sides = [domain for side in (left, right) if (domain := self._domain(side)) and domain.labels]
+        if sides:
             if symbol not in ("==", "!="):
                 raise self._error(left, "labels have no order; compare them with '==', '!=' or 'in'")
-            either = labelled(tuple(dict.fromkeys(labels)))
+            either = sides[0]
+            if sides[-1] is not either:
+                either = labelled(tuple(dict.fromkeys(either.labels + sides[-1].labels)))
             return Term(symbol, (self._label(either, left), self._label(either, right)))
         return Term(symbol, (self._operand(left, symbol, right), self._operand(right, symbol, left)))
 

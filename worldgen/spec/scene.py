@@ -135,7 +135,7 @@ def read_size(node: Node) -> tuple[int, int]:
 def _read_variables(top: Mapping[str, Node]) -> dict[str, Variable]:
     declared: dict[str, tuple[str, Node, dict[str, Node], Node, dict[str, Any]]] = {}
     domain_of: dict[str, Domain] = {}
-    levels = 0
+    levels = characters = 0
     for section in SECTIONS:
         for key, value in top[section].entries() if section in top else ():
             name = _checked_name(key)
@@ -146,6 +146,9 @@ def _read_variables(top: Mapping[str, Node]) -> dict[str, Variable]:
                 fields["is"] = fields["is"].under(value.location.key)
             domain_of[name], domain_node, canonical = domains.read_domain(value, fields)
             declared[name] = section, key, fields, domain_node, canonical
+            characters += sum(len(fields[field].content) for field in ("is", "next") if field in fields)
+            if characters > limits.ALL_EXPRESSIONS:
+                raise key.error(f"the scene's expressions are longer than {limits.ALL_EXPRESSIONS:,} characters in all")
             levels += len(domain_of[name].levels)
             if len(declared) > limits.VARIABLES or levels > limits.ALL_LEVELS:
                 most = f"{limits.VARIABLES} variables, with {limits.ALL_LEVELS:,} levels in all"
@@ -191,6 +194,8 @@ def _checked_condition(node: Node, variables: Mapping[str, Variable]) -> str:
 
 def _checked_name(key: Node) -> str:
     name = key.text()
+    if len(name) > limits.NAME_LENGTH:
+        raise key.error(f"a name has at most {limits.NAME_LENGTH} characters")
     if not name.isidentifier() or unicodedata.normalize("NFKC", name) != name:
         raise key.error(f"{quoted(name)} is not a name: use letters, digits and '_', and do not start with a digit")
     if keyword.iskeyword(name) or name == "pi":
