@@ -1,4 +1,5 @@
 import errno
+import fcntl
 import itertools
 import os
 import resource
@@ -18,7 +19,7 @@ import worldgen as wg
 from tests.helpers import ROOT, assert_same
 from tests.store.helpers import ROWS, Grey, contents, flip_bit, grey_world, stamps
 from worldgen.commands.main import main
-from worldgen.store import claim, job
+from worldgen.store import job
 from worldgen.store.folders import LocalFolder
 
 
@@ -186,8 +187,8 @@ def test_a_full_disk_keeps_the_old_store_and_the_new_shards(data, clean, old, na
 
 
 def test_a_replacement_that_is_given_up(confounded, data, clean, old):
-    with disk_full_at("index/done/1.json"):
-        confounded.samples(ROWS, seed=4).save(old, overwrite=True)
+    with disk_full_at("index/done/4.json"):
+        confounded.samples(5000, seed=4).save(old, overwrite=True)
     before = stamps(old.parent)
     confounded.samples(3000, seed=9).save(old, resume=True)  # These are the old store's rows.
     with pytest.raises(wg.WorldgenError, match=r"replacing/new: the seed differs \(4 in the store and 0 now"):
@@ -265,10 +266,28 @@ def test_what_cannot_be_resumed(data, old, tmp_path):
     assert contents(tmp_path) == before
 
 
+@pytest.fixture
+def no_locks(monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "flock", unsupported)
+
+
+@pytest.mark.usefixtures("no_locks")
+def test_one_replacement_at_a_time_where_there_are_no_locks(data, clean, old):
+    with disk_full_at("index/done/1.json"):
+        data.save(old, overwrite=True)
+    with pytest.raises(wg.WorldgenError, match="another process may be writing"):
+        data.save(old, overwrite=True)
+    data.save(old, resume=True)
+    assert contents(old) == clean
+
+
+@pytest.mark.usefixtures("no_locks")
 @pytest.mark.parametrize("seed", [0, 1])
 def test_two_writers_where_there_are_no_locks(tmp_path, monkeypatch, seed):
     """The second does all of its work while the first is between two files of a shard."""
-    monkeypatch.setattr(claim, "locked", lambda folder, title=None: nullcontext(folder.stat()))
     first, second, path = grey_world().samples(ROWS), grey_world().samples(ROWS, seed), tmp_path / "a.zarr"
     pack, calls = job.pack, itertools.count()
 

@@ -135,6 +135,9 @@ class Bucket(Folder):
             for failure in self._call("delete_objects", Delete={"Objects": page, "Quiet": True}).get("Errors", ()):
                 raise OSError(f"cannot delete {failure['Key']}: {failure['Message']}")
 
+    def prune(self) -> None:
+        """A bucket has no folders but those of its files."""
+
 
 @cache
 def _lock_of(process: int) -> threading.Lock:

@@ -41,9 +41,16 @@ def claim(folder: Folder, manifest: Manifest, options: WriteOptions, trial: Call
         except DamagedStoreError:  # Of the store that is being copied, which can be mended.
             raise
         except WorldgenError:  # A row that cannot be made: this store could never be finished.
-            if not job.resumed and ownership.attempt_of(job.folder) == job.attempt:
+            if not job.resumed and _is_still_unfinished(job):
                 ownership.empty(job.folder)
             raise
+
+
+def _is_still_unfinished(job: Job) -> bool:
+    """And not another writer's by now."""
+    with suppress(WorldgenError):
+        return ownership.attempt_of(job.folder) == job.attempt
+    return False
 
 
 def _begun(folder: Folder, manifest: Manifest) -> Job:
@@ -80,7 +87,7 @@ def _check_replaceable(folder: Folder, options: WriteOptions) -> None:
 def _local_claim(root: LocalFolder, manifest: Manifest, options: WriteOptions) -> Iterator[Job]:
     work = Path(f"{root}{REPLACING}")
     new, old = LocalFolder(work / "new"), LocalFolder(work / "old")
-    with held(root) as locks:
+    with held(root) as can_lock, ExitStack() as locks:
         locks.callback(_remove_if_empty, new.path, work)
         if old.path.exists():
             _swap(root, new, old)
@@ -96,18 +103,23 @@ def _local_claim(root: LocalFolder, manifest: Manifest, options: WriteOptions) -
                 ownership.check_no_strangers(root)
         elif options.resume and not is_blank(root):
             job = _resumed(root, manifest)
+        elif waiting:
+            if not can_lock:  # Its writer could be about to swap it in.
+                raise WorldgenError(f"another process may be writing {root}; if none is, delete {work} or resume it")
+            job = Job(new, manifest, ownership.take_over(new, manifest))
+        elif is_blank(root):
+            job = _begun(root, manifest)
+        elif os.path.ismount(root.path):
+            raise WorldgenError(f"{root} is a mount point, so it cannot be replaced; empty it first")
         else:
-            if waiting:
-                ownership.empty(new)
-            if os.path.ismount(root.path) and not is_blank(root):
-                raise WorldgenError(f"{root} is a mount point, so it cannot be replaced; empty it first")
-            if not is_blank(root) and not new.path.exists():
+            if not new.path.exists():
                 new.path.mkdir(parents=True)
                 locks.enter_context(locked(new.path, root.path))
-                new.path.chmod(root.path.stat().st_mode)
-            job = _begun(root if is_blank(root) else new, manifest)
+            new.path.chmod(root.path.stat().st_mode)
+            job = _begun(new, manifest)
         yield job
         if job.folder == new:
+            job.check()
             _swap(root, new, old)
 
 
@@ -119,9 +131,9 @@ def _holds(folder: Folder, manifest: Manifest) -> bool:
 
 def _swap(root: LocalFolder, new: LocalFolder, old: LocalFolder) -> None:
     """It goes on from wherever an earlier call was stopped."""
-    if not old.path.exists():
-        root.path.rename(old.path)
     if new.path.exists():
+        if not old.path.exists():
+            root.path.rename(old.path)
         _remove_if_empty(root.path)
         new.path.rename(root.path)
     ownership.empty(old)
@@ -135,8 +147,9 @@ def _remove_if_empty(*folders: Path) -> None:
 
 
 @contextmanager
-def held(folder: Folder) -> Iterator[ExitStack]:
-    """Keep other writers out, where there are locks. A replacement is locked too, because it becomes the store."""
+def held(folder: Folder) -> Iterator[bool]:
+    """Keep other writers out, and say whether there are locks to do so."""
+    identity = None
     with ExitStack() as locks:
         if isinstance(folder, LocalFolder):
             root, new = folder.path, Path(f"{folder}{REPLACING}", "new")
@@ -147,8 +160,8 @@ def held(folder: Folder) -> Iterator[ExitStack]:
             identity = locks.enter_context(locked(root))
             if not existed:
                 locks.callback(_remove_if_empty, root)
-            with suppress(FileNotFoundError, NotADirectoryError):
+            with suppress(FileNotFoundError, NotADirectoryError):  # A replacement too, which becomes the store.
                 locks.enter_context(locked(new, root))
-            if not os.path.samestat(identity, root.stat()):  # It was swapped just now.
+            if identity and not os.path.samestat(identity, root.stat()):  # It was swapped just now.
                 raise WorldgenError(f"another process is writing {folder}")
-        yield locks
+        yield identity is not None

@@ -63,6 +63,10 @@ class Folder(ABC):
     def delete(self, names: Iterable[str]) -> None:
         """Whether or not they exist."""
 
+    @abstractmethod
+    def prune(self) -> None:
+        """Delete the empty folders inside."""
+
     def sweep(self) -> None:
         self.delete(filter(is_scratch, self.entries()))
 
@@ -143,7 +147,6 @@ class LocalFolder(Folder):
             (self.path / name).unlink(missing_ok=True)
 
     def prune(self) -> None:
-        """Delete the empty folders inside."""
         for folder, inner, _ in os.walk(self.path, topdown=False):
             for name in inner:
                 with suppress(OSError):

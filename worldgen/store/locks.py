@@ -10,10 +10,10 @@ from ..errors import WorldgenError
 
 
 @contextmanager
-def locked(folder: Path, title: Path | None = None) -> Iterator[os.stat_result]:
-    """Gives the identity of what was locked, which a rename may have moved since. `title` names it in the refusal."""
+def locked(folder: Path, title: Path | None = None) -> Iterator[os.stat_result | None]:
+    """Gives the identity of what was locked, or None if there are no locks. `title` names it in the refusal."""
     if sys.platform == "win32":
-        yield folder.stat()
+        yield None
         return
     import fcntl
 
@@ -21,11 +21,12 @@ def locked(folder: Path, title: Path | None = None) -> Iterator[os.stat_result]:
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            identity = os.fstat(descriptor)
         except BlockingIOError:
             raise WorldgenError(f"another process is writing {title or folder}") from None
         except OSError:
-            pass
-        yield os.fstat(descriptor)
+            identity = None
+        yield identity
     finally:
         with suppress(OSError):  # Closing alone would leave the lock with any child that was forked meanwhile.
             fcntl.flock(descriptor, fcntl.LOCK_UN)

@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any
 
 from ..errors import WorldgenError, listing
-from .folders import Folder, LocalFolder, is_scratch
+from .folders import Folder, is_scratch
 from .manifest import RECORDS, ROOT_FILE, Manifest, read_attribute
 from .metadata import metadata_files
 
@@ -96,14 +96,13 @@ def empty(folder: Folder) -> None:
     strangers: list[str] = []
     keys = _keys(read_attribute(folder, remains=True)) if ROOT_FILE in folder.entries() else []
     folder.delete(_own_files(folder, keys, strangers))
-    if isinstance(folder, LocalFolder):
-        folder.prune()
+    folder.prune()
     _refuse(folder, strangers)
     folder.delete([ROOT_FILE])
 
 
 def take_over(folder: Folder, manifest: Manifest) -> str:
-    """Overwrite a store where there are no renames, and give the attempt. The old store's writers stop."""
+    """Overwrite a store in place, and give the attempt. The old store's writers stop."""
     keys, attempt = _keys(read_attribute(folder)), secrets.token_hex(16)
     folder.delete(f"{key}/{ROOT_FILE}" for key in keys)  # Or other readers would take what is deleted for zeros.
     _write_root(folder, manifest, {_ATTEMPT: attempt, _LEFTOVERS: keys}, lambda: None)
@@ -122,4 +121,5 @@ def clear_leftovers(folder: Folder, manifest: Manifest, attempt: str | None) -> 
         if _LEFTOVERS not in read_attribute(folder):  # Another writer got through first, and these may be its files.
             return
         folder.delete(page)
+    folder.prune()
     _write_root(folder, manifest, {_ATTEMPT: attempt}, check)
