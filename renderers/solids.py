@@ -1,8 +1,8 @@
 """Where rays enter the room's shapes, from anywhere and in any direction.
 
 A shape has scale 1, is centred on the origin, and its axis is y. Each `enter_*` returns the distance in lengths of the
-direction, the *face* (from 1; the normal is continuous within a face) and the unit normal. Where a ray misses, or starts
-inside, the distance is not above zero and the rest means nothing.
+direction, the *face* (from 1; the normal is continuous within a face) and the unit normal. Where a ray misses, or
+starts inside, the distance is not above zero and the rest means nothing.
 """
 
 import itertools
@@ -14,7 +14,7 @@ import numpy as np
 from . import room_fit as fit
 from .geometry import Vector, along, cross, dot, scaled
 from .jit import inline
-from .lanes import Lanes, copysign, maximum, minimum, repeat, sqrt, where
+from .lanes import Lanes, copysign, maximum, minimum, positive, repeat, sqrt, where
 from .room_inputs import SHAPES
 from .stage import difference, product
 
@@ -84,7 +84,7 @@ def _within_tube(radius: float, origin: Vector, direction: Vector) -> tuple[Lane
     x, z = direction[0] + _NUDGE, direction[2]
     a, b, moment = x * x + z * z, 0.0 - (origin[0] * x + origin[2] * z), origin[0] * z - origin[2] * x
     # The usual b^2 - a c loses all its digits on a small, far solid. Here and below it is written with moments.
-    root, inverse = sqrt(maximum(radius * radius * a - moment * moment, 0.0)), 1.0 / a
+    root, inverse = sqrt(positive(radius * radius * a - moment * moment)), 1.0 / a
     return (b - root) * inverse, (b + root) * inverse
 
 
@@ -145,7 +145,7 @@ def enter_cylinder(origin: Vector, direction: Vector) -> Entry:
 def enter_sphere(radius: float, origin: Vector, direction: Vector) -> Entry:
     a, moment = dot(direction, direction), cross(origin, direction)
     discriminant = radius * radius * a - dot(moment, moment)
-    enter = (dot(origin, direction) + sqrt(maximum(discriminant, 0.0))) * (-1.0 / a)
+    enter = (dot(origin, direction) + sqrt(positive(discriminant))) * (-1.0 / a)
     return where(discriminant > 0.0, enter, 0.0), repeat(1.0), scaled(along(origin, enter, direction), 1.0 / radius)
 
 
@@ -167,7 +167,7 @@ def enter_cone(origin: Vector, direction: Vector) -> Entry:
     c = start[0] * start[0] + start[2] * start[2] - slope_squared * start[1] * start[1]
     moment = cross(start, direction)
     discriminant = (moment[0] * moment[0] + moment[2] * moment[2]) * slope_squared - moment[1] * moment[1]
-    root = sqrt(maximum(discriminant, 0.0))
+    root = sqrt(positive(discriminant))
     enter_side = where(b < 0.0, c, 0.0 - b - root) / where(b < 0.0, root - b, a)  # One root, without cancellation.
     x, y, z = along(start, enter_side, direction)
     on_side = minimum(discriminant, minimum(0.0 - y, y + height)) > 0.0

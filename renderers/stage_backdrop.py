@@ -20,6 +20,7 @@ from .lanes import (
     load,
     maximum,
     minimum,
+    positive,
     repeat,
     sqrt,
     store_pixels,
@@ -133,10 +134,10 @@ def _colour(facet: _Facet, x: Lanes, row: int, planes: Plane, left: int, span: R
     """The spot light falls off as the seventh power of the cosine off its axis. An odd power needs no root."""
     y, at_top, down = repeat(row) + 0.5, ray_direction(facet.from_light, x, repeat(0.0)), facet.from_light.down
     inverse_square = 1.0 / (dot(at_top, at_top) + (2.0 * dot(at_top, down) + dot(down, down) * y) * y)
-    on_axis = maximum(_at(facet.on_axis, x, y), 0.0)
+    on_axis = positive(_at(facet.on_axis, x, y))
     cosine_squared, facing = on_axis * on_axis * inverse_square, _at(scaled(facet.nearness, facet.facing), x, y)
     spot = (cosine_squared * cosine_squared) * (cosine_squared * on_axis) * (facing * inverse_square)
-    colour = clipped(along(facet.shade, maximum(spot, 0.0), facet.gain))
+    colour = clipped(along(facet.shade, positive(spot), facet.gain))
     if _among(row, span):
         colour = _mix(colour, facet.shade, load(planes, row * PLANES + SHADE, left))
     if facet.contrast:
@@ -264,7 +265,7 @@ def compose(
                 share = repeat(1.0)
                 for borders in walls:
                     share = minimum(share, _at(borders.floor, x, repeat(row) + 0.5))
-                colour = _mix(load_vector(strip, row, 0), colour, maximum(share, 0.0))
+                colour = _mix(load_vector(strip, row, 0), colour, positive(share))
             store_vector(strip, row, 0, colour)
         for row in range(span[0], span[1]):
             plane = row * PLANES

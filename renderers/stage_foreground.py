@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .edges import SAMPLES
 from .geometry import along, scaled
 from .jit import device, inline
 from .lanes import (
@@ -36,12 +37,11 @@ from .stage_rays import PACKETS, RGB, SHADOWED, SURFACE, aim, illuminate, load_v
 # room as the objects leave to be seen. MARK is infinite, but where a pixel has been painted from its corners.
 RED, GREEN, BLUE, COVERAGE, SHADE, MARK, PLANES = range(7)
 
-# Offsets (x, y) within a pixel: the usual pattern of 8x multisampling, in which no two share a row or a column.
-_SAMPLES = np.array([(9, 5), (7, 11), (13, 9), (5, 3), (3, 13), (1, 7), (11, 15), (15, 1)], np.float32) / 16
-_OFFSETS = np.tile(_SAMPLES, (2, 1)).T.copy()  # As two rows of lanes.
+
+_OFFSETS = np.tile(SAMPLES, (2, 1)).T.copy()  # As two rows of lanes.
 # The three samples nearest to each side.
-_LEFT, _TOP = (tuple(np.argsort(offsets)[:3].tolist()) for offsets in _SAMPLES.T)
-_RIGHT, _BOTTOM = (tuple(np.argsort(offsets)[-3:].tolist()) for offsets in _SAMPLES.T)
+_LEFT, _TOP = (tuple(np.argsort(offsets)[:3].tolist()) for offsets in SAMPLES.T)
+_RIGHT, _BOTTOM = (tuple(np.argsort(offsets)[-3:].tolist()) for offsets in SAMPLES.T)
 _CELL = WIDTH - 1  # The pixels between sixteen corners.
 _THIN = 3  # What lies in a window no wider than this many pixels may slip between the corners.
 
@@ -174,15 +174,15 @@ def _resolve_edges(bundle: Plane, x: Lanes, y: Lanes, taken: int, foreground: Fo
     """From a packet for each sample. A tip can enter a pixel between two corners, so neighbours may be stacked too."""
     nothing, planes, results = repeat(0.0), foreground.planes, foreground.results
     colour, covered, shaded = (nothing, nothing, nothing), nothing, nothing
-    for sample in range(len(_SAMPLES)):
+    for sample in range(len(SAMPLES)):
         (red, green, blue), mark = load_vector(bundle, sample, RGB), _mark(bundle, sample)
         colour = along(
             colour, 1.0, (where(mark > 1.0, red, 0.0), where(mark > 1.0, green, 0.0), where(mark > 1.0, blue, 0.0))
         )
         covered, shaded = covered + where(mark > 1.0, 1.0, 0.0), shaded + where(mark == 1.0, 1.0, 0.0)
-    shares = covered / len(_SAMPLES), shaded / maximum(len(_SAMPLES) - covered, 1.0)
+    shares = covered / len(SAMPLES), shaded / maximum(len(SAMPLES) - covered, 1.0)
     sides = _highest(bundle, _LEFT), _highest(bundle, _RIGHT), _highest(bundle, _TOP), _highest(bundle, _BOTTOM)
-    for row, lanes in enumerate(scaled(colour, 1.0 / len(_SAMPLES)) + shares + sides + (x, y)):
+    for row, lanes in enumerate(scaled(colour, 1.0 / len(SAMPLES)) + shares + sides + (x, y)):
         store(results, row, 0, lanes)
     for lane in range(taken):
         column, line = np.uint16(results[MARK + 4, lane]), np.uint16(results[MARK + 5, lane])
@@ -208,7 +208,7 @@ def paint_edges(stage: Stage, solids: Solids, count: int, bundle: Plane, foregro
             where(in_use, load(edges, 1, count), edges[1, count]),
         )
         aim(bundle, x, y, load(_OFFSETS, 0, 0), load(_OFFSETS, 1, 0))
-        _shoot(stage, solids, x, y, y + 1.0, bundle, len(_SAMPLES))
+        _shoot(stage, solids, x, y, y + 1.0, bundle, len(SAMPLES))
         count = _resolve_edges(bundle, x, y, taken, foreground, count)
 
 

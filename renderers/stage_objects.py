@@ -33,9 +33,9 @@ _HALF_WIDTH_SQUARED = fit.ROOM_HALF_WIDTH * fit.ROOM_HALF_WIDTH
 X_AXIS, Y_AXIS, Z_AXIS, CENTRE, EYE, CORNER, ACROSS, DOWN, LIGHT, TO_LIGHT, TO_HEADLIGHT = range(0, 33, 3)
 # Its colour, from 0 to 255; the most that diffuse light and sheen add; and the radius of a sphere that holds it.
 COLOUR, IN_LIGHT, IN_SHEEN, RADIUS, VECTOR_COLUMNS = 33, 36, 39, 42, 43
-# The columns of `Solids.facts`. A solid's rank is higher the nearer it is. It is clear if it cuts neither floor nor wall.
-# Its shaders are the solids that may shadow it, a bit each. A window is a rectangle of pixels: left, right, top and
-# bottom, of which right and bottom are exclusive.
+# The columns of `Solids.facts`. A solid's rank is higher the nearer it is. It is clear if it cuts neither floor nor
+# wall. Its shaders are the solids that may shadow it, a bit each. A window is a rectangle of pixels: left, right, top
+# and bottom, of which right and bottom are exclusive.
 SHAPE, NUMBER, RANK, CLEAR, SHADERS, WINDOW, SHADOW_WINDOW, FACT_COLUMNS = 0, 1, 2, 3, 4, 5, 9, 13
 
 

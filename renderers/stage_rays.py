@@ -1,7 +1,7 @@
 """Trace and light a *bundle* of rays from the eye: up to sixteen *packets* of sixteen rays.
 
-The packets are copies of sixteen image positions, each moved by its own offset. Each step runs over the whole bundle for
-one solid, so that its loop is short and has no branch that varies. A set of solids is an integer with a bit for each.
+The packets are copies of sixteen image positions, each moved by its own offset. Each step runs over the whole bundle
+for one solid, so that its loop is short and has no branch that varies. A set of solids is an integer with a bit each.
 """
 
 from typing import Any
@@ -9,7 +9,20 @@ from typing import Any
 from . import room_fit as fit
 from .geometry import Pencil, Vector, along, dot, ray_direction, saturate, scaled
 from .jit import device, inline
-from .lanes import WIDTH, Lanes, absolute, bits, fence, load, maximum, minimum, repeat, store, trailing_zeros, where
+from .lanes import (
+    WIDTH,
+    Lanes,
+    absolute,
+    bits,
+    fence,
+    load,
+    minimum,
+    positive,
+    repeat,
+    store,
+    trailing_zeros,
+    where,
+)
 from .solids import MOST_FACES, enter, nearer
 from .stage import Plane, Stage, depth_of_room, difference
 from .stage_objects import (
@@ -35,7 +48,7 @@ from .stage_objects import (
 
 PACKETS = WIDTH
 # A bundle has a row for each packet, with these fields. The normal is in the coordinates of the shape that was met.
-# SURFACE is 0 for the room, and otherwise tells apart the faces of all solids; it is even, and higher for nearer solids.
+# SURFACE is 0 for the room, and otherwise tells apart the faces of all solids; it is even, and higher for nearer ones.
 NORMAL, RGB = 0, 3 * WIDTH
 DEPTH, SURFACE, SHADOWED, BUNDLE_COLUMNS = range(6 * WIDTH, 10 * WIDTH, WIDTH)
 # One more row has the positions, a lane for each ray; and, a lane for each packet, its offset and what that adds to the
@@ -198,8 +211,8 @@ def illuminate(solids: Solids, met: int, casting: int, bundle: Plane, packets: i
         for packet in range(packets):
             normal = load_vector(bundle, packet, NORMAL)
             facing = dot(to_light, normal) - 2.0 * load(bundle, packet, SHADOWED)
-            rgb = scaled(colour, fit.OBJECT_AMBIENT + maximum(dot(to_headlight, normal), 0.0))
-            rgb = along(rgb, maximum(facing, 0.0), in_light)
+            rgb = scaled(colour, fit.OBJECT_AMBIENT + positive(dot(to_headlight, normal)))
+            rgb = along(rgb, positive(facing), in_light)
             rgb = along(rgb, saturate(fit.SHEEN_OFFSET + fit.SHEEN_SLOPE * facing), in_sheen)
             _overlay(bundle, packet, RGB, on_solid(load(bundle, packet, SURFACE), rank), clipped(rgb), first)
         first = False
