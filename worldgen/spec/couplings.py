@@ -115,18 +115,19 @@ def _check_size(
 def _weights(coupling: _Coupling, domains: Mapping[str, Domain]) -> Floats:
     """An axis for each of the coupling's factors, sorted by name. The greatest weight is 1, unless all are 0."""
     own = {name: domains[name] for name in sorted(coupling.names)}
-    meshes = np.meshgrid(*(domain.values for domain in own.values()), indexing="ij")
-    columns = {name: mesh.ravel() for name, mesh in zip(own, meshes, strict=True)}
+    meshes = np.meshgrid(*(domain.values for domain in own.values()), indexing="ij", copy=False)
+    cells = dict(zip(own, meshes, strict=True))  # Views: only those that are read get written out.
     if coupling.by_sigma:
         if (sigma := coupling.strength.number()) < 1e-6:
             raise coupling.strength.error(f"sigma must be at least 1e-6, not {sigma:g}")
-        a, b = ((columns[name] - domain.low) / (domain.high - domain.low) for name, domain in own.items())
+        a, b = ((cells[name] - domain.low) / (domain.high - domain.low) for name, domain in own.items())
         weights = portable.exp(-(a - b) * (a - b) / (2.0 * sigma * sigma))
     else:
         parser = Parser(coupling.strength, domains)
         expression = parser.value(Domain(0.0, math.inf))
         if strangers := parser.mentions.keys() - own.keys():
             raise coupling.strength.error(f"the weight reads {listing(sorted(strangers))}, which 'between' lacks")
+        columns = {name: cells[name].ravel() for name in parser.mentions}
         with np.errstate(all="ignore"):
             weights = np.broadcast_to(expression.term.evaluate(columns), meshes[0].size)
         if not (sound := np.isfinite(weights) & (weights >= 0.0)).all():
