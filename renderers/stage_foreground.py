@@ -6,7 +6,7 @@ SURFACE + SHADOWED, which is 0 for the lit room, and higher for whatever lies on
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,7 +80,7 @@ def _mean_of_corners(bundle: Plane, packet: int, field: int) -> Lanes:
 
 
 @inline
-def _push_if_below(foreground: Foreground, count: int, mark: float, y: int, x: int) -> int:
+def _push_if_below(foreground: Foreground, count: int, mark: float, y: Any, x: Any) -> int:
     """Stack a pixel that was painted from its corners, if they show something lower than `mark`."""
     if foreground.planes[np.uint32(y * PLANES + MARK), np.uint32(x)] < mark:  # Unsigned indices need no wrapping.
         foreground.planes[np.uint32(y * PLANES + MARK), np.uint32(x)] = math.inf

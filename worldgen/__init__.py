@@ -1,6 +1,6 @@
 """Declare a causal world in a short spec, and render data sets from it.
 
-The names in `__all__` here, in `worldgen.metrics` and in `worldgen.torch` are the public API.
+The names in `__all__` here and in `metrics`, `torch`, `training` and `adapters` are the public API.
 Every other module is private.
 """
 

@@ -21,7 +21,7 @@ __all__ = ["stream"]
 
 
 def stream(
-    world: World | Dataset,
+    source: World | Dataset,
     batch_size: int = 64,
     *,
     seed: int | None = None,
@@ -39,7 +39,7 @@ def stream(
     that has consumed s batches goes on with `start_step=s`. `rank` and `world_size` come from torch.distributed if it
     is running, or else from the environment's RANK and WORLD_SIZE.
     """
-    data = _endless(world, seed)
+    data = _endless(source, seed)
     batch_size = whole_number("batch_size", batch_size, 1)
     start_step = whole_number("start_step", start_step, 0)
     rank, world_size = _place_among_ranks(rank, world_size)

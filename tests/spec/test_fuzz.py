@@ -151,5 +151,6 @@ def test_interventions():
 def test_conditions():
     choose, world = random.Random(SEED), wg.load(yaml.safe_load(NEWER))
     # The first part nearly always holds, so that no time goes on conditions that no row meets.
-    conditions = (f"scale < 1.24 or ({expression(choose, choose.randint(1, 3))})" for _ in range(ROUNDS))
+    parts = (f"({expression(choose, choose.randint(1, 3))}){choose.choice(['', ' > 0'])}" for _ in range(ROUNDS))
+    conditions = (f"scale < 1.24 or {part}" for part in parts)
     check(conditions, world.given)

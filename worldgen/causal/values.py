@@ -41,7 +41,7 @@ def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str
 def spread_over(domain: Domain, most: int) -> Floats:
     """Up to `most` values, evenly from one end of a domain to the other. A whole cycle has its seam once."""
     if domain.levels:
-        return domain.values[np.unique(np.linspace(0, len(domain.levels) - 1, most).round().astype(int))]
+        return domain.values[np.unique(np.linspace(0, len(domain.levels) - 1, most).round().astype(np.int64))]
     return np.linspace(domain.low, domain.high, most, endpoint=domain.period != domain.high - domain.low)
 
 

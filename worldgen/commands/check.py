@@ -73,7 +73,7 @@ def _level_flaws(binding: Binding, state: State, name: str, steps: Floats) -> It
             same &= np.cumsum(np.triu(~same), axis=1) > 0
         if not unseen[row] and (twins := np.argwhere(np.triu(same, 1))).size:
             twinned[row] = True
-            pairs.update(map(tuple, twins.tolist()))
+            pairs.update((one, other) for one, other in twins.tolist())
     yield from _flaw(name, "cannot be seen", unseen, _explanation(binding, state, name, unseen))
     labels = scene.variables[name].domain.labels
     shown = [

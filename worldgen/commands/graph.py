@@ -9,7 +9,8 @@ from ..spec.scene import Scene, variable_in
 
 def graph_facts(scene: Scene) -> dict[str, Any]:
     """An edge is a cause and an effect. A coupling is a hidden confounder, and so no edge."""
-    edges, lagged = {}, {}
+    edges: dict[tuple[str, str], None] = {}
+    lagged: dict[tuple[str, str], None] = {}
     for name, variable in scene.variables.items():
         for parent in [*variable.mechanism.parents, *(variable.transition or variable.mechanism).parents]:
             (edges if parent in scene.variables else lagged)[variable_in(parent), name] = None

@@ -75,7 +75,7 @@ def _notes(origin: Mapping[str, Any], row: Row, view: int) -> Iterator[tuple[str
     factors, kind = origin["columns"]["factors"], origin["recipe"]["kind"]
 
     def of_step(key: str) -> NDArray[Any]:
-        return np.atleast_2d(row[key])[view - 1 if row[key].ndim == 2 else 0]
+        return np.asarray(row[key][view - 1] if row[key].ndim == 2 else row[key])
 
     if "environment" in row:
         yield "environment", str(row["environment"])

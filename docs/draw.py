@@ -1,0 +1,82 @@
+"""Draw the manual's pictures again: python docs/draw.py"""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from numpy.typing import NDArray
+from PIL import Image
+
+import worldgen as wg
+from worldgen.commands.main import main as command
+from worldgen.pictures.layers import picture_of
+from worldgen.pictures.page import GAP, INK, LINE, blank_page, font
+
+DOCS = Path(__file__).parent
+ACROSS, SIDE = 8, 96
+
+
+def strips(name: str, lines: Mapping[str, Iterable[NDArray[Any]]]) -> None:
+    """A line of images under each heading."""
+    pitch = SIDE + LINE + 2 * GAP
+    sheet, pen = blank_page("", ACROSS * (SIDE + GAP) + GAP, len(lines) * pitch + GAP)
+    for line, (heading, images) in enumerate(lines.items()):
+        pen.text((GAP, line * pitch + GAP), heading, INK, font())
+        for place, image in enumerate(images):
+            corner = GAP + place * (SIDE + GAP), line * pitch + LINE + GAP + 3
+            sheet.paste(Image.fromarray(image).resize((SIDE, SIDE), Image.Resampling.NEAREST), corner)
+    sheet.save(DOCS / "pictures" / f"{name}.png", optimize=True)
+
+
+def seeing_and_doing() -> None:
+    spec = re.findall(r"```yaml\n(.*?)```", (DOCS / "interventions.md").read_text(), re.DOTALL)[0]
+    world = wg.load(yaml.safe_load(spec), size=SIDE)
+    batch = world.samples(ACROSS)[:]
+    batches = {
+        "batch = world.samples(8)[:]": batch,
+        'world.counterfactual(batch, do={"shape": "sphere"})': world.counterfactual(batch, do={"shape": "sphere"}),
+        """world.given("shape == 'sphere'")""": world.given("shape == 'sphere'").samples(ACROSS)[:],
+        'world.do(shape="sphere")': world.do(shape="sphere").samples(ACROSS)[:],
+    }
+    strips("seeing-and-doing", {heading: rows["image"] for heading, rows in batches.items()})
+
+
+def sequences() -> None:
+    world = wg.load("causal3d-temporal", size=SIDE)
+    films = world.sequences(2, frames=ACROSS)[:]
+    other = world.counterfactual(films, do={"wall_hue": "wall_hue + 0.5"}, frame=2)
+    lines = {}
+    for row in range(2):
+        lines[f"sequence {row}"] = films["image"][row]
+        lines[f"sequence {row}, had the wall's hue been turned half way round in the third frame"] = other["image"][row]
+    strips("sequences", lines)
+
+
+def gallery() -> None:
+    lines = {}
+    for name in "shapes3d shapes3d-confounded chain three-objects causal3d causal3d-temporal sprites mixing".split():  # noqa: SIM905
+        batch = wg.load(name, size=SIDE).samples(ACROSS)[:]
+        for number, key in enumerate(list(batch)[: list(batch).index("factors")]):
+            pictures = [picture_of({key: row}, {key: np.ndim(row) > 1}) for row in batch[key]]
+            lines[f"{name}: {key}" if number else name] = pictures
+    strips("gallery", lines)
+
+
+def previews() -> None:
+    for name, flags in {
+        "preview": "shapes3d -n 8",
+        "traversals": "shapes3d --traversals",
+        "pairs": "shapes3d -n 4 --change 1",
+        "joint": "shapes3d-confounded --joint floor_hue,object_hue,scale,shape",
+    }.items():
+        scene, *rest = flags.split()
+        if status := command(["preview", scene, str(DOCS / "pictures" / f"{name}.png"), "--overwrite", *rest]):
+            raise SystemExit(status)
+
+
+if __name__ == "__main__":
+    for draw in seeing_and_doing, sequences, gallery, previews:
+        draw()
