@@ -18,7 +18,11 @@ VERSION = 1
 
 Words: TypeAlias = NDArray[np.uint64]
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+# As arrays, which NumPy takes in half the time of scalars. In a small batch that is most of an operation's cost.
+_GOLDEN, _FIRST, _SECOND, _12, _27, _30, _31 = (
+    np.array(number, np.uint64)
+    for number in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 12, 27, 30, 31)
+)
 
 
 def checked_seed(seed: Any) -> int:
@@ -33,9 +37,12 @@ def key(*parts: Any) -> tuple[int, int]:
 
 def mix(words: Words) -> Words:
     """SplitMix64's finaliser (Steele, Lea and Flood 2014): a bijection in which each bit depends on all."""
-    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> np.uint64(31))
+    mixed: Words = words ^ (words >> _30)
+    mixed *= _FIRST
+    mixed ^= mixed >> _27
+    mixed *= _SECOND
+    mixed ^= mixed >> _31
+    return mixed
 
 
 class Streams:
@@ -46,13 +53,15 @@ class Streams:
 
     def words(self, rows: NDArray[np.int64], view: int = 0, attempt: NDArray[np.int64] | int = 0) -> Words:
         """Shape (rows, names). Views and attempts are below 2**32; `attempt` may have one for each row."""
-        counter = (np.array(attempt, np.uint64).reshape(-1, 1) | np.uint64(view << 32)) * _GOLDEN
-        return mix((mix(rows.astype(np.uint64)[:, None] * _GOLDEN + self._offsets) ^ self._masks) + counter)
+        words = mix(rows.astype(np.uint64)[:, None] * _GOLDEN + self._offsets) ^ self._masks
+        if view or not isinstance(attempt, int) or attempt:
+            words += (np.array(attempt, np.uint64).reshape(-1, 1) | np.uint64(view << 32)) * _GOLDEN
+        return mix(words)
 
 
 def uniform(words: Words) -> NDArray[np.float64]:
     """Strictly between 0 and 1, and symmetric about a half."""
-    return ((words >> np.uint64(12)).astype(np.float64) + 0.5) * 2.0**-52
+    return ((words >> _12).view(np.int64) + 0.5) * 2.0**-52  # Signed numbers convert faster.
 
 
 def below(words: Words, count: int) -> NDArray[np.int64]:

@@ -1,6 +1,6 @@
 """One variable's values, as a pure function of its parents' values and its own noise words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -48,6 +48,30 @@ def outcome(
                 theirs = scene.domain_of(parent)
                 line = line * len(theirs.levels) + theirs.positions(columns[parent])
             return by_weight(domain, words, weights, line)
+
+
+class Uniforms:
+    """Uniform numeric variables, drawn together as `outcome` draws each. In a small batch that is far quicker."""
+
+    def __init__(self, scene: Scene, names: Iterable[str]) -> None:
+        self.names = frozenset(names)
+        domains = {scene.column[name]: scene.variables[name].domain for name in sorted(self.names)}
+        ranges = {place: domain for place, domain in domains.items() if not domain.levels}
+        levelled = {place: domain for place, domain in domains.items() if domain.levels}
+        self._ranges, self._levelled = np.array(list(ranges), np.intp), np.array(list(levelled), np.intp)
+        self._lows = np.array([[domain.low] for domain in ranges.values()])
+        self._spans = np.array([[domain.high - domain.low] for domain in ranges.values()])
+        counts = np.array([[len(domain.levels)] for domain in levelled.values()], np.int64)
+        self._counts, self._starts = counts.astype(np.float64), counts.cumsum(axis=0) - counts
+        self._levels = np.array([level for domain in levelled.values() for level in domain.levels])
+
+    def fill(self, values: Floats, words: rng.Words) -> None:
+        """Both have a line for each variable."""
+        if len(self._ranges):
+            values[self._ranges] = self._lows + self._spans * rng.uniform(words[self._ranges])
+        if len(self._levelled):
+            positions = (rng.uniform(words[self._levelled]) * self._counts).astype(np.int64)
+            values[self._levelled] = self._levels[self._starts + positions]
 
 
 def clipped_shares(scene: Scene, columns: Mapping[str, Floats], words: rng.Words, rows: Rows) -> dict[str, float]:

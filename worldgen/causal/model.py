@@ -15,10 +15,10 @@ from .. import rng
 from ..errors import Location
 from ..portable import Floats
 from ..spec.interventions import Change
-from ..spec.mechanisms import Formula, Mechanism
+from ..spec.mechanisms import Formula, Mechanism, Uniform
 from ..spec.scene import Scene, causal_order
 from .coupled import draw_group
-from .mechanisms import Rows, value_of
+from .mechanisms import Rows, Uniforms, value_of
 
 RENDERER_STREAM = "<renderer>"  # No variable can have this name.
 
@@ -83,6 +83,9 @@ class Model:
         self.order = causal_order(self.parents)
         self._place = {name: place for place, name in enumerate(self.order)}
         self._coupled = {name: group for group in scene.groups for name in group.names}
+        uniform = {name for name, mechanism in self._own.items() if isinstance(mechanism, Uniform)}
+        numeric = {name for name, variable in scene.variables.items() if not variable.domain.labels}
+        self._uniforms = Uniforms(scene, (uniform & numeric) - self._coupled.keys())
 
     def keeps_own_mechanism(self, name: str) -> bool:
         """Whether the scene's mechanism still has a say in the variable, if only beneath a shift."""
@@ -135,13 +138,19 @@ class Model:
         jointly: dict[str, Floats] = {}
 
         def apply(name: str, mechanism: Mechanism, own_words: rng.Words, where: Mask | None) -> None:
-            if where is None:
+            if where is None or where.all():
                 columns[name][:] = value_of(scene, name, mechanism, columns, own_words, rows)
             elif where.any():  # Elsewhere the mechanism might fail, on values that it was never meant to see.
                 parents = {parent: columns[parent][where] for parent in mechanism.parents}
                 columns[name][where] = value_of(scene, name, mechanism, parents, own_words[where], rows[where])
 
-        for name in self.order if order is None else order:
+        order = self.order if order is None else order
+        drawn = self._uniforms.names if len(order) == len(self.order) else frozenset()
+        if drawn:
+            self._uniforms.fill(values, words.T)
+        for name in order:
+            if name in drawn and name not in instead and name not in self.links and name not in settings:
+                continue
             place, steps = scene.column[name], _needed_rows(settings.get(name, ()))
             if name in instead:
                 values[place] = instead[name]
@@ -149,7 +158,7 @@ class Model:
                 if name not in jointly:
                     jointly |= draw_group(scene, self._coupled[name], words, {})
                 values[place] = jointly[name]
-            elif name in self._own:
+            elif name in self._own and name not in drawn:
                 apply(name, self._own[name], words[:, place], steps[0])
             for change, key in self.links.get(name, ()):
                 apply(name, change.mechanism, rng.mix(words[:, place] ^ np.uint64(key)), steps[0])

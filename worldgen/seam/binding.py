@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
-from ..errors import WorldgenError, listing, unknown
+from ..errors import SpecError, WorldgenError, listing, unknown
 from ..portable import Floats
 from ..spec.domains import Domain, labelled
 from ..spec.expressions import Parser, constant
@@ -50,6 +50,14 @@ class Binding:
         self._expressions = {name: self._bind(name, written.get(name)) for name in renderer.inputs}
         self.variables_read = {name for bound in self._expressions.values() for name in bound.term.variables()}
         self._check_that_variables_show(written)
+        self._tables = {name: found for name in self._expressions if (found := self._tabulated(name))}
+        self._direct = {
+            name: str(bound.term.leaf)
+            for name, bound in self._expressions.items()
+            if bound.term.operation == "variable" and name not in self._tables
+        }
+        self._lows = np.array([[self._domains[name].low] for name in self._direct])
+        self._highs = np.array([[self._domains[name].high] for name in self._direct])
         self.outputs = self._chosen_outputs()
         self.main = next(iter(self.outputs))  # The key that a model sees.
         self._shapes = {key: scene.size * out.per_pixel + out.shape for key, out in self.outputs.items()}
@@ -146,7 +154,23 @@ class Binding:
         return not self._domains[name].labels and bool(self._expressions[name].term.arguments)
 
     def inputs(self, columns: Mapping[str, Floats], rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
-        return {name: self._input(name, columns, rows) for name in self._expressions}
+        """Each is a copy, which a renderer may change. The common cases take a short way, for small batches' sake."""
+        found = {name: table[columns[variable].astype(np.intp)] for name, (variable, table) in self._tables.items()}
+        if self._direct:
+            block = np.array([columns[variable] for variable in self._direct.values()])
+            if ((block >= self._lows) & (block <= self._highs)).all():
+                found.update(zip(self._direct, block, strict=True))
+        return {name: found[name] if name in found else self._input(name, columns, rows) for name in self._expressions}
+
+    def _tabulated(self, name: str) -> tuple[str, NDArray[Any]] | None:
+        """For an input that reads one labelled variable: that, and the input's value for each label."""
+        read = set(self._expressions[name].term.variables())
+        if len(read) != 1 or not (domain := self.scene.domain_of(variable := read.pop())).labels:
+            return None
+        try:
+            return variable, self._input(name, {variable: domain.values}, np.arange(len(domain.labels)))
+        except SpecError:  # Only a row with that label fails, and the error names it.
+            return None
 
     def _input(self, name: str, columns: Mapping[str, Floats], rows: NDArray[np.int64]) -> NDArray[Any]:
         domain, expression = self._domains[name], self._expressions[name]
@@ -157,7 +181,7 @@ class Binding:
             return values.astype(np.int64)
         inside = (values >= domain.low) & (values <= domain.high)
         if inside.all():
-            return values.copy()  # It may be the batch's own column, and a renderer may change its inputs.
+            return values.copy()
         slack = (domain.period or 0.0) + 1e-9 * max(abs(domain.low), abs(domain.high))
         near = (values >= domain.low - slack) & (values <= domain.high + slack)
         expression.require(
@@ -189,8 +213,10 @@ class Binding:
                 MappingProxyType({name: layer[part] for name, layer in out.items()}),  # To fill, not to replace.
             )
 
-        if count:
+        if jobs > 1:
             run_all(render_part, range(jobs), jobs)
+        elif count:
+            self.renderer.render(inputs, words, MappingProxyType(out))
         return out
 
 
