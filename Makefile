@@ -11,7 +11,7 @@ demo: .venv/installed
 	$(BIN)/worldgen preview shapes3d demo/traversals.gif --overwrite
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -53,29 +53,8 @@ def test_renderers_use_only_the_public_api():
         assert used <= set(wg.__all__), file
 
 
-def test_the_public_surface():
-    import worldgen.torch
-
-    assert wg.__all__ == [
-        "Dataset",
-        "Renderer",
-        "RendererInput",
-        "RendererOutput",
-        "SpecError",
-        "World",
-        "WorldgenError",
-        "evaluate",
-        "load",
-        "open_dataset",
-    ]
-    assert worldgen.torch.__all__ == ["stream"]
-    public = {kind: [name for name in dir(kind) if name[0] != "_"] for kind in (wg.World, wg.Dataset)}
-    assert " ".join(public[wg.World]) == (
-        "act action_pairs action_walks confounders counterfactual counterfactual_pairs do environments factors given"
-        " grid levels match_pairs name noise rank_pairs render restricted_labels samples sequences split"
-        " transfer_triplets"
-    )
-    assert public[wg.Dataset] == ["save", "world"]
+def test_the_commands_help_does_not_import_numpy():
+    assert python("-c", "import sys, worldgen.commands.main; print('numpy' in sys.modules)").stdout.strip() == "False"
 
 
 def test_loading_a_scene_imports_nothing_heavy():

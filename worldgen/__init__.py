@@ -4,13 +4,12 @@ The names in `__all__` here and in `metrics`, `torch`, `training` and `adapters`
 Every other module is private.
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from .checkout import ROOT as _ROOT
-from .datasets import Dataset
 from .errors import SpecError, WorldgenError
-from .evaluation import evaluate
-from .seam.protocol import Renderer, RendererInput, RendererOutput
 from .version import __version__ as __version__
-from .world import World, load, open_dataset
 
 __all__ = [
     "Dataset",
@@ -27,3 +26,28 @@ __all__ = [
 
 if _ROOT is not None:
     __path__.append(str(_ROOT))
+
+if _typing.TYPE_CHECKING:
+    from .datasets import Dataset
+    from .evaluation import evaluate
+    from .seam.protocol import Renderer, RendererInput, RendererOutput
+    from .world import World, load, open_dataset
+else:
+    # Imported at first use, so that `worldgen --help` does not wait for NumPy.
+    _HOMES = {
+        "Dataset": "datasets",
+        "evaluate": "evaluation",
+        **dict.fromkeys(("Renderer", "RendererInput", "RendererOutput"), "seam.protocol"),
+        **dict.fromkeys(("World", "load", "open_dataset"), "world"),
+    }
+
+    def __getattr__(name: str) -> object:
+        if name in ("adapters", "metrics", "training"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = found = getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return found
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
