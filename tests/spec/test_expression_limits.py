@@ -6,6 +6,7 @@ import worldgen as wg
 from tests.helpers import draw, scene_of
 
 UNIT = {"range": [0, 1]}
+LONG = f"max({'0,' * 900}0)"
 
 
 @pytest.mark.parametrize("text", ["(0 < " * 30 + "a" + " < 1)" * 30, "(" * 12 + "a" + " in [0, 1, 0, 1, 0, 1])" * 12])
@@ -14,9 +15,16 @@ def test_comparisons_that_multiply(text):
         scene_of(factors={"a": UNIT, "b": UNIT | {"is": text}})
 
 
-def test_many_long_expressions():
+@pytest.mark.parametrize("mechanism", [{"is": LONG}, {"next": LONG}, {"next": {"is": LONG}}])
+def test_many_long_expressions(mechanism):
     with pytest.raises(wg.SpecError, match="100,000 characters in all"):
-        scene_of(factors={f"v{i}": UNIT | {"is": f"max({'0,' * 900}0)"} for i in range(200)})
+        scene_of(factors={f"v{i}": UNIT | mechanism for i in range(200)})
+
+
+def test_the_steps_of_all_variables_count_together():
+    costly = UNIT | {"is": "(0 < " * 11 + "a" + " < 1)" * 11}
+    with pytest.raises(wg.SpecError, match=r"factors\.v\d: .* and those before it have more than 20,000 steps"):
+        scene_of(factors={"a": UNIT} | {f"v{i}": costly for i in range(250)})
 
 
 def test_a_long_name():

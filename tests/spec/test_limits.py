@@ -9,6 +9,7 @@ from tests.helpers import ROOT, scene_of
 
 CHAIN = (ROOT / "scenes" / "chain.yaml").read_text()
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 10}]\n" for i in range(12))
+DEEP_ALIASES = "a0: &a0 x\n" + "".join(f"a{i + 1}: &a{i + 1} [{'[' * 20}*a{i}{']' * 20}, x]\n" for i in range(60))
 
 
 @pytest.mark.parametrize(
@@ -18,6 +19,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 10}]
         ("#" * 1_000_001, "larger than"),
         ("a: " + "[" * 100_000, "nest"),
         ("a: " + "[" * 600 + "]" * 600, "nested more than"),
+        (DEEP_ALIASES + "factors: {for i in 1..2: {v<i>: *a60}}", "nested more than"),
         (ALIASES, "counting each use of an alias"),
         (f"a: [&a 0.{'1' * 500_000}, {'*a, ' * 9000}]", "4,000,000 characters"),
         ("worldgen: 1\nfactors:\n" + "".join(f"  v{i}: x\n" for i in range(2000)), "at most 256"),

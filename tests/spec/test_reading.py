@@ -79,6 +79,24 @@ def test_commas_that_only_separate(levels):
     assert read_scene(from_yaml(spec.encode(), "a.yaml")).domains["a"].levels == (0, 5, 7)
 
 
+def with_expression(text):
+    return f"worldgen: 1\nfactors:\n  é: {{range: [0, 9]}}\n  b:\n    range: [0, 9]\n    is: {text}".encode()
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [("truncnormal(0,5, 0,1)", 21), ("beta(2,5, 1,5)", 14), ("max(é, é - 0,5)", 16), ("é in [0,5, 2]", 15)],
+)
+def test_a_decimal_comma_that_would_pass_for_more_arguments(text, column):
+    with pytest.raises(wg.SpecError, match=f"^a.yaml:6:{column}: .*'.,5' could be one number or two"):
+        read_scene(from_yaml(with_expression(text), "a.yaml"))
+
+
+@pytest.mark.parametrize("text", ["clip(é, 0,5)", "uniform(0,5)", "beta(2,5,1,5)", "beta(2, 5, 0,9)", "max(0,5, 0.5)"])
+def test_arguments_that_can_be_read_in_one_way(text):
+    assert read_scene(from_yaml(with_expression(text), "a.yaml")).variables["b"].canonical["is"] == text
+
+
 def test_a_comment_as_javascript_writes_it():
     with pytest.raises(wg.SpecError, match=r"a\.json:2:3: a comment starts with '#'"):
         from_yaml(b'{\n  // a note\n  "worldgen": 1\n}', "a.json")

@@ -5,12 +5,14 @@ in quotes, or bare where no variable has its name.
 """
 
 import ast
+import itertools
 import math
 import re
 import unicodedata
 import warnings
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
@@ -53,14 +55,24 @@ def _rewritten(tree: ast.expr, replace: Callable[[ast.AST], ast.AST]) -> ast.exp
     return cast(ast.expr, Rewriter().visit(tree))
 
 
+@dataclass
+class Steps:
+    """The work of reading one expression, or several that share a limit."""
+
+    taken: int = 0
+
+
 class Parser:
     """Reads one scalar of a spec as an expression over the given variables."""
 
-    def __init__(self, node: Node, variables: Mapping[str, Domain], period: float | None = None) -> None:
+    def __init__(
+        self, node: Node, variables: Mapping[str, Domain], period: float | None = None, steps: Steps | None = None
+    ) -> None:
         self._period = period  # Of the result.
         self._labels: dict[tuple[int, int | None], str] = {}  # Those read so far, by their place in the text.
         self._node = node
-        self._steps = 0
+        self._steps = steps or Steps()
+        self._steps_before = self._steps.taken
         self._variables = variables
         self._indent = len(node.text()) - len(node.text().lstrip())
         self.text = node.text().strip().replace("\n", " ")
@@ -86,6 +98,7 @@ class Parser:
                 if keywords or len(arguments) not in DISTRIBUTIONS[name].counts:
                     hint = " (decimals take a point, not a comma)" * bool(re.search(r"\d,\d", self.text))
                     raise self._error(call, f"write this draw as {DISTRIBUTIONS[name].usage}, without keywords{hint}")
+                self._refuse_decimal_commas(arguments, DISTRIBUTIONS[name].counts)
                 return name, tuple(self._expression(self._number, argument) for argument in arguments)
         return None
 
@@ -181,12 +194,33 @@ class Parser:
         return Term("variable", leaf=tree.id)
 
     def _count(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > limits.EXPRESSION_STEPS:
+        self._steps.taken += steps
+        if self._steps.taken > limits.EXPRESSION_STEPS:
+            what = "this expression and those before it have" if self._steps_before else "the expression has"
             raise self._node.error(
-                f"with each comparison written out, the expression has more than {limits.EXPRESSION_STEPS:,} steps;"
+                f"with each comparison written out, {what} more than {limits.EXPRESSION_STEPS:,} steps;"
                 " give a part of it a variable of its own"
             )
+
+    def _refuse_decimal_commas(self, items: list[ast.expr], counts: Container[int]) -> None:
+        """As in `truncnormal(0,5, 0,1)`, which is also right with two arguments, and is spaced as if it had two."""
+        if not self._tight_commas:
+            return
+        text = self.text.encode()
+        spaced = any(b" " in text[a.end_col_offset : b.col_offset] for a, b in itertools.pairwise(items))
+        tight = [item for item in items[:-1] if item.end_col_offset in self._tight_commas]
+        if tight and spaced and len(items) - len(tight) in counts:
+            raise self._error(
+                tight[0],
+                f"{quoted(self._tight_commas[tight[0].end_col_offset])} could be one number or two: decimals take a"
+                " point, not a comma, and a comma between values takes a space after it",
+            )
+
+    @cached_property
+    def _tight_commas(self) -> dict[int | None, str]:
+        """Each `0,5` by the place of its comma; none if the text shows that its writer uses decimal points."""
+        pairs = () if re.search(r"\d\.|\.\d", self.text) else re.finditer(rb"\b(\d+),\d+\b", self.text.encode())
+        return {pair.end(1): pair[0].decode() for pair in pairs}
 
     def _number(self, tree: ast.expr) -> Term:
         self._count(1)
@@ -219,6 +253,7 @@ class Parser:
                 if keywords or not least <= len(arguments) <= (most or len(arguments)):
                     count = f"{least} argument{'s' * (least > 1)}{'' if most else ' or more'}"
                     raise self._error(tree, f"{name} takes {count}, without keywords")
+                self._refuse_decimal_commas(arguments, range(least, most or len(arguments)))
                 period = (constant(self._period),) if name == "lerp" and self._period else ()
                 return Term(name, (*map(self._number, arguments), *period))
         return self._choice(self._number, tree, "a number")
@@ -297,6 +332,7 @@ class Parser:
         if isinstance(operator, ast.In | ast.NotIn):
             if not isinstance(right, ast.List | ast.Tuple | ast.Set) or not right.elts:
                 raise self._error(right, "'in' takes a list of values, as in shape in ['cube', 'sphere']")
+            self._refuse_decimal_commas(right.elts, range(len(right.elts)))
             found = Term("or", tuple(self._comparison(left, ast.Eq(), item) for item in right.elts))
             return found if isinstance(operator, ast.In) else Term("not", (found,))
         if type(operator) not in _COMPARISONS:

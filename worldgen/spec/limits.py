@@ -2,7 +2,7 @@
 
 FILE_BYTES = 1_000_000
 NESTING = 32
-VALUES = 100_000  # Scalars, lists and mappings, with aliases and repeats expanded.
+VALUES = 50_000  # Scalars, lists and mappings, with aliases and repeats expanded.
 CHARACTERS = 4_000_000  # In all scalars, with aliases and repeats expanded.
 VARIABLES = 256
 INPUTS = 1_024  # Under render.inputs.
@@ -11,7 +11,8 @@ ALL_LEVELS = 100_000
 TABLE_CELLS = 20_000  # In all tables and weights together.
 EXPRESSION_LENGTH = 2_000
 EXPRESSION_DEPTH = 100
-EXPRESSION_STEPS = 20_000  # A chained comparison, or `in`, reads an operand again for each comparison.
+# In one expression, and in all of a scene's variables. A chained comparison, or `in`, reads an operand again and again.
+EXPRESSION_STEPS = 20_000
 ALL_EXPRESSIONS = 100_000  # Characters, in all of a scene's variables.
 NAME_LENGTH = 200
 NUMBER = 1e15

@@ -12,7 +12,7 @@ from ..portable import Floats
 from . import limits
 from .distributions import DISTRIBUTIONS
 from .domains import Domain
-from .expressions import Parser, constant
+from .expressions import Parser, Steps, constant
 from .nodes import Node
 from .operations import Expression
 
@@ -50,7 +50,7 @@ Mechanism: TypeAlias = Uniform | Formula | Draw | Table
 
 
 def read_mechanism(
-    fields: Mapping[str, Node], domain: Domain, variables: Mapping[str, Domain]
+    fields: Mapping[str, Node], domain: Domain, variables: Mapping[str, Domain], steps: Steps | None = None
 ) -> tuple[Mechanism, dict[str, Any]]:
     """The mechanism among a variable's fields, and its canonical form."""
     if ("given" in fields) != ("table" in fields):
@@ -62,7 +62,7 @@ def read_mechanism(
         raise fields[kinds[1]].error(f"a variable has one mechanism, but this has both {kinds[0]!r} and {kinds[1]!r}")
     node = fields[kinds[0]]
     if kinds == ["is"]:
-        parser = Parser(node, variables, domain.period)
+        parser = Parser(node, variables, domain.period, steps)
         return read_expression(parser, domain, node.location), {"is": parser.text}
     if not domain.levels:
         raise node.error("weights need 'levels' or 'labels'; give a range a distribution with 'is'")

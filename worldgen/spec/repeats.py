@@ -86,9 +86,10 @@ class _Expander:
             return node._replace(content=[self._copy(item, numbers) for item in node.items()])
         if not isinstance(node.content, str):
             return _mapping(node, (Entry(self._copy(k, numbers), self._copy(v, numbers)) for k, v in node.entries()))
-        content = _PLACEHOLDER.sub(lambda found: numbers.get(found[1], found[0]), node.content)
-        # Padded, so that what follows keeps its column.
-        written = _PLACEHOLDER.sub(lambda found: numbers.get(found[1], found[0]).ljust(len(found[0])), node.written)
+        content, written = node.content, node.written
+        for index, number in numbers.items() if "<" in content else ():
+            content = content.replace(f"<{index}>", number)
+            written = written.replace(f"<{index}>", number.ljust(len(index) + 2))  # What follows keeps its column.
         return Node(content, node.location, written)
 
 

@@ -13,7 +13,7 @@ from ..errors import Location, SpecError, quoted
 from . import domains, limits, mechanisms
 from .couplings import Group, read_couplings
 from .domains import Domain
-from .expressions import Parser, previous
+from .expressions import Parser, Steps, previous
 from .mechanisms import Mechanism, Table
 from .nodes import Node
 
@@ -104,6 +104,8 @@ def read_scene(root: Node) -> Scene:
             raise value.error(f"this worldgen reads version {VERSION} of the spec language, not {value.text()}")
     fields = root.fields(_KEYS, required=("worldgen", "factors"))
     fields = {key: value for key, value in fields.items() if key == "factors" or not value.is_empty}
+    render = fields["render"].fields(("renderer", "size", "inputs", "layers")) if "render" in fields else {}
+    size = read_size(render["size"]) if "size" in render else (64, 64)  # Before the parts that can be slow.
     variables = _read_variables(fields)
     factors = {name: (v.domain, v.mechanism) for name, v in variables.items() if v.section == "factors"}
     groups, couplings = read_couplings(fields["couplings"], factors) if "couplings" in fields else ((), [])
@@ -111,7 +113,6 @@ def read_scene(root: Node) -> Scene:
         raise moving[0].error(f"{moving[0].text()!r} is coupled, so it cannot have 'next'; use a confounder")
     causal_order({name: (v.transition or v.mechanism).parents for name, v in variables.items()})
     name = fields.get("name", Node(PurePath(root.location.file).stem.strip("<> ") or "spec", root.location))
-    render = fields["render"].fields(("renderer", "size", "inputs", "layers")) if "render" in fields else {}
     return Scene(
         name=name.line_of_text(),
         variables=variables,
@@ -120,7 +121,7 @@ def read_scene(root: Node) -> Scene:
         couplings=couplings,
         holdout=_checked_condition(fields["holdout"], variables) if "holdout" in fields else None,
         renderer=render.get("renderer", Node("room", root.location)),
-        size=read_size(render["size"]) if "size" in render else (64, 64),
+        size=size,
         inputs=render.get("inputs", Node({}, root.location)),
         layers=tuple(render["layers"].items()) if "layers" in render and not render["layers"].is_empty else (),
     )
@@ -146,7 +147,7 @@ def _read_variables(top: Mapping[str, Node]) -> dict[str, Variable]:
                 fields["is"] = fields["is"].under(value.location.key)
             domain_of[name], domain_node, canonical = domains.read_domain(value, fields)
             declared[name] = section, key, fields, domain_node, canonical
-            characters += sum(len(fields[field].content) for field in ("is", "next") if field in fields)
+            characters += sum(_expression_length(fields[field]) for field in ("is", "next") if field in fields)
             if characters > limits.ALL_EXPRESSIONS:
                 raise key.error(f"the scene's expressions are longer than {limits.ALL_EXPRESSIONS:,} characters in all")
             levels += len(domain_of[name].levels)
@@ -157,18 +158,18 @@ def _read_variables(top: Mapping[str, Node]) -> dict[str, Variable]:
             raise top["factors"].error("a scene needs at least one factor")
 
     variables = {}
-    cells = 0
+    cells, steps = 0, Steps()
     sections = {alias: declared[name][0] for name in declared for alias in (name, previous(name))}
     in_time = domain_of | {previous(name): domain for name, domain in domain_of.items()}
     for name, (section, key, fields, domain_node, canonical) in declared.items():
         for label in domain_node.items() if domain_of[name].labels else ():
             if label.text() in declared:
                 raise label.error(f"the label {label.text()!r} is also the name of a variable")
-        mechanism, written = mechanisms.read_mechanism(fields, domain_of[name], domain_of)
+        mechanism, written = mechanisms.read_mechanism(fields, domain_of[name], domain_of, steps)
         transition = None
         if node := fields.get("next"):
             parts = node.fields(mechanisms.KEYS) if node.is_mapping else {"is": node}
-            transition, written["next"] = mechanisms.read_mechanism(parts, domain_of[name], in_time)
+            transition, written["next"] = mechanisms.read_mechanism(parts, domain_of[name], in_time, steps)
         for own in filter(None, (mechanism, transition)):
             check_parents(section, own, sections)
             cells += own.weights.size if isinstance(own, Table) else 0
@@ -177,6 +178,13 @@ def _read_variables(top: Mapping[str, Node]) -> dict[str, Variable]:
         canonical |= written
         variables[name] = Variable(section, domain_of[name], mechanism, key, domain_node, canonical, transition)
     return variables
+
+
+def _expression_length(node: Node) -> int:
+    """`next` is an expression, or a mapping that may have one."""
+    if node.is_mapping:
+        return sum(len(value.content) for key, value in node.entries() if key.text() == "is")
+    return len(node.content)
 
 
 def check_parents(section: str, mechanism: Mechanism, sections: Mapping[str, str]) -> None:

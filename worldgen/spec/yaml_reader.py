@@ -73,7 +73,8 @@ class _Composer:
         self._text = text
         self._file = file
         self._events: Iterator[Any] = yaml.parse(text, _LOADER)
-        self._anchors: dict[str, tuple[Node, int, int]] = {}  # With the values and characters that each stands for.
+        self._anchors: dict[str, tuple[Node, int, int, int]] = {}  # With the values, characters and nesting in each.
+        self._deepest = 0  # Within the node that is being read.
         self._tally = Tally()
 
     def document(self) -> Node:
@@ -94,9 +95,11 @@ class _Composer:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise SpecError(f"the alias *{event.anchor} has no finished anchor before it", location)
-            node, values, characters = self._anchors[event.anchor]
-            tally.add(location, values=values, characters=characters, depth=depth)
+            node, values, characters, nesting = self._anchors[event.anchor]
+            tally.add(location, values=values, characters=characters, depth=depth + nesting)
+            self._deepest = max(self._deepest, depth + nesting)
             return node
+        deepest_before, self._deepest = self._deepest, depth
         is_scalar = isinstance(event, yaml.ScalarEvent)
         tally.add(location, characters=event.end_mark.index - start if is_scalar else 0, depth=depth)
         if event.tag not in _PLAIN_TAGS:
@@ -113,7 +116,9 @@ class _Composer:
         else:
             node = Node(event.value, location, self._text[start : event.end_mark.index])
         if event.anchor is not None:
-            self._anchors[event.anchor] = node, tally.values - values_before, tally.characters - characters_before
+            size = tally.values - values_before, tally.characters - characters_before, self._deepest - depth
+            self._anchors[event.anchor] = node, *size
+        self._deepest = max(self._deepest, deepest_before)
         return node
 
     def _children(self, depth: int) -> list[Node]:
