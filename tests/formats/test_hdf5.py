@@ -153,6 +153,15 @@ def test_an_edited_file_is_refused(saved, tmp_path, edit, message):
         wg.open_dataset(path)[:10]
 
 
+def test_a_conversion_keeps_its_shards_when_the_file_is_damaged(saved, tmp_path):
+    path = shutil.copy(saved[0], tmp_path)
+    with h5py.File(path, "r+") as file:
+        file["labels"][1050, 0] = 0.123
+    with pytest.raises(wg.WorldgenError, match="row 1050"):
+        wg.open_dataset(path).save(tmp_path / "a.zarr", threads=1)
+    assert (tmp_path / "a.zarr/index/done/0.json").exists()
+
+
 def test_a_worker_refuses_a_file_that_was_replaced(confounded, tmp_path):
     confounded.samples(5).save(tmp_path / "a.h5")
     sent = pickle.dumps(wg.open_dataset(tmp_path / "a.h5"))

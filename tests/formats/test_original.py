@@ -8,6 +8,7 @@ import pytest
 
 import worldgen as wg
 from tests.helpers import assert_same, take
+from worldgen.commands.main import main
 
 RANDOM = np.random.default_rng(0)
 IMAGES = RANDOM.integers(256, size=(40, 64, 64, 3), dtype=np.uint8)
@@ -38,6 +39,26 @@ def test_its_world_is_shapes3d_and_survives_conversion(tmp_path, shapes3d):
         assert_same(data[:], BATCH)
         with pytest.warns(UserWarning, match="may differ"):
             assert_same(data.world.samples(4)[:], shapes3d.samples(4)[:])
+
+
+def test_a_conversion_is_not_resumed_from_another_file(tmp_path):
+    wg.open_dataset(write(tmp_path / "a.h5")).save(tmp_path / "copy.zarr")
+    wg.open_dataset(tmp_path / "a.h5").save(tmp_path / "copy.zarr", resume=True)
+    with pytest.raises(wg.WorldgenError, match="two kinds of rows"):
+        wg.open_dataset(write(tmp_path / "b.h5", IMAGES[::-1])).save(tmp_path / "copy.zarr", resume=True)
+
+
+def test_info_says_that_another_program_made_it(tmp_path, capsys):
+    wg.open_dataset(write(tmp_path / "a.h5")).save(tmp_path / "copy.zarr")
+
+    def info(name, *flags):
+        assert main(["info", str(tmp_path / name), *flags]) == 0
+        return capsys.readouterr().out
+
+    assert "store" not in info("a.h5")
+    assert "worldgen did not write" in info("a.h5")
+    assert '"format_version": null' in info("a.h5", "--json")
+    assert "format version 1, from another program" in info("copy.zarr")
 
 
 @pytest.mark.parametrize("labels", [LABELS[:, :5], LABELS + 0.01, LABELS * np.nan])

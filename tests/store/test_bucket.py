@@ -81,7 +81,7 @@ def test_an_interrupted_store_is_resumed(s3, url, prefix, monkeypatch):
     s3.delete_object(Bucket="data", Key=f"{prefix}/levels/c/0/0")
     renderer.rows = 0
     data.save(url, resume=True, threads=1)
-    assert renderer.rows == 1024 + 52
+    assert renderer.rows == 1024 + 1024 + 52  # One shard to compare, and two to write.
     assert_same(wg.open_dataset(url)[:], data[:])
 
 
@@ -115,6 +115,15 @@ def test_an_overwrite_that_is_interrupted_leaves_nothing_of_the_old_store(s3, ur
     data.save(url, resume=True)
     data.save("s3://data/fresh.zarr")
     assert objects(s3, prefix) == objects(s3, "fresh.zarr")
+
+
+def test_an_interrupted_overwrite_with_the_same_rows_is_repaired(s3, url, prefix, confounded, monkeypatch):
+    confounded.samples(9).save(url)
+    before = objects(s3, prefix)
+    with interrupt_at(monkeypatch, "delete", 1):
+        confounded.samples(9).save(url, overwrite=True)
+    assert main(["verify", url, "--repair"]) == 0
+    assert objects(s3, prefix) == before
 
 
 @pytest.mark.parametrize("seed", [0, 1])

@@ -214,16 +214,48 @@ def test_a_resume_renders_only_what_is_not_sound(tmp_path):
     data.save(path, resume=True, threads=1)
     clean, before = contents(path), stamps(path)
     data.save(path, resume=True)
-    assert (stamps(path), renderer.rows) == (before, 6 * 1024)
-    lost = (
-        path / "image/c/1/0/0/0"
-    )  # As after a power cut: the size and the record reached the disk, the pages did not.
+    assert (stamps(path), renderer.rows) == (before, (6 + 1) * 1024)  # One shard is rendered to be compared.
+    renderer.rows = 0
+    # As after a power cut: the size and the record reached the disk, the pages did not.
+    lost = path / "image/c/1/0/0/0"
     lost.write_bytes(bytes(lost.stat().st_size))
     (path / "index/done/2.json").write_bytes(b"")
     flip_bit(path / "factors/c/4/0")
     (path / "levels/zarr.json").unlink()
     data.save(path, resume=True, threads=1)
-    assert (contents(path), renderer.rows) == (clean, 9 * 1024)
+    assert (contents(path), renderer.rows) == (clean, (1 + 3) * 1024)
+
+
+@pytest.mark.parametrize("first_shard", [lambda file: None, flip_bit, Path.unlink], ids=["sound", "damaged", "missing"])
+def test_a_resume_after_a_renderer_was_edited_is_refused(tmp_path, first_shard):
+    class Edited(Grey):
+        def render(self, inputs, words, out):
+            super().render(inputs, words, out)
+            out["image"][inputs["shade"] > 0.99] = 0
+
+    with disk_full_at("index/done/2.json"):
+        grey_world().samples(ROWS).save(tmp_path / "a.zarr", threads=1)
+    first_shard(tmp_path / "a.zarr/image/c/0/0/0/0")
+    before = contents(tmp_path)
+    with pytest.raises(wg.WorldgenError, match=r"cannot resume .* mix two kinds of rows: image/c/[01]"):
+        grey_world(Edited()).samples(ROWS).save(tmp_path / "a.zarr", resume=True)
+    assert contents(tmp_path) == before
+
+
+def test_a_store_that_is_out_of_sight_for_a_moment_is_kept(tmp_path, monkeypatch):
+    """As when one worker of a cluster loses its mount."""
+    path, read = tmp_path / "a.zarr", LocalFolder.read
+
+    def flaky(self, name):
+        if (path / "index/done/1.json").exists():
+            monkeypatch.undo()
+            raise FileNotFoundError(name)
+        return read(self, name)
+
+    monkeypatch.setattr(LocalFolder, "read", flaky)
+    with pytest.raises(wg.WorldgenError, match="replaced or removed"):
+        grey_world().samples(ROWS).save(path, threads=1)
+    assert len(list(path.glob("index/done/*"))) == 2
 
 
 @pytest.mark.parametrize(
@@ -282,6 +314,23 @@ def test_one_replacement_at_a_time_where_there_are_no_locks(data, clean, old):
         data.save(old, overwrite=True)
     data.save(old, resume=True)
     assert contents(old) == clean
+
+
+@pytest.mark.usefixtures("no_locks")
+def test_two_writers_that_both_swap_the_replacement_in(old, monkeypatch):
+    """The second does so just before the first moves what it takes for the old store."""
+    data, rename = grey_world().samples(9), Path.rename
+
+    def overtaken(self, target):
+        monkeypatch.setattr(Path, "rename", rename)
+        data.save(old, resume=True)
+        target.parent.mkdir()  # A network file system may still show it.
+        return rename(self, target)
+
+    monkeypatch.setattr(Path, "rename", overtaken)
+    with pytest.raises(wg.WorldgenError, match="cannot write"):
+        data.save(old, overwrite=True)
+    assert_same(wg.open_dataset(old)[:], data[:])
 
 
 @pytest.mark.usefixtures("no_locks")

@@ -12,10 +12,10 @@ import numpy as np
 from ..causal.mechanisms import clipped_shares
 from ..causal.regime import describe_regime
 from ..errors import WorldgenError, listing
+from ..formats import open_reader
 from ..recipes import Samples
 from ..spec.scene import SECTIONS, Variable
 from ..spec.sources import bundled_names
-from ..store.manifest import FORMAT_VERSION
 from ..world import World, load, open_dataset
 from .arguments import is_store
 from .check import flaw_lines, flaws
@@ -140,9 +140,10 @@ def _renderer(renderer: dict[str, Any]) -> str:
 
 
 def _store_facts(path: str) -> dict[str, Any]:
-    manifest = open_dataset(path)._manifest
+    reader = open_reader(path)
+    manifest, version = reader.manifest, reader.format_version
     arrays = {key: {"dtype": a.dtype, "shape": [manifest.rows, *a.shape]} for key, a in manifest.arrays.items()}
-    header = {"name": manifest.origin["spec"]["name"], "rows": manifest.rows, "format_version": FORMAT_VERSION}
+    header = {"name": manifest.origin["spec"]["name"], "rows": manifest.rows, "format_version": version}
     return header | {"arrays": arrays} | manifest.origin
 
 
@@ -152,7 +153,11 @@ def _store_lines(facts: dict[str, Any]) -> Iterator[str]:
     settings |= {} if facts["seed"] is None else {"seed": facts["seed"]}
     described = ", ".join([recipe["kind"], *(f"{key} {value}" for key, value in settings.items())])
     yield f"{facts['rows']:,} rows of {facts['name']}{describe_regime(recipe)}: {described}"
-    yield f"a complete store of format version {facts['format_version']}, from {_renderer(facts['renderer'])}"
+    if facts["format_version"] is None:
+        yield "an HDF5 file in the layout of 3dshapes.h5, which worldgen did not write: it has no recipe or checksums"
+    else:
+        source = "another program's file" if recipe["kind"] == "imported" else _renderer(facts["renderer"])
+        yield f"a complete store of format version {facts['format_version']}, from {source}"
     yield "arrays:"
     yield from _table(
         [

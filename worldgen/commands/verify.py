@@ -46,9 +46,11 @@ def _verify_zarr(folder: Folder, options: argparse.Namespace, threads: int) -> i
     from ..store.claim import held
     from ..store.job import resumed_job
     from ..store.metadata import damaged_metadata
+    from ..store.ownership import has_leftovers
     from ..store.verify import find_faults, repair
 
     manifest, complete = read_manifest(folder)
+    doomed = has_leftovers(folder)
     read = _replayed(options.store, manifest) if options.rerender else None
     with progress_bar(manifest.rows) as bar:
         faults = find_faults(folder, manifest, range(manifest.shards), read, threads, bar.update)
@@ -63,13 +65,16 @@ def _verify_zarr(folder: Folder, options: argparse.Namespace, threads: int) -> i
         return 0
 
     print("\n".join(lines[:_MOST_LINES] + [f"and {len(lines) - _MOST_LINES:,} more"] * (len(lines) > _MOST_LINES)))
-    damaged = sorted({fault.shard for fault in faults})
+    damaged = sorted(range(manifest.shards) if doomed else {fault.shard for fault in faults})
     count = f"{len(damaged):,} of {manifest.shards:,} shards"
     if any(fault.differs for fault in faults):
         print(f"{options.store}: FAILED in {count}; its rows are not those that its recipe renders here")
         return _FAILED
     if not options.repair:
-        print(f"{options.store}: FAILED{f' in {count}' * bool(damaged)}; --repair mends it from its recipe")
+        cure = "--repair mends it from its recipe"
+        if damaged and manifest.origin["recipe"]["kind"] == "imported":
+            cure = "saving its source here again with resume=True mends it"
+        print(f"{options.store}: FAILED{f' in {count}' * bool(damaged)}; {cure}")
         return _FAILED
     try:
         with held(folder), progress_bar(sum(len(manifest.rows_of(shard)) for shard in damaged)) as bar:
@@ -98,7 +103,7 @@ def _verify_hdf5(options: argparse.Namespace) -> int:
         reader = Hdf5Reader(options.store)
     except WorldgenError as error:
         raise DamagedStoreError(str(error)) if local_path(options.store).is_file() else error from None
-    if reader._original:
+    if reader.format_version is None:
         raise WorldgenError(f"{options.store} was not written by worldgen, so it has no checksums to verify")
     manifest, failures = reader.manifest, 0
     with progress_bar(manifest.rows) as bar:

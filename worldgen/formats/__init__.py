@@ -18,6 +18,10 @@ PNG_ENDING = ".pngs"
 class RowReader(Protocol):
     manifest: Manifest
 
+    @property
+    def format_version(self) -> int | None:
+        """None for a file that worldgen did not write."""
+
     def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]: ...
 
     def is_at(self, path: str | os.PathLike[str]) -> bool: ...

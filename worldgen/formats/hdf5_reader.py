@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import WorldgenError, listing
-from ..store.manifest import Manifest
+from ..store.manifest import DamagedStoreError, Manifest
 from . import hdf5_layout as layout
 from .original import Original
 from .staging import file_system_path
@@ -42,6 +42,10 @@ class Hdf5Reader:
         except layout.FAILURES as error:
             raise WorldgenError(f"cannot read {self._path}: {_cause(error)}") from None
 
+    @property
+    def format_version(self) -> int | None:
+        return None if self._original else layout.FORMAT_VERSION
+
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_opened": None}
 
@@ -54,16 +58,16 @@ class Hdf5Reader:
         distinct, places = np.unique(rows, return_inverse=True)
         try:
             if self._original and _identity(self._path) != self._identity:  # It has no checksums that would tell.
-                raise WorldgenError(f"{self._path} has changed since it was opened; open it again")
+                raise DamagedStoreError(f"{self._path} has changed since it was opened; open it again")
             batch = {key: _take(values, distinct) for key, values in self._data_sets().items()}
         except layout.FAILURES as error:
-            raise WorldgenError(f"{self._path}: cannot read {_named(distinct)}: {_cause(error)}") from None
+            raise DamagedStoreError(f"{self._path}: cannot read {_named(distinct)}: {_cause(error)}") from None
         if self._original:
             batch = self._original.batch(distinct, batch["image"], batch["factors"])
         else:
             stored = batch.pop(layout.CHECKSUMS)
             if (wrong := layout.checksums(self._description_crc, distinct, batch) != stored).any():
-                raise WorldgenError(
+                raise DamagedStoreError(
                     f"{self._path}: cannot read {_named(distinct[wrong])}: the values do not match their checksums,"
                     " so the file is damaged or has been edited"
                 )

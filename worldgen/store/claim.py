@@ -17,7 +17,7 @@ from .job import Job, resumed_job
 from .locks import locked
 from .manifest import REPLACING, DamagedStoreError, Manifest, read_attribute, read_manifest
 from .options import WriteOptions
-from .ownership import is_blank
+from .ownership import LostStoreError, is_blank
 
 _EITHER = "pass --resume (resume=True) to finish it, or --overwrite (overwrite=True) to replace it"
 
@@ -38,7 +38,7 @@ def claim(folder: Folder, manifest: Manifest, options: WriteOptions, trial: Call
             job = Job(folder, manifest, ownership.take_over(folder, manifest))
         try:
             yield job
-        except DamagedStoreError:  # Of the store that is being copied, which can be mended.
+        except (DamagedStoreError, LostStoreError):  # A source can be mended, and a worker's mount can come back.
             raise
         except WorldgenError:  # A row that cannot be made: this store could never be finished.
             if not job.resumed and _is_still_unfinished(job):
@@ -134,8 +134,14 @@ def _swap(root: LocalFolder, new: LocalFolder, old: LocalFolder) -> None:
     if new.path.exists():
         if not old.path.exists():
             root.path.rename(old.path)
-        _remove_if_empty(root.path)
-        new.path.rename(root.path)
+        try:
+            _remove_if_empty(root.path)
+            new.path.rename(root.path)
+        except BaseException:  # If another writer has swapped `new` in already, `old` is now the only copy.
+            with suppress(OSError):
+                if is_blank(root):
+                    old.path.rename(root.path)
+            raise
     ownership.empty(old)
     old.path.rmdir()
 

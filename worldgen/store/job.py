@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import WorldgenError
 from .folders import Folder
 from .manifest import ROOT_FILE, Manifest
 from .metadata import damaged_metadata, metadata_files
@@ -13,6 +14,8 @@ from .options import ReadRows
 from .ownership import attempt_of, check_ownership, clear_leftovers
 from .records import faults_in, record_bytes
 from .shards import pack
+
+_SEARCHED_SHARDS = 64  # For a sound one. They are written roughly in order.
 
 
 class Job(NamedTuple):
@@ -23,6 +26,17 @@ class Job(NamedTuple):
 
     def check(self) -> None:
         check_ownership(self.folder, self.manifest, self.attempt)
+
+    def check_same_rows(self, read: ReadRows) -> None:
+        """Equal descriptions do not prove equal rows: a renderer may have been edited, or another file be copied."""
+        folder, manifest = self.folder, self.manifest
+        for shard in range(min(manifest.shards, _SEARCHED_SHARDS)):
+            if not faults_in(folder, manifest, shard, sizes_only=True):
+                faults = faults_in(folder, manifest, shard, expected=read(rows_in(manifest, shard)))
+                for fault in (fault for fault in faults if fault.differs):
+                    raise WorldgenError(f"cannot resume {folder}, since it would mix two kinds of rows: {fault.text}")
+                if not faults:
+                    return
 
     def do(self, shard: int, read: ReadRows) -> tuple[int, int]:
         """The shard's rows, and how many of them were there already."""

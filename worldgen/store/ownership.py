@@ -25,6 +25,10 @@ _ATTEMPT = "attempt"
 _LEFTOVERS = "leftovers"
 
 
+class LostStoreError(WorldgenError):
+    """A writer no longer finds its store. On a cluster, that may be true of one worker alone."""
+
+
 def is_blank(folder: Folder) -> bool:
     """Whether there is nothing, or no more than a writer leaves if it is killed before its first file."""
     return all(is_scratch(name) or name in _DESKTOP_FILES for name in folder.entries())
@@ -41,7 +45,7 @@ def check_ownership(folder: Folder, manifest: Manifest, attempt: str | None) -> 
         is_attempt = attempt is not None and attempt.encode() in content  # Far quicker than parsing it.
         if manifest.fingerprint.encode() in content and (is_attempt or attempt_of(folder) is None):
             return
-    raise WorldgenError(f"another process has replaced or removed {folder} while it was being written")
+    raise LostStoreError(f"another process has replaced or removed {folder} while it was being written")
 
 
 def _write_root(folder: Folder, manifest: Manifest, fields: dict[str, Any], check: Callable[[], None]) -> None:
@@ -110,6 +114,11 @@ def take_over(folder: Folder, manifest: Manifest) -> str:
     return attempt
 
 
+def has_leftovers(folder: Folder) -> bool:
+    """If so, every shard that is there is about to be deleted, even one of the same rows."""
+    return _LEFTOVERS in read_attribute(folder)
+
+
 def clear_leftovers(folder: Folder, manifest: Manifest, attempt: str | None) -> None:
     """Finish a `take_over`, if one is under way."""
     attribute = read_attribute(folder)
@@ -118,7 +127,7 @@ def clear_leftovers(folder: Folder, manifest: Manifest, attempt: str | None) -> 
     check, names = partial(check_ownership, folder, manifest, attempt), _own_files(folder, _keys(attribute), [])
     while page := list(itertools.islice(names, _PAGE)):
         check()
-        if _LEFTOVERS not in read_attribute(folder):  # Another writer got through first, and these may be its files.
+        if not has_leftovers(folder):  # Another writer got through first, and these may be its files.
             return
         folder.delete(page)
     folder.prune()

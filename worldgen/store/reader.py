@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ..errors import WorldgenError
 from ..threads import run_all
 from .folders import Folder, Part
-from .manifest import DamagedStoreError, Manifest, folder_at, read_manifest
+from .manifest import FORMAT_VERSION, DamagedStoreError, Manifest, folder_at, read_manifest
 from .records import problem_of, read_entries
 from .shards import PLACE, DamageError, check_size, checked, checked_index, index_length
 
@@ -40,6 +40,8 @@ class _Index(NamedTuple):
 
 
 class Reader:
+    format_version = FORMAT_VERSION
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         folder = folder_at(path)
         manifest, complete = read_manifest(folder)

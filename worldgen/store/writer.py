@@ -30,6 +30,8 @@ def write_store(path: str | os.PathLike[str], manifest: Manifest, read: ReadRows
     advice = ""
     try:
         with claim(folder, manifest, options, trial) as job:
+            if job.resumed:
+                job.check_same_rows(read)
             advice = "; the finished shards are kept, and --resume (resume=True) goes on from them"
             if cluster:
                 cluster.run(job, options)
