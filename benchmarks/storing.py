@@ -13,12 +13,11 @@ from typing import NamedTuple
 
 import h5py
 import numpy as np
-import zstandard
 from sections import Contender, Line, Session
 from timing import window
 
 import worldgen as wg
-from worldgen.store.shards import ZSTD_LEVEL
+from worldgen.store.shards import zstd_frames
 from worldgen.threads import run_all, thread_count
 
 _BATCH, _SHARD = 64, 1024
@@ -64,9 +63,7 @@ def writing(session: Session) -> list[Line]:
 
     def compress(start: int) -> None:
         """It has its images in memory, and keeps nothing."""
-        compressor = zstandard.ZstdCompressor(level=ZSTD_LEVEL)
-        for row in range(start, start + _SHARD):
-            compressor.compress(images[row % len(images)].data)
+        zstd_frames(images[start % len(images) :][:_SHARD])
 
     def render(start: int) -> None:
         data._read(np.arange(start, start + _SHARD), 1)

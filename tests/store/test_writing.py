@@ -17,6 +17,12 @@ def test_the_bytes_do_not_depend_on_threads_or_on_the_source(data, tmp_path):
     assert contents(tmp_path / "one.zarr") == contents(tmp_path / "copy.zarr")
 
 
+def test_a_zstandard_that_compresses_one_row_at_a_time(data, clean, tmp_path, monkeypatch):
+    monkeypatch.setattr("zstandard.backend_features", set())
+    data.save(tmp_path / "a.zarr")
+    assert contents(tmp_path / "a.zarr") == clean
+
+
 @pytest.mark.parametrize(("size", "rows"), [(8, 1024), (64, 1024), ((64, 65), 512), (1024, 4)])
 def test_shards_keep_to_a_size(tmp_path, size, rows):
     data = wg.load("chain", size=size).samples(5)

@@ -30,13 +30,21 @@ def _checksum(data: bytes) -> bytes:
     return int(google_crc32c.value(data)).to_bytes(4, "little")
 
 
+def zstd_frames(chunks: NDArray[np.uint8]) -> list[bytes]:
+    """In one call where this build of zstandard can: threads that take the GIL back for each row hold each other up."""
+    compressor = zstandard.ZstdCompressor(level=ZSTD_LEVEL)
+    if "multi_compress_to_buffer" not in zstandard.backend_features:
+        return [compressor.compress(chunk.data) for chunk in chunks]
+    frames = compressor.multi_compress_to_buffer([chunk.data for chunk in chunks])
+    return [frames[at].tobytes() for at in range(len(chunks))]
+
+
 def pack(values: NDArray[Any], chunk_rows: int, shard_rows: int, compressed: bool) -> tuple[bytes, dict[str, Any]]:
     """A shard's bytes and its entry. The last shard of an array may have fewer than `shard_rows` rows."""
     if spare := -len(values) % chunk_rows:
         values = np.concatenate([values, np.zeros((spare, *values.shape[1:]), values.dtype)])
     chunks = np.ascontiguousarray(values).reshape(len(values) // chunk_rows, -1).view(np.uint8)
-    compress = zstandard.ZstdCompressor(level=ZSTD_LEVEL).compress
-    frames = [compress(chunk.data) if compressed else chunk.tobytes() for chunk in chunks]
+    frames = zstd_frames(chunks) if compressed else [chunk.tobytes() for chunk in chunks]
     checksums = [_checksum(frame) for frame in frames]
     lengths = np.array([len(frame) + 4 for frame in frames])
     index = np.full((shard_rows // chunk_rows, 2), _ABSENT, "<u8")
