@@ -33,8 +33,17 @@ def test_examples(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], target
+
+
+@pytest.mark.parametrize("line", re.findall(r"\| `((?:wg|world)\..*)` \|", (ROOT / "docs" / "recipes.md").read_text()))
+def test_each_papers_line_gives_images(line, shapes3d):
+    assert eval(line, {"wg": wg, "world": shapes3d, "n": 4})[3]["image"].any()
 
 
 def test_the_training_example_learns():
