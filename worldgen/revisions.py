@@ -1,5 +1,6 @@
 """New versions of a caller's batch: counterfactuals and actions. The result has the form in which the batch came."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from .causal.counterfactuals import Intervention, check_in_split, counterfactual
 from .causal.model import State
 from .causal.regime import Regime
 from .causal.time import counterfactual_frames
-from .errors import WorldgenError, quoted, whole_number
+from .errors import WorldgenError, listing, quoted, whole_number
 from .seam.binding import Binding
 from .tensors import as_tensors, is_tensor, untensored
 
@@ -33,10 +34,14 @@ class Revision:
             own = f"{binding.renderer.name} version {binding.renderer.version}"
             raise misfit(regime.scene, f"it was not rendered by {own}, so its other pixels could not be kept")
 
+        following = arrays.get("following", regime.reactive).reshape(-1, len(regime.reactive)).any(axis=0)
+        self._frozen = set(np.array(list(regime.scene.variables))[following & ~regime.reactive].tolist())
+
         image = batch.get("image")
         self._channels_first = image is not None and is_tensor(image) and image.is_floating_point()
-        if image is not None and not self._channels_first and (size := np.shape(image)[-3:-1]) != regime.scene.size:
-            raise misfit(regime.scene, f"its images have the size {tuple(size)}, and the world's {regime.scene.size}")
+        size = regime.scene.size
+        if image is not None and not self._channels_first and (shape := np.shape(image)[-3:])[:2] != size:
+            raise misfit(regime.scene, f"its images have the shape {tuple(shape)}, and the world's size is {size}")
 
         # A sequence is known by its targets, which have an axis of steps.
         self._step_targets = None
@@ -48,6 +53,12 @@ class Revision:
     def counterfactual(self, do: Any, seed: int, frame: Any) -> dict[str, Any]:
         regime, scene = self._regime, self._regime.scene
         do = {name: untensored(value) for name, value in do.items()} if isinstance(do, Mapping) else do
+        if isinstance(do, Mapping) and do and (frozen := sorted(self._frozen - do.keys())):
+            warnings.warn(
+                f"in this batch {listing(frozen)} follows an intervention that this world lacks, so it stays as it is"
+                " even if its causes change; to let it follow, ask world.do(...) with that intervention",
+                stacklevel=3,
+            )
         if self._step_targets is None:
             if frame is not None:
                 raise WorldgenError("frame is for a batch of sequences, with its 'targets'")

@@ -51,11 +51,14 @@ class Streams:
     def __init__(self, seed: int, salt: Mapping[str, Any], names: Iterable[str]) -> None:
         self._offsets, self._masks = np.array([key(seed, salt, name) for name in names], np.uint64).T
 
-    def words(self, rows: NDArray[np.int64], view: int = 0, attempt: NDArray[np.int64] | int = 0) -> Words:
-        """Shape (rows, names). Views and attempts are below 2**32; `attempt` may have one for each row."""
+    def words(
+        self, rows: NDArray[np.int64], view: NDArray[np.int64] | int = 0, attempt: NDArray[np.int64] | int = 0
+    ) -> Words:
+        """Shape (rows, names). Views and attempts are below 2**32, and there may be one for each row."""
         words = mix(rows.astype(np.uint64)[:, None] * _GOLDEN + self._offsets) ^ self._masks
-        if view or not isinstance(attempt, int) or attempt:
-            words += (np.array(attempt, np.uint64).reshape(-1, 1) | np.uint64(view << 32)) * _GOLDEN
+        counter = view << 32 | attempt
+        if not isinstance(counter, int) or counter:
+            words += np.array(counter, np.uint64).reshape(-1, 1) * _GOLDEN
         return mix(words)
 
 

@@ -33,8 +33,9 @@ def test_symmetries(check):
 
 
 def test_a_range_is_probed_a_right_angle_apart(check):
-    found = check({"rotation": {"range": [0, 360], "period": 360}}, renderer="sprites")
-    assert found["rotation has values that give the same image"]["share"] == 1
+    for domain in {"range": [0, 360], "period": 360}, {"range": [-50, 50]}, {"range": [0, 350]}:
+        found = check({"rotation": domain}, renderer="sprites")
+        assert found["rotation has values that give the same image"]["share"] == 1
     assert not check({"rotation": {"range": [0, 45]}}, renderer="sprites")
 
 

@@ -31,6 +31,12 @@ def test_the_graph_s_drawing(capsys, language):
     assert edges == {"shape paint", "paint scale", "shape image", "paint image", "scale image"}
 
 
+def test_a_store_s_graph_is_that_of_its_intervention(capsys, tmp_path):
+    wg.load("chain", size=8).do(paint="red").samples(1).save(tmp_path / "a.zarr")
+    text = output(capsys, "info", tmp_path / "a.zarr", "--graph", "dot")
+    assert ("n0 -> n1" in text, "n1 -> n2" in text) == (False, True)
+
+
 def test_the_joint_picture_shows_the_holdout(capsys, tmp_path):
     def orange(*arguments):
         output(
@@ -51,6 +57,7 @@ def test_the_joint_picture_shows_the_holdout(capsys, tmp_path):
     assert orange("shapes3d-to-range", "--split", "train", "--change", "1") == 0
     wg.load("shapes3d-to-range", size=8).split("test").samples(400).save(tmp_path / "a.zarr")
     assert orange(tmp_path / "a.zarr") > 0.6
+    assert orange("shapes3d-to-element") == pytest.approx(2 * 5**2 / 120**2)  # A dot on each of two cells.
 
 
 def test_a_notebook_shows_worlds_and_data_sets(confounded):

@@ -104,6 +104,7 @@ def test_a_factor_that_cannot_differ_is_not_picked(shapes3d):
         ({"change": 7}, "from 0 to 3"),
         ({"change": 1.5}, "whole number"),
         ({"change": True}, "whole number"),
+        ({"change": 1, "distinct": np.ones(2)}, "True or False"),
         ({"change": 1, "redraw": "do"}, "'keep', 'intervene', 'condition'"),
         ({"change": ["shape"], "sampler": "dlib"}, "takes a count"),
         ({"share": ["scale"], "redraw": "condition"}, "continuous"),
@@ -112,3 +113,30 @@ def test_a_factor_that_cannot_differ_is_not_picked(shapes3d):
 def test_bad_arguments(options, message):
     with pytest.raises(wg.WorldgenError, match=message):
         wg.load("chain").match_pairs(1, **options)
+
+
+@pytest.mark.filterwarnings("ignore:sharing")
+@pytest.mark.parametrize("redraw", ["keep", "condition"])
+def test_both_views_keep_a_condition_on_what_is_then_overwritten(redraw):
+    factors = {"c": {"levels": [0, 1]}, "a": COPY}
+    caused = metered(factors=factors).given("a == 1").do(a=0).match_pairs(N // 4, change="c", redraw=redraw)
+    tie = [{"between": ["a", "c"], "weight": "9 if a == c else 1"}]
+    coupled = metered(factors=factors | {"a": {"levels": [0, 1]}}, couplings=tie).given("a == 1").do(a=0)
+    for data in caused, coupled.match_pairs(N // 4, share="a", redraw=redraw):
+        for view in facts(data)["c"].T:
+            assert_frequencies(view, [0, 1], [1, 9])
+
+
+def test_a_count_picks_other_factors_before_it_gives_up_a_first_view():
+    world = metered(factors={"a": {"levels": [0, 1]}, "b": {"levels": [0, 1]}}, holdout="a == 1 and b == 1")
+    rows = facts(world.split("train").match_pairs(1500, change=1))
+    assert_frequencies(rows["levels"][:, 0] @ [2, 1], range(4), [1, 1, 1, 0])
+    np.testing.assert_array_equal(rows["changed"], ~rows["shared"])
+
+
+def test_factors_that_a_region_pins_are_known_without_trying():
+    region = wg.load("shapes3d-to-range").split("test").given("0.2 < wall_hue < 0.4")
+    assert [name for name in region.factors if region._regime.pins(name)] == ["wall_hue", "shape"]
+    for redraw in "keep", "condition":
+        changed = facts(region.match_pairs(100, change="random", redraw=redraw))["changed"]
+        assert changed.any(axis=0).tolist() == [1, 0, 1, 1, 0, 1]

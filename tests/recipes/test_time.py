@@ -88,3 +88,11 @@ def test_every_frame_obeys_do_and_stays_in_the_split():
 def test_mistakes(variable, message):
     with pytest.raises(wg.SpecError, match=message):
         metered(factors={"a": {"range": [0, 1]} | variable}, noise={"n": {"range": [0, 1]}})
+
+
+def test_a_condition_does_not_undo_a_later_intervention_on_a_lagged_cause():
+    x = {"range": [-99, 99], "is": "normal(0, 1)", "next": "normal(0.5 * prev(x) + prev(u), 0.5)"}
+    world = metered(factors={"u": {"range": [-1, 1]}, "x": x}).given("x > 0")
+    means = facts(world.do(u=-1).sequences(4000, frames=4))["x"].mean(axis=0)
+    assert means == pytest.approx((np.sqrt(2 / np.pi) + 2) * 0.5 ** np.arange(4) - 2, abs=0.04)
+    assert facts(world.sequences(200, frames=4))["x"].min() > 0

@@ -57,16 +57,18 @@ def state_of(regime: Regime, batch: Mapping[str, NDArray[Any]]) -> tuple[State, 
     widths = {section: len(names) for section in SECTIONS if (names := scene.names(section))}
     sections = list(widths)
     widths |= {"exogenous": len(scene.variables) + 1, "intervened": len(scene.variables)}
+    if regime.reactive.any() or "following" in batch:
+        widths["following"] = len(scene.variables)
     if missing := [key for key in widths if key not in batch]:
         raise misfit(scene, f"it lacks {listing(map(repr, missing))}")
     lead = batch["factors"].shape[:-1]
-    for key, width in (widths | {"following": len(scene.variables)} if "following" in batch else widths).items():
+    for key, width in widths.items():
         if batch[key].shape != (*lead, width) or len(lead) > 2:
             raise misfit(scene, f"its {key!r} has the shape {batch[key].shape}, and needs {(*lead[:2], width)}")
     if batch["exogenous"].dtype != np.int64:
         raise misfit(scene, f"its 'exogenous' must stay int64, and is {batch['exogenous'].dtype}")
 
-    flat = {key: batch[key].reshape(-1, batch[key].shape[-1]) for key in (*widths, "following") if key in batch}
+    flat = {key: batch[key].reshape(-1, batch[key].shape[-1]) for key in widths}
     given = (column for section in sections for column in flat[section].T)
     try:
         values = [exact_values(name, v.domain, next(given)) for name, v in scene.variables.items()]

@@ -15,6 +15,8 @@ from .model import Mask, Model, Setting, State
 from .regime import Regime, holds
 from .values import exact_values
 
+_PER_ROW = (list, tuple, range, np.ndarray)
+
 
 class Intervention:
     """What one call of `counterfactual` sets: changes in the language of `do`, and values for each row."""
@@ -23,7 +25,7 @@ class Intervention:
         check_targets(scene, targets)
         self._scene, self._seed = scene, rng.checked_seed(seed)
         self.names = list(targets)
-        per_row = {name: value for name, value in targets.items() if isinstance(value, list | tuple | np.ndarray)}
+        per_row = {name: value for name, value in targets.items() if isinstance(value, _PER_ROW)}
         self._values = {name: per_view(name, value, lead, scene) for name, value in per_row.items()}
         self._changes = read_changes(scene, {name: targets[name] for name in targets if name not in per_row})
 

@@ -16,7 +16,7 @@ from .. import rng
 from ..errors import WorldgenError, one_of
 from ..spec.interventions import Change, Condition, condition_of, read_changes, read_conditions
 from ..spec.operations import Term
-from ..spec.scene import Scene
+from ..spec.scene import Scene, variable_in
 from .model import Link, Mask, Model, State
 
 _MOST_STEPS = 256
@@ -89,6 +89,9 @@ class Regime:
                 links[name] = links.get(name, ()) + new if chain[0].builds_on_old else new
         return links
 
+    def _targets_after(self, stages: int) -> set[str]:
+        return {name for stage in self.stages[stages:] for name in stage.changes}
+
     @cached_property
     def model(self) -> Model:
         return Model(self.scene, self._links(len(self.stages)))
@@ -127,7 +130,7 @@ class Regime:
         standing: list[Condition] = []
         for number, stage in enumerate(self.stages, 1):
             model = Model(self.scene, self._links(number))
-            later = {name for following in self.stages[number:] for name in following.changes}
+            later = self._targets_after(number)
             own: list[Condition] = []
             for _, condition in sorted(stage.conditions.items()):
                 is_standing = later.isdisjoint(model.with_ancestors(condition.expression.term.variables()))
@@ -151,9 +154,40 @@ class Regime:
         assert accepted is not None
         return state, accepted
 
+    @property
+    def standing(self) -> list[Condition]:
+        """With the split."""
+        return self.conditions[-1][1]
+
+    @cached_property
+    def lasting(self) -> list[Condition]:
+        """The standing conditions that no later intervention can reach in a later frame either, and the split."""
+        found: list[Condition] = []
+        for number, stage in enumerate(self.stages, 1):
+            models = [Model(self.scene, self._links(number), later_frame) for later_frame in (False, True)]
+            later = self._targets_after(number)
+            for _, condition in sorted(stage.conditions.items()):
+                reached, unseen = set(), set(condition.expression.term.variables())
+                while unseen:
+                    reached.add(name := unseen.pop())
+                    unseen |= {variable_in(parent) for model in models for parent in model.parents[name]} - reached
+                found += [condition] * later.isdisjoint(reached)
+        return found + self.split_condition
+
     def allows(self, state: State) -> Mask:
-        """Which rows meet the standing conditions, and lie in the split."""
-        return holds(self.scene, self.conditions[-1][1], state)
+        return holds(self.scene, self.standing, state)
+
+    def pins(self, name: str) -> bool:
+        """Whether a variable plainly has one value: nothing draws it, or conditions on it alone leave one level."""
+        levels = self.scene.variables[name].domain.values
+        kept, parts = np.ones(len(levels), bool), [condition.expression.term for condition in self.standing]
+        while parts:
+            if (part := parts.pop()).operation == "and":
+                parts += part.arguments
+            elif set(part.variables()) == {name}:
+                with np.errstate(all="ignore"):
+                    kept &= part.evaluate({name: levels}) != 0.0
+        return self.model.is_constant(name) or kept.sum() == 1
 
 
 def describe_regime(canonical: Mapping[str, Any]) -> str:

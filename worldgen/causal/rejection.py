@@ -57,9 +57,10 @@ def acceptance_rate(regime: Regime) -> float:
 
         hits, draws = hits + int(regime.judged(build)[1].sum()), draws + len(rows)
     if hits < LEAST_RATE * draws:
+        hint = ". To set a value rather than wait for it, use do" * any(stage.conditions for stage in regime.stages)
         raise WorldgenError(
             f"cannot sample where {regime.describe_conditions()}: its acceptance rate is {hits / draws:.2g} ({hits} of"
-            f" {draws:,} draws), and must be at least {LEAST_RATE:g}. To set a value rather than wait for it, use do"
+            f" {draws:,} draws), and must be at least {LEAST_RATE:g}{hint}"
         )
     return hits / draws
 
@@ -72,13 +73,13 @@ class Sampler:
         # A view that has no partner within so many attempts is taken to have none.
         self.patience = max(1024, 2 ** math.ceil(math.log2(32 / self.rate)))
 
-    def draw(self, rows: Rows, view: int = 0) -> State:
+    def draw(self, rows: Rows, view: Rows | int = 0) -> State:
         """Independent rows of the regime."""
         if not self.regime.is_filtered:
             return self.regime.model.propagate(rows, self.streams.words(rows, view))
 
         def attempt(places: Rows, attempts: Rows) -> tuple[Sequence[State], Mask]:
-            state, passed = self.candidates(rows[places], view, attempts)
+            state, passed = self.candidates(rows[places], view if isinstance(view, int) else view[places], attempts)
             return [state], passed
 
         (state,), found = first_passing(len(rows), attempt, _MOST_ATTEMPTS)
@@ -89,6 +90,6 @@ class Sampler:
             )
         return state
 
-    def candidates(self, rows: Rows, view: int, attempts: Rows) -> tuple[State, Mask]:
+    def candidates(self, rows: Rows, view: Rows | int, attempts: Rows) -> tuple[State, Mask]:
         words = self.streams.words(rows, view, attempts)
         return self.regime.judged(lambda model: model.propagate(rows, words))

@@ -14,7 +14,6 @@ from ..causal.rejection import Sampler
 from ..causal.values import spread_over
 from ..portable import Floats
 from ..seam.binding import Binding
-from ..spec.domains import Domain
 from ..spec.nodes import Node
 from ..threads import thread_count
 from ..world import World
@@ -30,7 +29,7 @@ def flaws(world: World) -> list[dict[str, Any]]:
     """Each has a `subject`, a `kind`, the `share` of the probed `rows` that have it, and a `detail`."""
     binding = _with_layers(world._binding)
     state = Sampler(world._regime, 0, {"kind": "check"}).draw(np.arange(_OBJECT_ROWS))
-    steps = {name: _steps(binding.scene.variables[name].domain) for name in world.factors}
+    steps = {name: _steps(binding, name) for name in world.factors}
     count = _BYTES // (binding.row_bytes * sum(map(len, steps.values())))
     few = state.take(slice(max(10, min(count, _LEVEL_ROWS))))
     return [
@@ -53,10 +52,15 @@ def _flaw(subject: str, kind: str, rows: NDArray[np.bool_], detail: str) -> Iter
         yield {"subject": subject, "kind": kind, "share": float(rows.mean()), "rows": len(rows), "detail": detail}
 
 
-def _steps(domain: Domain) -> Floats:
-    """A range is cut into 24 parts, so that the probes include those a right angle apart."""
+def _steps(binding: Binding, name: str) -> Floats:
+    """A range is cut into 24 parts. If it feeds an angle, values whole right angles apart are probed too."""
+    domain = binding.scene.variables[name].domain
     is_cycle = domain.period == domain.high - domain.low
-    return spread_over(domain, _MOST_LEVELS if domain.levels else _RANGE_STEPS + (not is_cycle))
+    steps = spread_over(domain, _MOST_LEVELS if domain.levels else _RANGE_STEPS + (not is_cycle))
+    if domain.levels or not binding.feeds_degrees(name):
+        return steps
+    turns = domain.low + 90.0 * np.arange(5)
+    return np.union1d(steps, turns[turns < domain.high if is_cycle else turns <= domain.high])
 
 
 def _level_flaws(binding: Binding, state: State, name: str, steps: Floats) -> Iterator[dict[str, Any]]:

@@ -3,23 +3,25 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..causal.regime import Regime
 from ..errors import listing
-from ..spec.scene import Scene, variable_in
+from ..spec.scene import variable_in
 
 
-def graph_facts(scene: Scene) -> dict[str, Any]:
+def graph_facts(regime: Regime) -> dict[str, Any]:
     """An edge is a cause and an effect. A coupling is a hidden confounder, and so no edge."""
+    scene = regime.scene
     edges: dict[tuple[str, str], None] = {}
     lagged: dict[tuple[str, str], None] = {}
-    for name, variable in scene.variables.items():
-        for parent in [*variable.mechanism.parents, *(variable.transition or variable.mechanism).parents]:
+    for name in scene.variables:
+        for parent in [*regime.model.parents[name], *regime.later_model.parents[name]]:
             (edges if parent in scene.variables else lagged)[variable_in(parent), name] = None
     factors = set(scene.names("factors"))
     between = [[cause, effect] for cause, effect in edges | lagged if cause != effect and {cause, effect} <= factors]
     return {
         "edges": list(map(list, edges)),
         "lagged_edges": list(map(list, lagged)),
-        "coupled": [list(group.names) for group in scene.groups],
+        "coupled": [list(filter(regime.model.keeps_own_mechanism, group.names)) for group in scene.groups],
         "factors_causing_factors": between,
         "disentangled": not between,
     }
@@ -41,9 +43,9 @@ def graph_lines(graph: Mapping[str, Any]) -> Iterator[str]:
         yield f"not a disentangled causal process: {causes}"
 
 
-def drawing(scene: Scene, output: str, read: set[str], language: str) -> Iterator[str]:
+def drawing(regime: Regime, output: str, read: set[str], language: str) -> Iterator[str]:
     """Variables' names hold only letters, digits and underscores, so they need no escaping within quotes."""
-    graph = graph_facts(scene)
+    scene, graph = regime.scene, graph_facts(regime)
     nodes = [(name, variable.section) for name, variable in scene.variables.items()]
     nodes += [("coupling", "confounders")] * len(graph["coupled"]) + [(output, "output")]
     place = scene.column

@@ -36,8 +36,8 @@ def run(options: argparse.Namespace) -> None:
     if options.graph:
         if options.check:
             raise WorldgenError("--graph prints the graph alone, so it cannot go with --check")
-        binding = _world_of(options.source)._binding
-        print("\n".join(drawing(binding.scene, binding.main, binding.variables_read, options.graph)))
+        world = _world_of(options.source)
+        print("\n".join(drawing(world._regime, world._binding.main, world._binding.variables_read, options.graph)))
         return
     if options.source is None:
         facts: dict[str, Any] = {"scenes": bundled_names()}
@@ -77,7 +77,7 @@ def _scene_facts(world: World) -> dict[str, Any]:
         "couplings": scene.couplings,
         "holdout": scene.holdout,
         "holdout_share": None,
-        "graph": graph_facts(scene),
+        "graph": graph_facts(world._regime),
     }
     if scene.holdout:
         facts["holdout_share"] = float(world.split("test")._regime.allows(probe).mean())

@@ -16,6 +16,7 @@ from ..spec.scene import SECTIONS, Scene, read_scene
 from .page import FAINT, GAP, INK, LINE, blank_page, font, short
 
 _MOST_NAMES, _BINS, _MOST_BINS, _SIDE = 40, 20, 40, 120
+_TOO_FEW_TO_TINT = 0.02  # With a smaller share of test rows, a dot marks each cell that has any.
 _TRAIN, _TEST, _EMPTY = np.array([0, 84, 147]), np.array([213, 94, 0]), 250
 
 
@@ -47,7 +48,7 @@ def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[s
     title = f"{title}, {len(rows):,} rows"
     if scene.holdout:
         is_test = condition_of(scene, scene.holdout, "holdout").expression.evaluate(columns, rows)
-        title += f"; blue is train, orange is test ({is_test.mean():.1%})"
+        title += f"; blue is train, orange is test ({100 * is_test.mean():.2g}%)"
     bins = [_binned(scene.variables[name].domain, columns[name]) for name in names]
 
     text = font()
@@ -59,6 +60,9 @@ def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[s
             panel = _bars(*bins[down], is_test) if across == down else _cells(bins[across], bins[down], is_test)
             place = left + across * step, top + down * step
             sheet.paste(Image.fromarray(panel).resize((_SIDE, _SIDE), Image.Resampling.NEAREST), place)
+            if across != down and is_test.mean() < _TOO_FEW_TO_TINT:
+                for x, y in _places_of(bins[across], bins[down], is_test > 0) + place:
+                    pen.rectangle((x - 2, y - 2, x + 2, y + 2), tuple(_TEST))
         domain = scene.variables[name].domain
         low, high = (domain.labels[0], domain.labels[-1]) if domain.labels else (f"{domain.low:g}", f"{domain.high:g}")
         x, y, bottom = left + down * step, top + down * step, top + step * len(names) - GAP + 2
@@ -91,11 +95,18 @@ def _cells(
     )
     density = counts / areas[..., None]
     colour = _TRAIN + (_TEST - _TRAIN) * tests / np.maximum(counts, 1)
-    ink = np.where(
-        counts > 0, 0.08 + 0.92 * density / density.max(), 0.0
-    )  # A rare cell must not pass for an empty one.
+    # A rare cell must not pass for an empty one.
+    ink = np.where(counts > 0, 0.08 + 0.92 * density / density.max(), 0.0)
     picture: NDArray[np.uint8] = (_EMPTY + (colour - _EMPTY) * ink)[::-1].astype(np.uint8)
     return picture
+
+
+def _places_of(
+    across: tuple[NDArray[np.int64], Floats], down: tuple[NDArray[np.int64], Floats], rows: NDArray[np.bool_]
+) -> NDArray[np.int64]:
+    """The middles of the cells that hold these rows, in pixels of their panel."""
+    x, y = ((bins[rows] + 0.5) / len(widths) for bins, widths in (across, down))
+    return np.unique((_SIDE * np.stack([x, 1.0 - y], axis=1)).astype(np.int64), axis=0)
 
 
 def _bars(bins: NDArray[np.int64], widths: Floats, is_test: Floats) -> NDArray[np.uint8]:

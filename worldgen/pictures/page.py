@@ -58,7 +58,7 @@ def as_png(picture: Image.Image) -> bytes:
 
 
 def short(text: str) -> str:
-    return text if len(text) <= 22 else text[:20] + ".."
+    return text if len(text) <= 22 else f"{text[:10]}..{text[-10:]}"
 
 
 def font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:

@@ -85,7 +85,7 @@ def _notes(origin: Mapping[str, Any], row: Row, view: int) -> Iterator[tuple[str
         yield from (("do", name) for name, is_set in zip(factors, of_step("targets"), strict=True) if is_set)
     if "action" in row and view:
         yield from (("steps", f"{steps:+}") for steps in of_step("action") if steps)
-    if "rank" in row and view:
+    if "rank" in row and not view:
         signs = zip(origin["recipe"]["by"], row["rank"].tolist(), strict=True)
         yield from ((f"rank {name}", f"{sign:+}" if sign else "0") for name, sign in signs)
     if "label" in row:

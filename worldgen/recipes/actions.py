@@ -47,7 +47,7 @@ class _Actions(Chain):
         steps = np.zeros((len(picked), len(self.factors)), np.int64)
         steps[np.arange(len(picked)), self._places[picked]] = size + (size >= 0)
         state, blocked = stepped(self.model, before, steps)
-        return state, np.asarray(~blocked.any(axis=1))
+        return state, ~blocked.any(axis=1) & self.regime.allows(state)
 
     def _action(self, before: State, after: State) -> NDArray[np.int64]:
         """Exactly half the way round a cycle counts as forwards."""

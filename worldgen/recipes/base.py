@@ -10,12 +10,12 @@ from .. import rng
 from ..causal.mechanisms import Rows
 from ..causal.model import Mask, State
 from ..causal.regime import Regime
-from ..causal.rejection import Sampler, first_passing
+from ..causal.rejection import Attempt, Sampler, first_passing
 from ..errors import WorldgenError
 
 MOST_ROWS = 2**63 - 1
 MOST_VIEWS = 1024
-_MOST_TURNS, _TURN_ATTEMPTS = 2048, 2**18
+_TURN_ATTEMPTS, _MOST_DRAWS = 2**18, 2**20
 
 # From first views, their places among the rows that are being drawn, a turn and attempts, to the other views and
 # whether they pass.
@@ -76,18 +76,32 @@ class Views(Samples):
 
     has_views = True
     _wanted = "a partner"  # For the error when none is ever found.
+    _effort = 1 / 16  # Until the recipe is checked. So one that passes is all but sure to find every later row.
+    _turns_a_view = 1  # A recipe that asks for another kind of partner in each turn keeps its first view for several.
 
     def check(self) -> None:
         """A recipe that cannot be met fails when it is made. One row first: failing is slow."""
         self.draw(np.arange(1))
         self.draw(np.arange(max(1, min(64, int(4096 * self._sampler.rate)))))
+        self._effort = 1.0
 
     @staticmethod
-    def _view(turn: int, view: int) -> int:
+    def _view(turn: Rows | int, view: int) -> Any:
         return turn * MOST_VIEWS + view
 
-    def _words(self, rows: Rows, turn: int, view: int, attempts: Rows) -> rng.Words:
+    def _words(self, rows: Rows, turn: Rows | int, view: int, attempts: Rows | int) -> rng.Words:
         return self._sampler.streams.words(rows, self._view(turn, view), attempts)
+
+    def _first_view(self, rows: Rows, turn: int) -> State:
+        """Only a row's first two are kept for several turns, so that a recipe that cannot be met still fails soon."""
+        kept = self._turns_a_view
+        return self._sampler.draw(rows, self._view(turn // kept if turn < 2 * kept else turn, 0))
+
+    def _none_found(self, row: int, tries: str) -> WorldgenError:
+        where = f" where {self.regime.describe_conditions()}" * self.regime.is_filtered
+        return WorldgenError(
+            f"{self.kind}: row {row} found no {self._wanted}{where}: the acceptance rate is 0 in {tries}"
+        )
 
     def _in_turns(
         self, rows: Rows, take_turn: Callable[[Rows, int], tuple[Sequence[State], Mask]], cost: int
@@ -95,8 +109,8 @@ class Views(Samples):
         """Each row's views from its first turn that succeeds, and that turn. A failed turn costs `cost` attempts."""
         views, found = take_turn(np.arange(len(rows)), 0)
         turns = np.zeros(len(rows), np.int64)
-        most = max(32, min(_MOST_TURNS, _TURN_ATTEMPTS // int(cost + 1 / self._sampler.rate)))
-        for turn in range(1, most):
+        most = max(32, _TURN_ATTEMPTS // int(cost + 1 / self._sampler.rate))
+        for turn in range(1, most + 2 * (self._turns_a_view - 1)):
             if found.all():
                 break
             places = np.flatnonzero(~found)
@@ -105,16 +119,20 @@ class Views(Samples):
             for view, new in zip(views, again, strict=True):
                 view.put(places, new)
         if not found.all():
-            where = f" where {self.regime.describe_conditions()}" * self.regime.is_filtered
-            raise WorldgenError(
-                f"{self.kind}: row {rows[found.argmin()]} found no {self._wanted}{where}: the acceptance rate is 0 in"
-                f" {most:,} first views"
-            )
+            raise self._none_found(rows[found.argmin()], f"{most:,} first views")
         return views, turns
+
+    def _in_quick_turns(self, rows: Rows, take_turns: Attempt) -> Sequence[State]:
+        """For a recipe with one try at a partner in each turn, so that many turns can be taken at once."""
+        most = int(self._effort * _MOST_DRAWS * max(self._sampler.rate, 2**-11))
+        views, found = first_passing(len(rows), take_turns, most)
+        if not found.all():
+            raise self._none_found(rows[found.argmin()], f"{most:,} first views")
+        return views
 
     def _with_partners(self, rows: Rows, partners: Partners, patience: int) -> tuple[Sequence[State], Rows]:
         def take_turn(places: Rows, turn: int) -> tuple[Sequence[State], Mask]:
-            first = self._sampler.draw(rows[places], self._view(turn, 0))
+            first = self._first_view(rows[places], turn)
             others, found = first_passing(
                 len(places), lambda some, attempts: partners(first.take(some), places[some], turn, attempts), patience
             )

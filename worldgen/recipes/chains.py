@@ -17,12 +17,13 @@ class Chain(Views):
     _steps: int
 
     def _step(self, before: State, turn: int, view: int, attempts: Rows) -> tuple[State, Mask]:
+        """The next view, and whether it passes."""
         raise NotImplementedError
 
     def _chain(self, rows: Rows) -> Sequence[State]:
         def attempt(before: State, turn: int, view: int, some: Rows, attempts: Rows) -> tuple[Sequence[State], Mask]:
             state, passed = self._step(before.take(some), turn, view, attempts)
-            return [state], passed & self.regime.allows(state)
+            return [state], passed
 
         def take_turn(places: Rows, turn: int) -> tuple[Sequence[State], Mask]:
             views, alive = [self._sampler.draw(rows[places], self._view(turn, 0))], np.arange(len(places))

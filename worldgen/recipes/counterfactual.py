@@ -45,18 +45,27 @@ class CounterfactualPairs(Views):
         super().__init__(regime, seed, do=written)
         self._targets = mask_of(self.factors, written)
         self._picks = self._choices(["pick"])
-        draws = any(not isinstance(change.mechanism, Formula) for option in options for change in option)
-        self._patience = self._sampler.patience if draws else 1
+        self._draws = any(not isinstance(change.mechanism, Formula) for option in options for change in option)
         self.check()
 
     def draw(self, rows: Rows) -> Drawn:
         picks = rng.below(self._picks.words(rows)[:, 0], len(self._options))
 
         # The intervention comes after every `given`, so only the split binds the second view.
-        def partners(first: State, places: Rows, turn: int, attempts: Rows) -> tuple[Sequence[State], Mask]:
+        def partners(
+            first: State, places: Rows, turn: Rows | int, attempts: Rows | int
+        ) -> tuple[Sequence[State], Mask]:
             words = self._words(first.rows, turn, 1, attempts)
             second = with_changes(self.model, first, self._options, picks[places], words)
             return [second], holds(self.scene, self.regime.split_condition, second)
 
-        views, _ = self._with_partners(rows, partners, self._patience)
+        def take_turns(places: Rows, turns: Rows) -> tuple[Sequence[State], Mask]:
+            first = self._sampler.draw(rows[places], self._view(turns, 0))
+            (second,), passed = partners(first, places, turns, 0)
+            return [first, second], passed
+
+        if self._draws:
+            views, _ = self._with_partners(rows, partners, self._sampler.patience)
+        else:
+            views = self._in_quick_turns(rows, take_turns)
         return Drawn(views, {"targets": self._targets[picks], "changed": self._changed(*views)})

@@ -29,6 +29,7 @@ class Environments(Recipe):
             Sampler(regime.do(changes), self.seed, self.canonical | {"environment": number})
             for number, changes in enumerate(options)
         ]
+        self._following = np.array([sampler.regime.reactive for sampler in self._samplers])
 
     def draw(self, rows: Rows) -> Drawn:
         environments = rows % len(self._samplers)
@@ -38,4 +39,5 @@ class Environments(Recipe):
             own = environments == number
             state.put(own, self._samplers[number].draw(rows[own]))
         state.held[...] |= self._set[environments]
-        return Drawn([state], {"environment": environments, "targets": self._targets[environments]})
+        following = {"following": self._following[environments]} if self._following.any() else {}
+        return Drawn([state], following | {"environment": environments, "targets": self._targets[environments]})

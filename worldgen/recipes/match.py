@@ -1,5 +1,6 @@
 """Match pairs (Shu et al. 2020; Locatello et al. 2020): two views that share some factors, and redraw the others."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -17,7 +18,8 @@ from ..portable import Floats
 from .base import Drawn, Views
 from .subsets import RANDOM, Subsets, mask_of, read_subset
 
-_CONDITIONING_ATTEMPTS = 2**25
+_CONDITIONING_ATTEMPTS = 2**24
+_MOST_PICKS = 64
 
 
 class MatchPairs(Views):
@@ -42,7 +44,7 @@ class MatchPairs(Views):
         argument, given = ("change", change) if share is None else ("share", share)
         subset = read_subset(argument, given, factors, complement=share is not None)
         self._redraw = one_of("redraw", redraw, ("keep", "intervene", "condition"))
-        if distinct not in (None, True, False):
+        if not isinstance(distinct, bool | np.bool_ | None):
             raise WorldgenError(f"distinct must be True or False, not {quoted(distinct)}")
         if sampler is not None:
             one_of("sampler", sampler, ["dlib"])
@@ -52,10 +54,14 @@ class MatchPairs(Views):
         options = {"change": subset, "redraw": self._redraw, "distinct": self._distinct}
         super().__init__(regime, seed, **options | ({"sampler": sampler} if sampler else {}))
 
-        movable = [name for name in factors if not (self._distinct and self.model.is_constant(name))]
+        movable = [name for name in factors if not (self._distinct and regime.pins(name))]
         self._check_movable(subset, movable)
         self._subsets = Subsets(subset, factors, movable, often_one=bool(sampler))
         self._picks = self._choices(self._subsets.stream_names)
+        if self._distinct and not isinstance(subset, list):
+            # The factors that a count picked may be unable to differ from this first view, and others able to.
+            ways = math.comb(len(movable), len(movable) // 2 if subset == RANDOM else subset)
+            self._turns_a_view = min(_MOST_PICKS, 16 * ways - 15)
         self._wanted = "partner in which every changed factor differs" if self._distinct else "partner"
         self._is_confounder = np.array(
             [variable.section == "confounders" for variable in self.scene.variables.values()]
@@ -108,14 +114,14 @@ class MatchPairs(Views):
 
         if self._redraw == "condition":
             # A rare first view has rare partners, and drawing it again would make it rarer still.
-            first = self._sampler.draw(rows)
+            first, most = self._sampler.draw(rows), int(self._effort * _CONDITIONING_ATTEMPTS)
             (second,), found = first_passing(
-                len(rows), lambda some, attempts: partners(first.take(some), some, 0, attempts), _CONDITIONING_ATTEMPTS
+                len(rows), lambda some, attempts: partners(first.take(some), some, 0, attempts), most
             )
             if not found.all():
                 raise WorldgenError(
                     f"redraw='condition': row {rows[found.argmin()]} found no {self._wanted}, at an acceptance rate"
-                    f" below {1 / _CONDITIONING_ATTEMPTS:.1g}; share fewer factors, or keep the confounders"
+                    f" below {1 / most:.1g}; share fewer factors, or keep the confounders"
                 )
             moved = planned
         else:
@@ -133,17 +139,19 @@ class MatchPairs(Views):
             kept[:, :count] = ~moved | (self._redraw == "intervene")
         words = np.where(kept, first.words, fresh)
 
+        # What is held follows the final model at every stage, so that each condition judges the same redraw.
+        cut = downstream(self.model, moved) & (self._redraw == "keep")
+
         def build(model: Model) -> State:
             facts = first if model is self.model else model.propagate(first.rows, first.words)
             if self._redraw == "intervene":
                 return with_factors(model, facts, moved, model.propagate(first.rows, fresh).values, words)
-            cut = downstream(model, moved) & (self._redraw == "keep")
             instead: dict[str, Floats] = {}
             drawn_given = []
             for group in self.scene.groups:
                 places = [self.scene.column[name] for name in group.names]
                 shared = ~moved[:, places]
-                known = shared & [model.keeps_own_mechanism(name) for name in group.names]
+                known = shared & [self.model.keeps_own_mechanism(name) for name in group.names]
                 instead |= redraw_group(self.scene, group, first.words, fresh, known)
                 drawn_given.append((places, shared.any(axis=1, keepdims=True) & ~known.all(axis=1, keepdims=True)))
             state = model.propagate(first.rows, words, holding(self.scene, facts.values, cut), instead=instead)

@@ -36,10 +36,10 @@ class RankPairs(Views):
 
     def draw(self, rows: Rows) -> Drawn:
         # A tie redraws both views. Keeping the first would put a common value first more often than second.
-        def take_turn(places: Rows, turn: int) -> tuple[Sequence[State], Mask]:
-            views = [self._sampler.draw(rows[places], self._view(turn, view)) for view in (0, 1)]
+        def take_turns(places: Rows, turns: Rows) -> tuple[Sequence[State], Mask]:
+            views = [self._sampler.draw(rows[places], self._view(turns, view)) for view in (0, 1)]
             return views, self._changed(*views)[:, self._places].all(axis=1) | self._keeps_ties
 
-        (first, second), _ = self._in_turns(rows, take_turn, cost=1)
+        first, second = self._in_quick_turns(rows, take_turns)
         rank = np.sign(first.values[:, self._places] - second.values[:, self._places]).astype(np.int8, order="C")
         return Drawn([first, second], {"rank": rank, "changed": self._changed(first, second)})

@@ -150,6 +150,10 @@ class Binding:
         """Whether some number is computed from variables, so that only drawn rows can show it to be out of range."""
         return any(self._is_computed(name) for name in self._expressions)
 
+    def feeds_degrees(self, variable: str) -> bool:
+        bound = self._expressions.items()
+        return any(self._domains[name].period == 360 and variable in own.term.variables() for name, own in bound)
+
     def _is_computed(self, name: str) -> bool:
         return not self._domains[name].labels and bool(self._expressions[name].term.arguments)
 

@@ -65,6 +65,8 @@ def read_changes(scene: Scene, targets: Any) -> list[Change]:
 
 def _read_change(scene: Scene, name: str, value: Any) -> Change:
     domain, domains = scene.variables[name].domain, scene.domains
+    if value is None:
+        raise WorldgenError(f"do: {name} needs a value, not None")
     node = dict(from_python({name: value}, "do").fields([name]))[name]
     if node.is_list:
         raise node.error("only `counterfactual` takes a value for each row; weights are a mapping from values")
