@@ -24,11 +24,6 @@ def best_rates(contenders: Mapping[str, Callable[[], float]], rounds: int) -> di
     return best
 
 
-def print_rates(rates: Mapping[str, float], baseline: str) -> None:
-    for name, rate in rates.items():
-        print(f"{name:<48}{rate:>10,.0f} images/s{rate / rates[baseline]:>8.2f}x")
-
-
 def machine() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     text = cpuinfo.read_text() if cpuinfo.exists() else ""

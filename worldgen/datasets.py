@@ -37,6 +37,7 @@ class Dataset(ABC):
 
     def __init__(self, manifest: Manifest, threads: int | None) -> None:
         self._manifest = manifest
+        self._row_bytes = sum(array.row_bytes for array in manifest.arrays.values())
         self._threads = threads
 
     @property
@@ -115,10 +116,6 @@ class Dataset(ABC):
         options = dataclasses.replace(options, threads=options.threads or self._threads)
         formats.write(path, self._manifest, partial(self._read, threads=1), options)
 
-    @property
-    def _row_bytes(self) -> int:
-        return sum(array.row_bytes for array in self._manifest.arrays.values())
-
     def _rows_in_slice(self, index: slice) -> NDArray[np.int64]:
         try:
             rows = range(len(self))[index]
@@ -142,11 +139,13 @@ class Dataset(ABC):
             hint = f" (for one key of some rows, write data[:8][{index!r}])" if isinstance(index, str) else ""
             raise RowIndexError(f"{expected}, not by {quoted(index)}{hint}")
         check_batch_size(rows.size, self._row_bytes)
-        for extreme in map(operator.index, (rows.min(), rows.max())) if rows.size else ():
-            if not -len(self) <= extreme < len(self):
-                raise RowIndexError(f"there is no row {extreme}: the data set has {len(self):,}")
+        lowest, highest = map(operator.index, (rows.min(), rows.max())) if rows.size else (0, -1)
+        if lowest < -len(self) or highest >= len(self):
+            raise RowIndexError(
+                f"there is no row {lowest if lowest < -len(self) else highest}: the data set has {len(self):,}"
+            )
         rows = rows.astype(np.int64)
-        return np.where(rows < 0, rows % len(self), rows)
+        return np.asarray(rows % len(self)) if lowest < 0 else rows
 
 
 class LiveDataset(Dataset):
