@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.metrics import mutual_info_score
 
 import worldgen as wg
 from tests.helpers import reference_file
@@ -50,6 +51,27 @@ def test_dci_against_the_recipe_written_out():
     assert result.score == pytest.approx((1 - entropy(matrix.T, base=2)) @ matrix.sum(axis=1) / 2)
     assert result.completeness == pytest.approx(1 - entropy(matrix, base=3).mean())
     assert result.informativeness == pytest.approx(np.mean([m.predict(codes[100:]) for m in models] == levels[100:].T))
+
+
+def test_awkward_codes_against_the_recipes_written_out():
+    """Latents that are dead, tiny, heavy-tailed or on the bins' edges; levels that are many, or seen only once."""
+    random = np.random.default_rng(0)
+    levels = np.stack([random.integers(41, size=400), random.geometric(0.4, 400), random.integers(2, size=400)], 1)
+    a, b, c = levels.T
+    codes = np.stack([a / 10, 0 * a + 2, 1e-7 * b, c + random.standard_cauchy(400) / 50, a % 3 + b], axis=1)
+
+    bins = [np.digitize(z, np.histogram(z, 20)[1][:-1]) for z in codes.T]
+    shares = np.sort([[mutual_info_score(g, z) / mutual_info_score(g, g) for g in levels.T] for z in bins], axis=0)
+    assert metrics.mig(codes, levels).score == pytest.approx((shares[-1] - shares[-2]).mean(), abs=1e-9)
+
+    squares = np.sort(np.corrcoef(codes[:, [0, 3, 4]].T, levels.T)[:3, 3:] ** 2, axis=0)
+    assert metrics.sap(codes, levels).score == pytest.approx((squares[-1] - squares[-2]).mean(), abs=1e-9)
+
+    def deviation(z, g):
+        return np.mean([np.percentile(abs(z[g == level] - z[g == level].mean()), 99) for level in set(g)])
+
+    least = sum(min(deviation(z, g) for g in levels.T) for z in codes.T)
+    assert metrics.irs(codes, levels).score == pytest.approx(1 - least / abs(codes - codes.mean(0)).max(0).sum())
 
 
 def two_factors(counts):

@@ -69,6 +69,15 @@ def test_leakage():
     )  # Guessing the commoner level earns nothing.
 
 
+@pytest.mark.parametrize("direction", [1, -1])
+def test_the_sorted_rows_of_a_grid(direction):
+    grid = np.array(list(itertools.product(range(3), range(10), range(12))))[::direction]
+    assert metrics.dci(grid, grid, model="forest").informativeness > 0.95
+    assert metrics.factor_vae(grid, grid).score == 1
+    assert metrics.alignment(grid, grid).score > 0.99
+    assert metrics.leakage(grid, grid[:, 0]).score == 1
+
+
 def test_equivariance():
     def circle(hue):
         return columns(np.cos(hue * np.pi / 5), np.sin(hue * np.pi / 5), STEP)
@@ -107,7 +116,7 @@ def test_bad_arrays(name, codes, levels, message):
         (lambda: metrics.irs(LEVELS, LEVELS, quantile=np.nan), "quantile"),
         (lambda: metrics.irs(HUE[:9], np.arange(9)), "never held"),
         (lambda: metrics.dci(LEVELS, HUE), "two factors"),
-        (lambda: metrics.dci(LEVELS, columns(HUE, np.arange(1500) > 1200)), "only in the last third"),
+        (lambda: metrics.dci(LEVELS, columns(HUE, np.arange(1500) == 1200)), "only in the third"),
         (lambda: metrics.mcc(LEVELS, LEVELS, periods={2: 1}), "from 0 to 1"),
         (lambda: metrics.mcc(LEVELS, LEVELS, periods={0: 0}), "above 0"),
         (lambda: metrics.mcc(LEVELS, LEVELS, periods={0: 1}, unordered=[0]), "both"),

@@ -116,9 +116,10 @@ def standardised(matrix: Floats) -> Floats:
     return np.asarray((matrix - matrix.mean(axis=0)) / np.where(varying(matrix), matrix.std(axis=0), np.inf))
 
 
-def train_and_test(rows: int) -> tuple[slice, slice]:
-    """The first two thirds, and the rest."""
-    return slice(None, 2 * rows // 3), slice(2 * rows // 3, None)
+def train_and_test(rows: int, shuffled: bool = True) -> tuple[Ints, Ints]:
+    """Two thirds of the rows, and the rest. Unshuffled, the parts of a grid would have different levels."""
+    order = np.random.default_rng(0).permutation(rows) if shuffled else np.arange(rows)
+    return order[: 2 * rows // 3], order[2 * rows // 3 :]
 
 
 def gaps(matrix: Floats) -> Floats:

@@ -26,17 +26,17 @@ def dci(codes: ArrayLike, levels: ArrayLike, *, model: str = "boosting", seed: i
     """The score is disentanglement: how far each latent serves to predict one factor alone.
 
     Trees learn each factor from the first two thirds of the rows, and informativeness is their accuracy on the rest.
-    "boosting" is disentanglement_lib's model, and "forest" a much faster one.
+    Sorted rows, such as a grid's, are shuffled first. "boosting" is disentanglement_lib's model, and "forest" a much
+    faster one.
     """
     kind, options = _MODELS[choice("model", model, _MODELS)]
     new_model = partial(getattr(library("sklearn.ensemble", "DCI"), kind), random_state=checked_seed(seed) % 2**32)
     latents, factors = codes_and_factors(codes, levels)
-    train, test = train_and_test(len(latents))
     used = varying(factors)
+    steps = np.diff(factors[:, used], axis=0)
+    train, test = train_and_test(len(latents), shuffled=((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)).any())
     if (unseen := used & ~varying(factors[train])).any():
-        raise NotApplicable(
-            f"factor {unseen.argmax()} varies only in the last third of the rows, which is the test set"
-        )
+        raise NotApplicable(f"too few rows: factor {unseen.argmax()} varies only in the third that is the test set")
     if used.sum() < 2:
         raise NotApplicable("DCI needs at least two factors that vary")
     matrix, accuracies = np.zeros((latents.shape[1], len(used))), np.zeros(len(used))

@@ -13,7 +13,7 @@ def equivariance(before: ArrayLike, after: ArrayLike, latents: Collection[int], 
     """The share of the codes' movement under one action that one map of these latents explains.
 
     The map is a shift, or for a `cyclic` factor any affine map, such as the rotation of a (cos, sin) code. It is fitted
-    to the first two thirds of the rows and tested on the rest.
+    to two thirds of the rows and tested on the rest.
     """
     start, end = paired_codes(before, after)
     own = column_mask("latents", latents, start.shape[1])

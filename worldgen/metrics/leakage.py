@@ -21,7 +21,7 @@ def leakage(codes: ArrayLike, levels: ArrayLike) -> Result:
     train, test = train_and_test(len(latents))
     known = np.intersect1d(target[train], target[test])
     if len(known) < 2:
-        raise NotApplicable("two levels must come both in the first two thirds of the rows and in the rest")
+        raise NotApplicable("too few rows: two levels must come both in the training rows and in the test rows")
     learnt = np.isin(target[train], known)
     model = regression(class_weight="balanced", max_iter=1000).fit(latents[train][learnt], target[train][learnt])
     guesses = model.predict(latents[test])
