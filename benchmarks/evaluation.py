@@ -1,6 +1,6 @@
-"""Time the default evaluation, with its floor and ceiling, of an untrained encoder of the standard VAE."""
+"""Time the default evaluation, with its floor and ceiling, of an untrained encoder of the reference VAE."""
 
-import sys
+import argparse
 import time
 from typing import Any
 
@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from timing import machine
 
 import worldgen as wg
-from worldgen.training.networks import ImageAutoencoder
+from worldgen.training.networks import build
+from worldgen.training.settings import PRESETS
 
 
-def measure(scene: str) -> None:
-    network, images, encoding = ImageAutoencoder((64, 64, 3), 10, "standard"), 0, 0.0
+def measure(scene: str, preset: str) -> None:
+    network, images, encoding = build((64, 64, 3), "uint8", "vae", preset, 10, 0), 0, 0.0
 
     @torch.inference_mode()
     def encode(batch: NDArray[Any]) -> torch.Tensor:
@@ -25,13 +26,18 @@ def measure(scene: str) -> None:
 
     start = time.perf_counter()
     wg.evaluate(encode, wg.load(scene), baselines=True)
+    seconds = time.perf_counter() - start
     print(
-        f"{scene}: {images:,} images, {time.perf_counter() - start:.0f} s, of which the encoder took {encoding:.0f} s"
+        f"{scene}, {preset}: {images:,} images, {seconds:.0f} s, of which the encoder took {encoding:.0f} s", flush=True
     )
 
 
 if __name__ == "__main__":
-    torch.manual_seed(0)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenes", nargs="*", default=["shapes3d", "shapes3d-confounded"])
+    parser.add_argument("--presets", nargs="+", choices=PRESETS, default=list(PRESETS))
+    options = parser.parse_args()
     print(machine())
-    for name in sys.argv[1:] or ("shapes3d", "shapes3d-confounded"):
-        measure(name)
+    for name in options.scenes:
+        for network in options.presets:
+            measure(name, network)

@@ -90,6 +90,11 @@ def test_consistency_and_restrictiveness_of_a_known_code():
         ]
 
 
+def test_a_latent_for_the_noise_stands_for_no_factor():
+    result = score("consistency", lambda a, b, n, _: [9 * n, a, b], world_of(TWO, noise={"n": UNIT}))
+    assert (result.score, result.settings["latents"]) == (1, {"a": [1], "b": [2]})
+
+
 def test_confounding_is_not_taken_for_entanglement_or_leakage():
     world = world_of({name: steps(5, **{"is": "normal(c, 0.5)"}) for name in "ab"}, confounders={"c": steps(5)})
     results = wg.evaluate(formula(lambda a, b, _: [a, b]), world)
@@ -138,6 +143,24 @@ def test_tensors():
     weight = torch.ones(1, dtype=torch.bfloat16, requires_grad=True)
     result = wg.evaluate(lambda rows: torch.from_numpy(rows[:, :2]).bfloat16() * weight, world_of(TWO), ["irs"])
     assert result["irs"].score == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_mistakes_with_a_torch_module():
+    torch = pytest.importorskip("torch")
+    world, model = world_of(TWO), torch.nn.Sequential(torch.nn.BatchNorm1d(3), torch.nn.Dropout(0.01))
+
+    def encode(rows):
+        return model(torch.from_numpy(rows))
+
+    with pytest.raises(wg.WorldgenError, match=r"NumPy array of float32 \(64, 3\).* wrap it"):
+        wg.evaluate(model, world, ["sap"])
+    torch.manual_seed(0)
+    model[1].eval()
+    with pytest.warns(UserWarning, match="depends on the other images in its batch"):
+        wg.evaluate(encode, world, ["sap"])
+    model.eval()[1].train()  # Dropout is only noise.
+    assert wg.evaluate(encode, world, ["sap"])["sap"].score > 0.9
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,16 @@ def test_nuisance_noise_is_averaged_away(nuisance, levels):
     assert (clean.score, mixed.score) == pytest.approx((1, 2 / 3), abs=0.04)
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(
+    "nuisance", [lambda b, c, n, e: 3 * n * c, lambda b, c, n, e: n * b, lambda b, c, n, e: e * b], ids=["c", "b", "e"]
+)
+def test_strong_noise_that_interacts_with_a_factor_on_a_large_grid(nuisance, seed):
+    world = world_of(dict.fromkeys("abcd", UNIT), noise={"n": {"range": [-1, 1]}})
+    result = irs(lambda a, b, c, d, n, e: [a + 0.5 * b + nuisance(b, c, n, e)], world, seed=seed)
+    assert (result.score, list(result.parents)) == (pytest.approx(2 / 3, abs=0.06), [0])
+
+
 def test_the_renderer_s_own_noise_is_noticed():
     world = world_of({"a": BINARY, "b": BINARY})
     assert irs(lambda a, b, e: [a + (e > 0) * b], world).score == pytest.approx(2 / 3, abs=0.03)
@@ -134,8 +144,9 @@ def test_groups():
     [
         ({"a": BINARY, "b": BINARY}, lambda a, b, e: [a + 0.5 * b + e]),
         (dict.fromkeys("abcd", UNIT), lambda a, b, c, d, _: [a + np.sin(5 * b * c) * np.cos(4 * d + a) * c / 3]),
+        ({"a": steps(32), "b": BINARY}, lambda a, b, _: [a / 8 + a % 2 * b]),
     ],
-    ids=["noise", "sampled cells"],
+    ids=["noise", "sampled cells", "sampled values"],
 )
 def test_the_spread_is_the_scatter_between_seeds(factors, code):
     results = [irs(code, world_of(factors), seed=seed) for seed in range(12)]

@@ -64,8 +64,11 @@ def evaluate(
             raise
         missing, wanted = {name: Result(None, reason=str(error)) for name in wanted if name != "irs"}, {"irs": {}}
 
-    score = partial(_results, *_regions(world, seed))
-    results = score(encoders.Rendering(encode, world, batch_size), wanted)
+    whole, parts = _regions(world, seed)
+    rendering = encoders.Rendering(encode, world, batch_size)
+    rendering.warn_if_rows_interact(whole.pool)
+    score = partial(_results, whole, parts)
+    results = score(rendering, wanted)
     if baselines:
         # The encoder's own groups of latents mean nothing for another code.
         plain = {name: {k: v for k, v in options.items() if k != "latents"} for name, options in wanted.items()}

@@ -1,5 +1,7 @@
 """An *encoder* gives the codes of some rows. The user's looks at their images, and the baselines need none."""
 
+import sys
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -19,6 +21,7 @@ Encoder: TypeAlias = Callable[[State], Floats]
 
 _MOST_BYTES = 2**26  # Of one batch of images.
 _NOISE_LATENTS = 10
+_TRIAL_ROWS, _FEWEST_TRIAL_ROWS = 64, 16
 
 
 class Rendering:
@@ -34,10 +37,35 @@ class Rendering:
         starts = range(0, len(state.rows), self._batch_size)
         return np.concatenate([self._batch(state.take(slice(start, start + self._batch_size))) for start in starts])
 
+    def warn_if_rows_interact(self, pool: State) -> None:
+        """The metrics' batches hold factors still, so an encoder that normalises each batch would get wrong scores."""
+        rows = np.arange(min(_TRIAL_ROWS, self._batch_size))
+        if len(rows) < _FEWEST_TRIAL_ROWS:
+            return
+        half = len(rows) // 2
+        first, again, among_copies = (self(pool.take(batch))[:half] for batch in (rows, rows, rows * (rows < half)))
+        if np.abs(among_copies - first).mean() > 3 * np.abs(again - first).mean() + 0.02 * first.std(axis=0).mean():
+            warnings.warn(
+                "encode's code for an image depends on the other images in its batch, so the scores will be wrong; if"
+                " it has batch normalisation, call the model's eval()",
+                stacklevel=3,
+            )
+
+    def _encoded(self, images: NDArray[Any]) -> Any:
+        try:
+            return self._encode(images)
+        except (TypeError, AttributeError) as error:
+            if "torch" in sys.modules and isinstance(self._encode, sys.modules["torch"].nn.Module):
+                raise WorldgenError(
+                    f"the module failed on a NumPy array of {images.dtype} {images.shape}, which is what encode is"
+                    " given; wrap it, as in: lambda x: model(torch.from_numpy(x).movedim(-1, 1) / 255)"
+                ) from error
+            raise
+
     def _batch(self, state: State) -> Floats:
         binding, count = self._binding, len(state.rows)
         images = binding.render(state.columns(binding.scene), state.words[:, -1], state.rows, self._threads)
-        given = self._encode(images[binding.main])
+        given = self._encoded(images[binding.main])
         if count == 1 and getattr(given, "ndim", 2) < 2:  # As from an encoder that ends with squeeze().
             given = given.reshape(1, -1)
         codes = as_matrix("the codes that encode returns", given)

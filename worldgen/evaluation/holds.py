@@ -26,12 +26,12 @@ class Hold:
         self._region = region
         self.columns = list(columns)
         self._random = region.random("hold", self.columns)
-        self.values, self.shares = self._values()
+        self.values, self.shares, self.is_sampled = self._values()
         others = [column for column in np.flatnonzero(region.varying) if column not in self.columns][:_STRATA]
         keys = [nearest(region.grids[column], region.factors[:, column]) for column in reversed(others)]
         self._sorted_rows = np.lexsort([np.arange(POOL), *keys])
 
-    def _values(self) -> tuple[Floats, Floats]:
+    def _values(self) -> tuple[Floats, Floats, bool]:
         """All that occur, with their probabilities; or a stratified sample of them, if there are many."""
         region = self._region
         places, snapped = np.zeros(POOL, np.int64), np.empty((POOL, len(self.columns)))
@@ -41,10 +41,12 @@ class Hold:
             snapped[:, number] = grid[points]
             places = np.unique(places * len(grid) + points, return_inverse=True)[1]
         rows = np.argsort(places, kind="stable")
-        if places.max() >= MOST_VALUES:
-            rows = rows[evenly(POOL, MOST_VALUES, self._random)]
+        if is_sampled := bool(places.max() >= MOST_VALUES):
+            # Each stratum has a draw of its own: evenly spaced ones could meet only the odd levels.
+            strata = np.array_split(rows, MOST_VALUES)
+            rows = np.array([self._random.choice(stratum) for stratum in strata])
         _, first, counts = np.unique(places[rows], return_index=True, return_counts=True)
-        return snapped[rows[first]], counts / len(rows)
+        return snapped[rows[first]], counts / len(rows), is_sampled
 
     def draws(self, counts: Sequence[int], part: int = 0, parts: int = 1) -> Draws:
         """So many for each value, from one of several separate parts of the pool. A value may have none in a split."""

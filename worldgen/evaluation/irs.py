@@ -80,6 +80,9 @@ def irs(
         spread = float(_standard_error(moved - whole * moved.mean() / whole.mean()) / whole.mean())
         if not search.is_exhaustive:
             spread = math.hypot(spread, _spread_of_search(probe, found, quantiles, parents, live))
+        for place in (place for place, hold in enumerate(holds) if hold.is_sampled):
+            error = _error_of_values(found[place], picks[place], live & (parents == place))
+            spread = math.hypot(spread, error / whole.mean())
     columns = ["+".join(names) for names in named]
     settings = {
         "version": 1,
@@ -141,6 +144,13 @@ def _measure(
 
 def _standard_error(blocks: Floats) -> Any:
     return blocks.std(axis=-1, ddof=1) / math.sqrt(_BLOCKS)
+
+
+def _error_of_values(found: Found, picks: Ints, wanted: Mask) -> float:
+    """Of these groups' summed deviation, where only a sample of values was held. Neighbouring strata are compared."""
+    present = found.shares > 0
+    steps = np.diff(np.take_along_axis(found.distances, picks, axis=0)[present][:, wanted].sum(axis=1))
+    return math.sqrt((steps**2).mean() / 2 / MOST_VALUES) if len(steps) else 0.0
 
 
 def _spread_of_search(

@@ -14,6 +14,7 @@ from .encoders import Encoder
 from .region import POOL, SAMPLE, Region, evenly, with_values
 
 _BATCHES = 24  # For each factor.
+_BEYOND_NOISE = 1.25  # Of mean squared moves, whose ratio has a sampling error of about 0.05.
 
 
 class Held(NamedTuple):
@@ -95,16 +96,28 @@ class Probe:
 
     @cached_property
     def _found_blocks(self) -> dict[int, list[int]]:
-        """A latent goes to the factor that moves it most, or to a close second that would otherwise have none."""
+        """A latent goes to the factor that moves it most, or to a close second that would otherwise have none.
+
+        One that only the noise moves goes to no factor.
+        """
         if not self.held:
             return {}
         moves = np.stack(
             [((held.codes - held.originals) ** 2).mean(axis=(0, 1)) for held in self.held.values()], axis=1
         )
-        live = moves.any(axis=1)
-        shares = moves / np.where(live, moves.sum(axis=1), 1)[:, None]
+        live = moves.max(axis=1) > _BEYOND_NOISE * self._moves_by_noise()
+        shares = moves / np.where(live, moves.sum(axis=1), np.inf)[:, None]
         owners = np.where(live, shares.argmax(axis=1), -1)
         latents, factors = library("scipy.optimize", "matching latents").linear_sum_assignment(shares, maximize=True)
         good = shares[latents, factors] > shares[latents].max(axis=1) / 2
         owners[latents[good]] = factors[good]
         return {column: np.flatnonzero(owners == place).tolist() for place, column in enumerate(self.held)}
+
+    def _moves_by_noise(self) -> Floats:
+        """Each latent's mean squared move when only the noise is redrawn."""
+        rows = np.arange(BATCH * _BATCHES if self.is_noisy else 0)
+        rows = rows[self.region.contains(self.factors[rows], rows + len(rows))]
+        if not len(rows):
+            return np.zeros(self.sample.shape[1])
+        redrawn = self.codes(self.factors[rows], rows + BATCH * _BATCHES)
+        return np.asarray(((redrawn - self.sample[rows]) ** 2).mean(axis=0))

@@ -14,7 +14,7 @@ from ..causal.counterfactuals import holding
 from ..causal.model import State
 from ..causal.regime import holds
 from ..causal.rejection import Sampler
-from ..metrics.arrays import Ints, Mask, varying
+from ..metrics.arrays import Ints, Mask, standardised, varying
 from ..portable import Floats
 from ..world import World
 
@@ -37,7 +37,8 @@ class Region:
         self._judges_noise = not self._judged.isdisjoint(world.noise)
         self.names = world.factors
         self.domains = [regime.scene.variables[name].domain for name in self.names]
-        self.shows_noise = not world._binding.variables_read <= set(self.names)
+        self._shown_noise = sorted(regime.scene.column[name] for name in world._binding.variables_read - {*self.names})
+        self.shows_noise = bool(self._shown_noise)
         # A salt of its own, or a model trained with the same seed would be scored on its training rows.
         sampler = Sampler(regime, seed, {"kind": "evaluation", **self.canonical})
         # Where rows are rare the pool repeats, in whole samples so that a row's copies fall in one part of it.
@@ -63,6 +64,14 @@ class Region:
                 values = np.unique(values[nearest(values, np.linspace(low, high, GRID_POINTS))])
             grids.append(values)
         return grids
+
+    def typical_noise(self, count: int) -> Ints:
+        """Of the pool's runs of so many rows, the one whose nuisance noise is spread most like the whole pool's."""
+        runs = np.arange(POOL // count * count).reshape(-1, count)
+        misfits = np.zeros(len(runs))
+        for column in standardised(self.pool.values[:, self._shown_noise]).T if self._shown_noise else ():
+            misfits += ((np.sort(column[runs]) - np.quantile(column, (np.arange(count) + 0.5) / count)) ** 2).sum(1)
+        return np.array(runs[misfits.argmin()])
 
     def state(self, cells: Floats, noise: Ints) -> State:
         """The pool's rows `noise` with every factor set. Noise that depends on factors follows them."""

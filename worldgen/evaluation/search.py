@@ -1,7 +1,8 @@
 """The first stage of IRS: for each latent and each value of a hold, find the cell that moves the latent furthest.
 
 Every cell is seen under the same few draws of the nuisance noise, and so is the *reference*, the mean code at that
-value. Noise that adds to a code therefore cancels exactly.
+value. Noise that adds to a code therefore cancels exactly. Noise that *interacts* with the factors does not, so the
+draws are typical ones, and a trial decides how many are needed.
 """
 
 import itertools
@@ -19,6 +20,9 @@ from .probe import Probe
 
 _IMAGES = 8192  # Small grids get more draws of the noise and more references, up to about so many images each.
 _MOST_DRAWS = 1024
+_TRIAL_CELLS, _TRIAL_DRAWS = 32, 16
+_ENOUGH_DRAWS = 32  # The most that a trial can ask for.
+_TOLERATED = 0.03  # The variance that noise may leave in a cell's mean, as a share of that between cells.
 _SPARE_CELLS = 2**16  # For those that fall outside a split.
 TOO_THIN = "the region is too thin to hold a factor while the others change"
 
@@ -62,11 +66,29 @@ class Search:
         are_free = self.is_exhaustive and not probe.is_noisy
         self.references = _MOST_DRAWS if are_free else _affordable(sum(map(len, grids)), 128)  # For each value.
         self.draws = min(_affordable(size, 4), self.references) if probe.is_noisy else 1
+        if 1 < self.draws < _ENOUGH_DRAWS:
+            self.draws = max(self.draws, self._needed_draws())
+        self._noise = self._region.typical_noise(self.draws)
         self._known: dict[bytes, Floats] = {}
         self._cells = self._chosen_cells(min(size, cells))
         codes = self._means(self._cells)
         self.magnitudes = np.abs(codes).max(axis=0)
         self._corners = self._cells[:0] if self.is_exhaustive else self._find_corners(codes)
+
+    def _needed_draws(self) -> int:
+        """From a two-way analysis of variance, of some cells under some draws."""
+        noise = self._region.typical_noise(_TRIAL_DRAWS)
+        cells = self._region.factors[:_TRIAL_CELLS]
+        cells = cells[self._inside(cells, noise)]
+        if len(cells) < 2:
+            return 1
+        codes = self._codes(cells, noise)
+        codes -= codes.mean(axis=0)
+        interaction = codes.var(axis=1, ddof=1).mean(axis=0).sum()
+        between = (codes.mean(axis=1) ** 2).mean(axis=0).sum() - interaction / _TRIAL_DRAWS
+        if between <= interaction / _TRIAL_DRAWS / 2:  # The factors move nothing, so there is nothing to find.
+            return 1
+        return min(1 << int(interaction / (_TOLERATED * between)).bit_length(), _ENOUGH_DRAWS)
 
     def _chosen_cells(self, count: int) -> Floats:
         """The whole grid or an even sample of it, whatever the scene's own distribution."""
@@ -76,24 +98,28 @@ class Search:
         else:
             tried = count + _SPARE_CELLS * region.is_split
             cells = np.stack([random.choice(grid, tried) for grid in region.grids], axis=1)
-        cells = cells[self._inside(cells)][:count]
+        cells = cells[self._inside(cells, self._noise)][:count]
         if not len(cells):
             raise NotApplicable("no cell of the factors' grid lies in the region whatever the noise")
         return cells
 
-    def _inside(self, cells: Floats) -> Mask:
+    def _inside(self, cells: Floats, noise: Ints) -> Mask:
         inside = np.ones(len(cells), bool)
-        for draw in range(self.draws if self._region.is_split else 0):
+        for draw in noise if self._region.is_split else ():
             inside &= self._region.contains(cells, np.full(len(cells), draw))
         return inside
+
+    def _codes(self, cells: Floats, noise: Ints) -> Floats:
+        """As (cells, draws, latents)."""
+        codes = self._probe.codes(cells.repeat(len(noise), axis=0), np.tile(noise, len(cells)))
+        return codes.reshape(len(cells), len(noise), -1)
 
     def _means(self, cells: Floats) -> Floats:
         keys = [cell.tobytes() for cell in cells]
         new = {key: place for place, key in enumerate(keys) if key not in self._known}
         if new:
-            fresh = cells[list(new.values())]
-            codes = self._probe.codes(fresh.repeat(self.draws, axis=0), np.tile(np.arange(self.draws), len(fresh)))
-            self._known.update(zip(new, codes.reshape(len(fresh), self.draws, -1).mean(axis=1), strict=True))
+            codes = self._codes(cells[list(new.values())], self._noise)
+            self._known.update(zip(new, codes.mean(axis=1), strict=True))
         return np.array([self._known[key] for key in keys])
 
     def _find_corners(self, codes: Floats) -> Floats:
@@ -112,9 +138,9 @@ class Search:
         is_corner = np.arange(len(cells)) >= len(sampled)
 
         draws = hold.draws([self.references] * count)
-        noise = np.arange(len(draws.rows)) % self.draws
+        noise = np.resize(self._noise, len(draws.rows))
         allowed = self._region.contains(draws.cells, noise)
-        usable = self._inside(cells) & np.isin(value, draws.value[allowed])
+        usable = self._inside(cells, self._noise) & np.isin(value, draws.value[allowed])
         cells, value, is_corner = cells[usable], value[usable], is_corner[usable]
         is_rigid = self._region.is_split and len(np.unique(cells, axis=0)) == len(np.unique(value))
         if not len(cells) or (is_rigid and np.delete(self._region.varying, hold.columns).any()):
