@@ -13,6 +13,7 @@ from tests.helpers import FIXTURES
 from worldgen import training
 from worldgen.store.locks import locked
 from worldgen.training import folder, load_encoder, loop, objectives
+from worldgen.training.rows import data_for
 from worldgen.training.settings import MODELS
 
 
@@ -65,6 +66,27 @@ def test_a_resumed_run_equals_an_unbroken_one(world, tmp_path, model):
     assert_same_runs(tmp_path / "whole", tmp_path / "parts")
     late = checkpoint(tmp_path / "parts")["network"]
     assert [name for name in late if torch.equal(early[name], late[name])] == []
+
+
+def test_a_checkpoint_in_the_memory_layout_of_mps_resumes_on_the_cpu(world, tmp_path):
+    train(world, tmp_path / "whole", steps=3)
+    train(world, tmp_path / "parts", steps=2)
+    content = checkpoint(tmp_path / "parts")
+    for tensors in content["network"], *content["optimiser"].values():
+        tensors.update({name: tensor.contiguous() for name, tensor in tensors.items()})
+    torch.save(content, tmp_path / "parts" / "checkpoint.pt")
+    train(world, tmp_path / "parts", steps=3, resume=True)
+    assert_same_runs(tmp_path / "whole", tmp_path / "parts")
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_no_tensor_of_a_step_is_left_on_the_cpu(world, model):
+    """The meta device stands in for a GPU: it has no values, but does not mix with the CPU either."""
+    data, meta = data_for(world, model, 0), torch.device("meta")
+    run = loop._new_run(data, {"model": model, "batch_size": 2})
+    run.network.move_to(meta)
+    sum(loop._objective(run, data)(0).values()).backward()
+    assert {weights.grad.device for weights in run.network.parameters()} == {meta}
 
 
 def test_a_store_trains_like_its_live_rows_even_after_it_moves(world, tmp_path):

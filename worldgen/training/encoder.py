@@ -30,7 +30,7 @@ class Encoder:
     """Gives the posterior's means, float32 (n, latents), for n observations as a batch holds them."""
 
     def __init__(self, run: Run, device: torch.device) -> None:
-        self._network = run.network.to(device)
+        self._network = run.network.move_to(device)
         self._shape, self._dtype, self._latents = tuple(run.data["shape"]), run.data["dtype"], run.settings.latents
 
     def __call__(self, observations: ArrayLike) -> NDArray[np.float32]:

@@ -68,7 +68,7 @@ def train(
 
 def _fit(run: Run, data: Dataset, path: Path, device: torch.device) -> None:
     optimiser = _adam(run, device)
-    terms_at = _objective(run, data, device)
+    terms_at = _objective(run, data)
     log, saved_step, save_at = None, run.step, -math.inf
     bar = tqdm(initial=run.step, total=run.steps, unit=" steps", disable=not os.isatty(2), leave=False)
     with bar, _deferred_signals() as signals, torch.enable_grad():
@@ -99,7 +99,7 @@ def _fit(run: Run, data: Dataset, path: Path, device: torch.device) -> None:
             bar.update()
 
 
-def _objective(run: Run, data: Dataset, device: torch.device) -> Callable[[int], Terms]:
+def _objective(run: Run, data: Dataset) -> Callable[[int], Terms]:
     settings, origin = run.settings, run.data["origin"]
     key, views, shape = layout(data._manifest)
     blocks = Blocks(_scene_of(origin), settings.latents)
@@ -117,7 +117,7 @@ def _objective(run: Run, data: Dataset, device: torch.device) -> Callable[[int],
 
 
 def _adam(run: Run, device: torch.device) -> torch.optim.Adam:
-    network = run.network.to(device)
+    network = run.network.move_to(device)
     groups: list[dict[str, Any]] = [{"params": [*network.encoder.parameters(), *network.decoder.parameters()]}]
     if hasattr(network, "discriminator"):  # Kim and Mnih's settings.
         groups.append({"params": network.discriminator.parameters(), "lr": 1e-4, "betas": (0.5, 0.9)})
@@ -125,6 +125,10 @@ def _adam(run: Run, device: torch.device) -> torch.optim.Adam:
     optimiser = torch.optim.Adam(groups, run.settings.learning_rate, fused=fused or None)
     if run.optimiser:
         optimiser.load_state_dict(optimiser.state_dict() | {"state": run.optimiser})
+        # The fused update pairs elements by their place in memory, and another device may have had another layout.
+        for weights, state in optimiser.state.items():
+            for moment in "exp_avg", "exp_avg_sq":
+                state[moment] = torch.empty_like(weights).copy_(state[moment])
     return optimiser
 
 

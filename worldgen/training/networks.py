@@ -46,6 +46,10 @@ class Autoencoder(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def move_to(self, device: torch.device) -> "Autoencoder":
+        self.to(device, memory_format=_layout(device))  # type: ignore[call-overload]
+        return self
+
     def prepare(self, observations: NDArray[Any]) -> Tensor:
         raise NotImplementedError
 
@@ -85,9 +89,9 @@ class ImageAutoencoder(Autoencoder):
         self.decoder = nn.Sequential(*_mlp(latents, _DENSE, math.prod(smallest)), nn.Unflatten(1, smallest), *up)
 
     def prepare(self, observations: NDArray[Any]) -> Tensor:
-        # The images travel as bytes. Their channels stay last in memory, where the CPU's convolutions are fastest.
+        # The images travel as bytes.
         images = torch.from_numpy(np.require(observations, requirements=["C", "W"])).to(self.device)
-        return images.permute(0, 3, 1, 2).float().div_(255)
+        return images.permute(0, 3, 1, 2).contiguous(memory_format=_layout(self.device)).float().div_(255)
 
     def encode(self, inputs: Tensor) -> Posterior:
         centred = inputs - 0.5
@@ -159,7 +163,12 @@ def build(shape: Sequence[int], dtype: str, model: str, preset: str, latents: in
         _initialise(network.decoder)
         if model == "factor-vae":
             network.discriminator = nn.Sequential(*_mlp(latents, *_DISCRIMINATORS[preset], 1, slope=0.2))
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+    return network.move_to(torch.device("cpu"))
+
+
+def _layout(device: torch.device) -> torch.memory_format:
+    """Convolutions are fastest with the channels last. On MPS that has silently broken Adam (PyTorch's bug 118115)."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
 def _mlp(*widths: int, slope: float = 0.0) -> list[nn.Module]:

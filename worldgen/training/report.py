@@ -34,6 +34,11 @@ img { display: block; image-rendering: pixelated }
 svg text { font-size: 11px; fill: #555 }
 polyline { fill: none; stroke: #2166ac; stroke-width: 1.5; stroke-linecap: round }
 .axes { fill: none; stroke: #999 }
+@media (max-width: 700px) {
+  table { font-size: 12px }
+  th, td { padding: 2px 4px }
+  img { width: 100%; min-width: 200px; image-rendering: auto }
+}
 """
 
 

@@ -62,6 +62,12 @@ def notes_on(facts: Mapping[str, Any]) -> list[str]:
         missed = [name for name in irs["factors"] if name not in irs["captured"]]
         gap = f"no latent captures {', '.join(missed)}" if missed else "every factor is captured"
         notes.append(f"irs: the standard error is {irs['spread']:.3f}; {gap}")
+    if "dci" in results and results["dci"]["score"] is not None:
+        dci = results["dci"]["details"]
+        notes.append(
+            f"dci: the score is disentanglement; completeness is {dci['completeness']:z.3f}, and informativeness"
+            f" {dci['informativeness']:.3f}"
+        )
     if "leakage" in results and results["leakage"]["score"] is not None:
         notes.append(f"leakage: lower is better, and chance is {results['leakage']['details']['chance']:.3f}")
     for name, result in results.items():
