@@ -87,7 +87,9 @@ def test_the_table_has_both_sides_of_a_holdout(run, tmp_path):
     (tmp_path / "scene.json").write_text(json.dumps(SPEC | {"holdout": "floor_hue > 0.3 and wall_hue > 0.3"}))
     run("train scene.json run --steps 2 --size 8")
     (tmp_path / "run" / "loss.csv").unlink()
-    lines = run("evaluate run --metrics mig,sap --seed 4").splitlines()
+    lines = run("evaluate run --metrics mig,leakage --seed 4").splitlines()
+    # The hues have four levels and the paint two, but the test region has only two of each.
+    assert "leakage: lower is better, and chance is 0.333, 0.333 in train, 0.500 in test" in lines
     assert re.split(r"\s\s+", lines[2]) == [
         "metric",
         "model",

@@ -69,7 +69,10 @@ def notes_on(facts: Mapping[str, Any]) -> list[str]:
             f" {dci['informativeness']:.3f}"
         )
     if "leakage" in results and results["leakage"]["score"] is not None:
-        notes.append(f"leakage: lower is better, and chance is {results['leakage']['details']['chance']:.3f}")
+        leakage = results["leakage"]
+        parts = {region: part["details"] for region, part in leakage["regions"].items() if part["score"] is not None}
+        others = "".join(f", {details['chance']:.3f} in {region}" for region, details in parts.items())
+        notes.append(f"leakage: lower is better, and chance is {leakage['details']['chance']:.3f}{others}")
     for name, result in results.items():
         if result["score"] is None:
             notes.append(f"{name}: {result['reason']}")
