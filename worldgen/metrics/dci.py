@@ -34,7 +34,8 @@ def dci(codes: ArrayLike, levels: ArrayLike, *, model: str = "boosting", seed: i
     latents, factors = codes_and_factors(codes, levels)
     used = varying(factors)
     steps = np.diff(factors[:, used], axis=0)
-    train, test = train_and_test(len(latents), shuffled=((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)).any())
+    is_sorted = bool(((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)).any())
+    train, test = train_and_test(len(latents), shuffled=is_sorted)
     if (unseen := used & ~varying(factors[train])).any():
         raise NotApplicable(f"too few rows: factor {unseen.argmax()} varies only in the third that is the test set")
     if used.sum() < 2:
