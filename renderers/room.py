@@ -1,7 +1,10 @@
 """The `room` renderer: objects in a walled room under a sky, with the look of 3D Shapes.
 
-It has two kernels. `room_kernel` is the faster, and draws only *classic* rows: those of one upright object of 3D
-Shapes' kinds, in the middle of the plain room. `stage_kernel` draws the other rows, and every row's layers.
+It has two kernels. `room_kernel` is the faster, and draws only *classic* rows: those with one of 3D Shapes' shapes, in
+a scene that sets no inputs but the classic ones. `stage_kernel` draws the other rows, and every row's layers.
+
+The two differ a little at edges. So the choice rests on which inputs are set, and not on their values: otherwise an
+input that reached its default would change pixels that it has nothing to do with.
 """
 
 from collections.abc import Mapping
@@ -13,9 +16,15 @@ from numpy.typing import NDArray
 
 from worldgen import RendererInput, RendererOutput, WorldgenError
 
-from .room_inputs import CLASSIC_NAMES, DEFAULTS, FIRST_OBJECT, INPUTS, PLACES, SHAPES
+from .room_inputs import CLASSIC_COLUMNS, CLASSIC_NAMES, DEFAULTS, FIRST_OBJECT, INPUTS, PLACES, SHAPES
 
-_CLASSIC_INPUTS = frozenset({*CLASSIC_NAMES, *CLASSIC_NAMES.values(), "floor_hue", "wall_hue", "light_azimuth"})
+# Under both of an input's names.
+_CLASSIC_COLUMN = {
+    name: column for column, first in enumerate(CLASSIC_COLUMNS) for name in (first, CLASSIC_NAMES.get(first, first))
+}
+_CLASSIC_INPUTS = frozenset({*_CLASSIC_COLUMN, "pixel_noise"})
+_CLASSIC_DEFAULTS = np.array([DEFAULTS[PLACES[name]] for name in CLASSIC_COLUMNS])
+_LAST_CLASSIC_SHAPE = SHAPES.index("capsule")
 
 
 class Room:
@@ -42,54 +51,65 @@ class Room:
     # The kernels are imported late: Numba takes half a second to load, and describing a scene does not need it.
 
     def prepare(self) -> None:
-        """Load the kernel that the inputs' names call for. Should some row need the other, it is loaded then."""
-        from . import pixel_noise
+        """Load the kernel that the inputs' names call for.
 
-        if self.inputs.keys() - {"pixel_noise"} <= _CLASSIC_INPUTS:
+        A classic scene's layers and shapes are not known here. If they need the general kernel, it is loaded at first
+        use, and workers that find it missing from the cache wait for one of them to compile it.
+        """
+        if self.inputs.keys() <= _CLASSIC_INPUTS:
             from .room_kernel import KERNEL
         else:
             from .stage_kernel import KERNEL
         KERNEL.load()
         if "pixel_noise" in self.inputs:
+            from . import pixel_noise
+
             pixel_noise.KERNEL.load()
 
     def render(
         self, inputs: Mapping[str, NDArray[Any]], words: NDArray[np.uint64], out: Mapping[str, NDArray[Any]]
     ) -> None:
         """`inputs` need hold only those that the scene sets. Objects 2 to 8 are there only if they have one."""
-        placed = {name: column for name, column in inputs.items() if name in PLACES}
-        table, images = _table(placed, len(words)), out["image"]
-        classic_shapes = table[:, FIRST_OBJECT, PLACES["shape"][1]].max() <= SHAPES.index("capsule")
-        if len(out) == 1 and classic_shapes and placed.keys() <= _CLASSIC_INPUTS:
-            _draw_classic(table, images)
+        if inputs.keys() <= _CLASSIC_INPUTS:
+            _draw_classic(inputs, len(words), out)
         else:
-            from . import stage_kernel
-
-            classic = stage_kernel.draw(table, out)
-            if classic.all():
-                _draw_classic(table, images)
-            elif classic.any():
-                images[classic] = _draw_classic(table[classic], images[classic])
+            _draw_general(inputs, np.ones(len(words), np.bool_), out)
         if "pixel_noise" in inputs and inputs["pixel_noise"].any():
             from . import pixel_noise
 
-            pixel_noise.add_noise(images, inputs["pixel_noise"], words)
+            pixel_noise.add_noise(out["image"], inputs["pixel_noise"], words)
 
 
-def _table(inputs: Mapping[str, NDArray[Any]], count: int) -> NDArray[np.float64]:
-    things = {FIRST_OBJECT, *(PLACES[name][0] for name in inputs)}
-    table = np.empty((count, max(things) + 1, DEFAULTS.shape[1]))
+def _draw_classic(inputs: Mapping[str, NDArray[Any]], count: int, out: Mapping[str, NDArray[Any]]) -> None:
+    from . import room_kernel
+
+    table, images = np.empty((count, len(CLASSIC_COLUMNS))), out["image"]
+    table[:] = _CLASSIC_DEFAULTS
+    for name in inputs.keys() & _CLASSIC_COLUMN.keys():
+        table[:, _CLASSIC_COLUMN[name]] = inputs[name]
+    newer = table[:, _CLASSIC_COLUMN["shape"]] > _LAST_CLASSIC_SHAPE
+    any_newer = newer.any()
+    if any_newer or len(out) > 1:
+        _draw_general(inputs, newer, out)
+    if not any_newer:
+        room_kernel.draw(table, images)
+    elif not newer.all():
+        classic = images[~newer]
+        room_kernel.draw(table[~newer], classic)
+        images[~newer] = classic
+
+
+def _draw_general(
+    inputs: Mapping[str, NDArray[Any]], painted: NDArray[np.bool_], out: Mapping[str, NDArray[Any]]
+) -> None:
+    from . import stage_kernel
+
+    places = {name: PLACES[name] for name in inputs if name in PLACES}
+    things = {FIRST_OBJECT, *(thing for thing, _ in places.values())}
+    table = np.empty((len(painted), max(things) + 1, DEFAULTS.shape[1]))
     table[:] = DEFAULTS[: max(things) + 1]
     for thing in set(range(FIRST_OBJECT, max(things))) - things:
         table[:, thing, PLACES["object1_present"][1]] = 0.0
-    for name, column in inputs.items():
-        table[:, *PLACES[name]] = column
-    return table
-
-
-def _draw_classic(table: NDArray[np.float64], images: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    from . import room_kernel
-
-    places = [PLACES[name][0] * table.shape[2] + PLACES[name][1] for name in room_kernel.COLUMNS]
-    room_kernel.draw(table.reshape(len(table), -1).take(places, axis=1), images)
-    return images
+    for name, place in places.items():
+        table[:, *place] = inputs[name]
+    stage_kernel.draw(table, painted, out)

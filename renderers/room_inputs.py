@@ -81,6 +81,9 @@ CLASSIC_NAMES = {
     "orientation": "camera_azimuth",
 }
 
+# The inputs that the classic kernel takes, in the order of its table's columns.
+CLASSIC_COLUMNS = ("floor_hue", "wall_hue", "object_hue", "scale", "shape", "orientation", "light_azimuth")
+
 # Each name's place in the table.
 PLACES = {
     f"{thing}_{name}": (row, column)

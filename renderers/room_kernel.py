@@ -1,4 +1,4 @@
-"""The room's kernel: from each row of inputs set up camera, light and object, then paint shadow, object and room."""
+"""The room's classic kernel: for each row set up camera, light and object, then paint shadow, object and room."""
 
 import math
 
@@ -10,13 +10,12 @@ from .geometry import Pencil, Vector, along, dot, scaled, sine_and_cosine, turne
 from .jit import Kernel, device, inline
 from .lanes import WIDTH
 from .room_backdrop import View, compose
+from .room_inputs import CLASSIC_COLUMNS
 from .shapes import CUBE, CYLINDER, SPHERE, Shape
 from .silhouette import Layer, Lighting, Scratch, new_layer, new_scratch, paint
 from .window import window_of
 
-# The columns of the kernel's table of inputs.
-COLUMNS = ("floor_hue", "wall_hue", "object_hue", "scale", "shape", "orientation", "light_azimuth")
-_ORIENTATION, _LIGHT_AZIMUTH = COLUMNS.index("orientation"), COLUMNS.index("light_azimuth")
+_ORIENTATION, _LIGHT_AZIMUTH = CLASSIC_COLUMNS.index("orientation"), CLASSIC_COLUMNS.index("light_azimuth")
 _SORTED_ROWS = 128  # Rows are reordered only within runs this long, so that memory is still filled in sequence.
 
 
@@ -141,7 +140,7 @@ def _order(table: NDArray[np.float64]) -> NDArray[np.int64]:
 
 
 def draw(table: NDArray[np.float64], images: NDArray[np.uint8]) -> None:
-    """Fill C-contiguous `images`, (n, height, width, 3), from a table with the columns in COLUMNS."""
+    """Fill C-contiguous `images`, (n, height, width, 3), from a table with the columns in CLASSIC_COLUMNS."""
     count, height, width, _ = images.shape
     padded_width = -(-width // WIDTH) * WIDTH
     kernel = KERNEL.load()

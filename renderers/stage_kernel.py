@@ -7,53 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import Kernel, device
+from .jit import Kernel
 from .lanes import WIDTH
-from .room_inputs import CAMERA, DEFAULTS, FIRST_OBJECT, FLOOR, LIGHT, MOST_OBJECTS, PLACES, SHAPES, WALL
-from .stage import Inputs, Plane, stage_of
+from .room_inputs import CAMERA, FIRST_OBJECT, FLOOR, LIGHT, MOST_OBJECTS, WALL
+from .stage import Plane, stage_of
 from .stage_backdrop import compose
 from .stage_foreground import MARK, PLANES, Foreground, paint_edges, paint_from_corners
 from .stage_layers import Layers, survey
-from .stage_objects import FACT_COLUMNS, VECTOR_COLUMNS, Solids, arrange, least_rotation
+from .stage_objects import FACT_COLUMNS, VECTOR_COLUMNS, Solids, arrange
 from .stage_rays import BUNDLE_COLUMNS, PACKETS
-
-# The inputs that a classic row has at their defaults. The others are classic, or cannot be seen while these are.
-_FIXED = np.array(
-    [
-        PLACES[f"{thing}_{name}"]
-        for thing, names in {
-            "camera": ("elevation", "distance", "fov", "target_y"),
-            "light": ("x", "y", "z", "saturation", "strength"),
-            "floor": ("saturation", "value", "pattern"),
-            "wall": ("saturation", "value", "pattern"),
-            "object1": ("saturation", "value", "x", "y", "z"),
-        }.items()
-        for name in names
-    ]
-)
-_LAST_CLASSIC_SHAPE = SHAPES.index("capsule")
-
-
-@device
-def _is_classic(inputs: Inputs) -> bool:
-    for index in range(len(_FIXED)):
-        thing, column = _FIXED[index, 0], _FIXED[index, 1]
-        if inputs[thing, column] != DEFAULTS[thing, column]:
-            return False
-    for thing in range(FIRST_OBJECT, len(inputs)):
-        if (inputs[thing, 0] >= 0.5) != (thing == FIRST_OBJECT):
-            return False
-    return bool(inputs[FIRST_OBJECT, 1] <= _LAST_CLASSIC_SHAPE) and least_rotation(inputs[FIRST_OBJECT]) == (
-        0.0,
-        0.0,
-        0.0,
-    )
 
 
 def _draw_rows(
     table: NDArray[np.float64],
     width: int,
-    classic: NDArray[np.bool_],
+    painted: NDArray[np.bool_],
     images: NDArray[np.uint8],
     masks: NDArray[np.uint8],
     depths: Plane,
@@ -73,8 +41,7 @@ def _draw_rows(
         stage = stage_of(inputs[CAMERA], inputs[LIGHT], height, width)
         count = arrange(stage, inputs[FIRST_OBJECT:], Solids(vectors, facts), height, width)
         solids = Solids(vectors[:count], facts[:count])
-        classic[row] = _is_classic(inputs)
-        if not classic[row]:
+        if painted[row]:
             edge_count = paint_from_corners(stage, solids, width, bundle, foreground)
             paint_edges(stage, solids, edge_count, bundle, foreground)
             compose(stage, inputs[FLOOR], inputs[WALL], foreground, strip, images[row])
@@ -112,11 +79,11 @@ def _scratch(height: int, width: int) -> tuple[NDArray[Any], ...]:
     )
 
 
-def draw(table: NDArray[np.float64], out: Mapping[str, NDArray[Any]]) -> NDArray[np.bool_]:
-    """Fill the arrays in `out` from a table of inputs, but for the images of classic rows. Returns which those are."""
+def draw(table: NDArray[np.float64], painted: NDArray[np.bool_], out: Mapping[str, NDArray[Any]]) -> None:
+    """Fill the arrays in `out` from a table of inputs. Rows that are not `painted` get their layers, but no image."""
     count, height, width, _ = out["image"].shape
     padded_width = -(-width // WIDTH) * WIDTH
-    kernel, scratch, classic = KERNEL.load(), _scratch(height, padded_width), np.empty(count, np.bool_)
+    kernel, scratch = KERNEL.load(), _scratch(height, padded_width)
 
     def run(rows: slice, into: Mapping[str, NDArray[Any]]) -> None:
         length = len(into["image"])
@@ -124,11 +91,11 @@ def draw(table: NDArray[np.float64], out: Mapping[str, NDArray[Any]]) -> NDArray
             into[key].reshape(length, height, -1) if key in into else np.empty((length, 0, 0), dtype)
             for key, dtype in (("image", "u1"), ("mask", "u1"), ("depth", "f4"), ("normal", "f4"))
         )
-        kernel(table[rows], width, classic[rows], *arrays, *scratch)
+        kernel(table[rows], width, painted[rows], *arrays, *scratch)
 
     if padded_width == width:
         run(slice(None), out)
-        return classic
+        return
     step = max(1, 2**17 // (height * padded_width))  # As many padded images as stay in the processor's cache.
     for start in range(0, count, step):
         rows = slice(start, min(start + step, count))
@@ -137,4 +104,3 @@ def draw(table: NDArray[np.float64], out: Mapping[str, NDArray[Any]]) -> NDArray
         run(rows, padded)
         for key, array in out.items():
             array[rows] = padded[key][:, :, :width]
-    return classic

@@ -65,7 +65,7 @@ def _reduced(angle: float, period: float) -> float:
 
 
 @device
-def least_rotation(inputs: Inputs) -> Vector:
+def _least_rotation(inputs: Inputs) -> Vector:
     """An object's angles without the turns that its symmetry hides, so that equal poses give equal bytes.
 
     A turn about one of the room's axes is one about the shape's own only while no earlier turn has moved that.
@@ -135,7 +135,7 @@ def _place(stage: Stage, inputs: Inputs, height: int, width: int, vectors: Plane
     """Fill in what does not depend on the other solids."""
     shape, (scale, hue, saturation, value, x, y, z) = int(inputs[1]), inputs[2:9]
     half_height, rays = scale * HALF_HEIGHTS[shape], stage.rays
-    centre, axes = (x, y + half_height, z), _rotated_axes(least_rotation(inputs))
+    centre, axes = (x, y + half_height, z), _rotated_axes(_least_rotation(inputs))
     shrunk = scaled(axes[0], 1.0 / scale), scaled(axes[1], 1.0 / scale), scaled(axes[2], 1.0 / scale)
     # The fit lights an object from a few degrees beside the light that casts its shadow. That offset is kept.
     offset = difference(unit(fit.OBJECT_TO_LIGHT), unit(difference(fit.LIGHT, (0.0, half_height, 0.0))))
