@@ -101,14 +101,14 @@ def placed(thing):
     # The axes are left-handed, and SciPy's are right-handed.
     turn = Rotation.from_euler("zxy", [-thing(f"rotation_{axis}") for axis in "zxy"], degrees=True).as_matrix()
 
-    def moved(surface):
-        def moved_surface(origin, direction):
-            t, normal = surface((origin - centre) @ turn + upright, direction @ turn)
-            return t, normal @ turn.T
+    def surface(origin, direction):
+        """No shape reaches 1.5 from its centre, and most rays pass further off."""
+        near = np.linalg.norm(np.cross(unit(direction), centre - origin), axis=1) < 1.5 * scale
+        t, normal = np.full(len(direction), np.inf), np.zeros_like(direction)
+        t[near], normal[near] = nearest(solid(shape, scale), (origin - centre) @ turn + upright, direction[near] @ turn)
+        return t, normal @ turn.T
 
-        return moved_surface
-
-    return centre, [moved(surface) for surface in solid(shape, scale)]
+    return centre, [surface]
 
 
 def nearest(surfaces, origin, direction):
@@ -135,8 +135,8 @@ def colour(thing, value="value"):
 
 
 @np.errstate(all="ignore")
-def render(size, inputs, samples=8):
-    """The image as floats. With one sample a pixel, the layers too."""
+def render(size, inputs, samples=21):
+    """The image as floats. `samples`, the number of rays in a pixel, is odd. With one, there are the layers too."""
     inputs = {CLASSIC_NAMES.get(name, name): value for name, value in inputs.items()}
 
     def properties(thing):
@@ -144,7 +144,9 @@ def render(size, inputs, samples=8):
 
     camera, lamp, floor, wall = map(properties, ("camera", "light", "floor", "wall"))
     height, width = size
-    y, x = (np.mgrid[: height * samples, : width * samples].reshape(2, -1) + 0.5) / samples
+    steps = np.arange(samples) - samples // 2  # Of a golden-ratio lattice about the pixel's middle.
+    offsets = (0.5 + np.array([steps / samples, steps * (5**0.5 - 1) / 2])) % 1
+    y, x = (np.mgrid[:height, :width].reshape(2, -1, 1) + offsets[:, None]).reshape(2, -1)
     pixel = 2 * np.tan(np.radians(camera("fov") / 2)) / min(size)
     ahead = np.stack([(x - width / 2) * pixel, (height / 2 - y) * pixel - fit.LENS_SHIFT, np.ones_like(x)], axis=1)
     tilt = Rotation.from_euler("x", camera("elevation"), degrees=True).as_matrix()
@@ -195,7 +197,7 @@ def render(size, inputs, samples=8):
         sheen = fit.SHEEN * np.clip(fit.SHEEN_OFFSET + fit.SHEEN_SLOPE * facing, 0, 1) * shining
         image[shown] = colour(thing) * (fit.OBJECT_AMBIENT + fit.OBJECT_HEADLIGHT * headlight[shown] + diffuse) + sheen
     image = np.where(np.isinf(depth)[:, None], fit.SKY, 255 * np.clip(image, 0, 1))
-    result = {"image": image.reshape(height, samples, width, samples, 3).mean(axis=(1, 3))}
+    result = {"image": image.reshape(height, width, samples, 3).mean(axis=2)}
     if samples == 1:
         depth = np.minimum(depth, fit.SKY_DEPTH)
         result |= {"mask": mask.reshape(size), "depth": depth.reshape(size), "normal": normal.reshape(*size, 3)}

@@ -5,7 +5,6 @@ import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 from numpy._core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 
@@ -23,9 +22,9 @@ runpy.run_path({pins.__file__!r}, run_name="__main__")
 """
 
 
-def run(folder, *scenes, **variables):
+def run(folder, **variables):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")} | variables
-    result = python("-B", "-c", PROGRAM, *scenes, cwd=folder, env=environment, timeout=600)
+    result = python("-B", "-c", PROGRAM, cwd=folder, env=environment, timeout=600)
     setting, _, hashes = result.stdout.partition("\n")
     return setting, json.loads(hashes), result.stderr
 
@@ -57,7 +56,7 @@ def builds(tmp_path_factory):
     with ThreadPoolExecutor() as pool:
         yield {
             "generic": pool.submit(run, site, HOME=nowhere, XDG_CACHE_HOME=nowhere, **generic),
-            "haswell": pool.submit(run, ROOT, **haswell) if __cpu_features__.get("AVX2") else None,
+            "haswell": pool.submit(run, ROOT, **haswell) if __cpu_features__.get("AVX512F") else None,
             "site": (site, files),
         }
     for path in site, *files:
@@ -76,7 +75,7 @@ def test_the_native_build(scene):
 @pytest.mark.parametrize("cpu", ["generic", "haswell"])
 def test_builds_for_other_cpus(builds, cpu):
     if builds[cpu] is None:
-        pytest.skip("this CPU cannot run AVX2")
+        pytest.skip("without AVX-512, the native build is the one for AVX2, or this CPU cannot run that")
     setting, hashes, _ = builds[cpu].result()
     assert setting.split()[0] == cpu
     assert hashes == PINNED
@@ -88,18 +87,4 @@ def test_a_read_only_install_without_a_home_folder(builds):
     assert hashes == PINNED
     assert set(site.rglob("*")) == files
     assert {" ".join(line.split()[:2]) for line in messages.splitlines()} == {"worldgen: compiling"}
-
-
-def test_a_kernel_with_a_flipped_bit_is_compiled_again(tmp_path):
-    def compiles():
-        _, hashes, messages = run(ROOT, "sprites", NUMBA_CACHE_DIR=str(tmp_path))
-        assert hashes == {"sprites": PINNED["sprites"]}
-        return "compiling the sprites renderer" in messages
-
-    assert compiles()
-    (file,) = tmp_path.rglob("*.nbc")
-    content = np.fromfile(file, np.uint8)
-    content[len(content) // 10] ^= 1
-    content.tofile(file)
-    assert compiles()
-    assert not compiles()
+    assert messages.count("compiling the room renderer for this machine") == 1

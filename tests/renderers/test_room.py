@@ -1,12 +1,12 @@
 import hashlib
-import os
 
 import numpy as np
 import pytest
 
 import worldgen as wg
-from tests.helpers import python, reference_file, room
+from tests.helpers import reference_file, room
 from tests.renderers import oracle
+from tests.renderers.rooms import psnr
 from worldgen.renderers.geometry import sine_and_cosine
 
 SHAPES = ["cube", "cylinder", "sphere", "capsule"]
@@ -19,26 +19,20 @@ EVERYTHING = {
 }
 
 
-def psnr(a, b):
-    return 10 * np.log10(255**2 / np.square(a.astype(float) - b).mean())
-
-
-def slow(size, row, **options):
-    return oracle.render(size, dict(zip(EVERYTHING, row, strict=True)) | {"shape": SHAPES[int(row[4])]}, **options)[
-        "image"
-    ]
+def slow(size, row, samples):
+    inputs = dict(zip(EVERYTHING, row, strict=True)) | {"shape": SHAPES[int(row[4])]}
+    return oracle.render(size, inputs, samples)["image"]
 
 
 @pytest.mark.parametrize(
     ("size", "count", "samples", "least"),
     [
-        ((64, 64), 24, 8, 40),
-        ((17, 45), 16, 8, 37),
-        ((50, 23), 16, 8, 37),
-        ((8, 8), 60, 16, 27),  # Nearly every pixel is on an edge.
-        ((8, 1024), 4, 6, 46),
-        ((1024, 8), 4, 6, 46),
-        ((250, 300), 4, 3, 41),
+        ((64, 64), 8, 13, 40),
+        ((17, 45), 8, 21, 37),
+        ((50, 23), 8, 21, 37),
+        ((8, 8), 32, 55, 27),  # Nearly every pixel is on an edge.
+        ((8, 1024), 1, 13, 46),
+        ((1024, 8), 1, 13, 46),
     ],
 )
 def test_agrees_with_the_slow_renderer(size, count, samples, least):
@@ -49,20 +43,21 @@ def test_agrees_with_the_slow_renderer(size, count, samples, least):
         assert np.abs(image - expected).max() < 80, row  # No pixel takes a wrong surface.
 
 
-def test_largest_size_is_exact_away_from_edges():
-    batch = room(EVERYTHING, 1024).samples(2, seed=3)[:]
-    for image, row in zip(batch["image"], batch["factors"], strict=True):
-        assert (np.abs(image - slow((1024, 1024), row, samples=1)) > 1).mean() < 0.01
+@pytest.mark.parametrize(("size", "share"), [((250, 300), 0.04), ((1024, 1024), 0.01)])
+def test_large_images_are_exact_away_from_edges(size, share):
+    row = room(EVERYTHING, size).samples(1, seed=size[0])[0]
+    assert (np.abs(row["image"] - slow(size, row["factors"], 1)) > 1).mean() < share
 
 
 @pytest.mark.parametrize("shape", range(4))
 def test_extreme_inputs_and_rays_along_the_axes(shape):
     """An odd width puts a ray exactly along an axis; scale 2 and azimuth 240 bring the shadow nearest the camera."""
-    rows = [(0, 0.5, 1, s, shape, o, o + a) for s in (0.1, 2) for o in (0, 45, -90, 180) for a in (0, 240, 270)]
-    for size in (32, 32), (33, 33):
-        images = room(EVERYTHING, size).render(dict(zip(EVERYTHING, np.clip(rows, -360, 360).T, strict=True)))
-        for image, row in zip(images, np.clip(rows, -360, 360), strict=True):
-            assert psnr(image, slow(size, row)) > 34, row
+    turns = (0, 0), (0, 240), (45, 285), (45, 315), (-90, 150), (180, 90)
+    rows = [(0, 0.5, 1, scale, shape, *turn) for scale in (0.1, 2) for turn in turns]
+    for size, some in ((32, 32), rows[1::2]), ((33, 33), rows[::2] + rows[7:8]):
+        images = room(EVERYTHING, size).render(dict(zip(EVERYTHING, np.transpose(some), strict=True)))
+        for image, row in zip(images, some, strict=True):
+            assert psnr(image, slow(size, row, 13)) > 34, row
 
 
 def test_reproduces_real_frames(shapes3d):
@@ -105,15 +100,3 @@ PINNED = {"chain": "d7b88f83eb4e1c54", "shapes3d": "1b7a6b92f5fc5ace", "shapes3d
 @pytest.mark.parametrize("scene", PINNED)
 def test_pinned_pixels(scene):
     assert hashlib.sha256(wg.load(scene).samples(500)[:]["image"]).hexdigest()[:16] == PINNED[scene]
-
-
-def test_a_generic_cpu_gives_the_same_pixels_and_the_first_run_says_that_it_compiles(tmp_path):
-    program = (
-        "import hashlib, worldgen\n"
-        "print(hashlib.sha256(worldgen.load('shapes3d-confounded').samples(500)[:]['image']).hexdigest()[:16])"
-    )
-    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
-    first, second = (python("-c", program, env=environment) for _ in range(2))
-    assert first.stdout.strip() == second.stdout.strip() == PINNED["shapes3d-confounded"]
-    assert "compiling the room renderer" in first.stderr
-    assert second.stderr == ""

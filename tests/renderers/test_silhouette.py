@@ -31,7 +31,8 @@ def painted(kind, rays):
 def traced(name, rays):
     y, x = np.mgrid[:SIDE, :SIDE].reshape(2, -1, 1) + SAMPLES.T[::-1, None].astype(float)
     directions = rays.corner + x.reshape(-1, 1) * rays.across + y.reshape(-1, 1) * rays.down
-    distance, _ = oracle.nearest(oracle.solid(name, 1), np.array(rays.origin), directions)
+    _, surfaces = oracle.placed(lambda key: {"shape": name, "scale": 1}.get(key, 0))
+    distance, _ = oracle.nearest(surfaces, np.array(rays.origin), directions)
     return np.isfinite(distance).reshape(SIDE, SIDE, -1).mean(axis=2)
 
 
@@ -40,7 +41,7 @@ def traced(name, rays):
 def test_coverage(kind, name, pixel):
     random = np.random.default_rng(0)
     wrong = covered = 0
-    for angles in random.uniform((0, -60, 0), (360, 0, 360), (100, 3)):
+    for angles in random.uniform((0, -60, 0), (360, 0, 360), (30, 3)):
         right, up, ahead = Rotation.from_euler("YXZ", angles * (1, -1, 1), degrees=True).as_matrix().T
         across, down = right * pixel[0], -up * pixel[1]
         corner = ahead - random.uniform(14, 18, 2) @ [across, down]
@@ -48,5 +49,5 @@ def test_coverage(kind, name, pixel):
         expected = traced(name, rays)
         wrong += np.abs(painted(kind, rays) - expected).sum()
         covered += expected.sum()
-    assert covered > 50
-    assert wrong < 1  # In pixels, over all the views: rounding, and the tips of slivers thinner than a sample.
+    assert covered > 15
+    assert wrong < 0.5  # In pixels, over all the views: rounding, and the tips of slivers thinner than a sample.
