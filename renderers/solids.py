@@ -14,7 +14,7 @@ import numpy as np
 from . import room_fit as fit
 from .geometry import Vector, along, cross, dot, scaled
 from .jit import inline
-from .lanes import Lanes, copysign, maximum, minimum, positive, repeat, sqrt, where
+from .lanes import Lanes, absolute, copysign, maximum, minimum, positive, repeat, sqrt, where
 from .room_inputs import SHAPES
 from .stage import difference, product
 
@@ -27,7 +27,7 @@ _CUBE = (0.0, 0.0, 0.0), (fit.CUBE_HALF_SIDE, fit.CUBE_HALF_SIDE, fit.CUBE_HALF_
 _CONE_SLOPE = fit.CONE_RADIUS / (2.0 * fit.CONE_HALF_HEIGHT)
 _CONE_SECANT = math.sqrt(1.0 + _CONE_SLOPE * _CONE_SLOPE)
 _SQUEEZE = 1.0 / fit.ELLIPSOID_RADII[0], 1.0 / fit.ELLIPSOID_RADII[1], 1.0 / fit.ELLIPSOID_RADII[2]
-_NUDGE = 1e-12  # Turns a ray that is parallel to a tube, which would otherwise meet it at 0 / 0.
+_NUDGE = 1e-12  # Turns a ray that is parallel to a tube or a slab, which would otherwise meet it at NaN.
 
 
 def _ring(corners: int, y: float) -> list[Vector]:
@@ -74,8 +74,13 @@ def nearer(distance: Lanes, limit: Lanes) -> Any:
 @inline
 def _within_slab(half_width: float, origin: float, inverse_direction: Lanes) -> tuple[Lanes, Lanes]:
     """Where rays enter and leave the space between two parallel planes."""
-    one, other = (-half_width - origin) * inverse_direction, (half_width - origin) * inverse_direction
-    return minimum(one, other), maximum(one, other)
+    middle, reach = -origin * inverse_direction, half_width * absolute(inverse_direction)
+    return middle - reach, middle + reach
+
+
+@inline
+def _inverse(direction: Vector) -> Vector:
+    return 1.0 / (direction[0] + _NUDGE), 1.0 / (direction[1] + _NUDGE), 1.0 / (direction[2] + _NUDGE)
 
 
 @inline
@@ -112,13 +117,13 @@ def _against(direction: Vector, axis: Lanes) -> Vector:
 
 @inline
 def enter_cube(origin: Vector, direction: Vector) -> Entry:
-    enter, axis = _enter_box(_CUBE, origin, (1.0 / direction[0], 1.0 / direction[1], 1.0 / direction[2]))
+    enter, axis = _enter_box(_CUBE, origin, _inverse(direction))
     return enter, axis, _against(direction, axis)
 
 
 @inline
 def enter_crank(origin: Vector, direction: Vector) -> Entry:
-    inverse_direction = 1.0 / direction[0], 1.0 / direction[1], 1.0 / direction[2]
+    inverse_direction = _inverse(direction)
     first, axis, faces_before = repeat(math.inf), repeat(0.0), repeat(0.0)
     for box in range(len(fit.CRANK)):
         enter, its_axis = _enter_box(fit.CRANK[box], origin, inverse_direction)
@@ -134,7 +139,7 @@ def enter_crank(origin: Vector, direction: Vector) -> Entry:
 @inline
 def enter_cylinder(origin: Vector, direction: Vector) -> Entry:
     enter_side, leave_side = _within_tube(fit.CYLINDER_RADIUS, origin, direction)
-    enter_cap, leave_cap = _within_slab(fit.CYLINDER_HALF_HEIGHT, origin[1], 1.0 / direction[1])
+    enter_cap, leave_cap = _within_slab(fit.CYLINDER_HALF_HEIGHT, origin[1], _inverse(direction)[1])
     enter, on_cap = maximum(enter_side, enter_cap), enter_side < enter_cap
     side = scaled(along(origin, enter_side, direction), 1.0 / fit.CYLINDER_RADIUS)
     normal = where(on_cap, 0.0, side[0]), where(on_cap, copysign(1.0, origin[1]), 0.0), where(on_cap, 0.0, side[2])

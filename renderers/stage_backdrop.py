@@ -65,6 +65,16 @@ class _Borders(NamedTuple):
     floor: Line
 
 
+class _Strip(NamedTuple):
+    """Sixteen columns of the image."""
+
+    left: int
+    span: Rows  # In which the foreground's `planes` are not blank.
+    planes: Plane
+    sums: Plane  # Of the walls' colours, a row for each of the image's.
+    image: NDArray[np.uint8]
+
+
 @inline
 def _line(rays: Pencil, vector: Vector) -> Line:
     """direction . vector"""
@@ -130,16 +140,18 @@ def _bars(coordinate: Line, facet: _Facet, depth: Lanes, x: Lanes, y: Lanes) -> 
 
 
 @inline
-def _colour(facet: _Facet, x: Lanes, row: int, planes: Plane, left: int, span: Rows) -> Vector:
+def _colour(facet: _Facet, row: int, strip: _Strip) -> Vector:
     """The spot light falls off as the seventh power of the cosine off its axis. An odd power needs no root."""
-    y, at_top, down = repeat(row) + 0.5, ray_direction(facet.from_light, x, repeat(0.0)), facet.from_light.down
+    x, y = count_from(strip.left + 0.5), repeat(row) + 0.5
+    at_top, down = ray_direction(facet.from_light, x, repeat(0.0)), facet.from_light.down
     inverse_square = 1.0 / (dot(at_top, at_top) + (2.0 * dot(at_top, down) + dot(down, down) * y) * y)
     on_axis = positive(_at(facet.on_axis, x, y))
-    cosine_squared, facing = on_axis * on_axis * inverse_square, _at(scaled(facet.nearness, facet.facing), x, y)
-    spot = (cosine_squared * cosine_squared) * (cosine_squared * on_axis) * (facing * inverse_square)
+    on_axis_per_square, facing = on_axis * inverse_square, _at(scaled(facet.nearness, facet.facing), x, y)
+    cosine_squared = on_axis * on_axis_per_square
+    spot = (cosine_squared * cosine_squared) * (cosine_squared * (on_axis_per_square * facing))
     colour = clipped(along(facet.shade, positive(spot), facet.gain))
-    if _among(row, span):
-        colour = _mix(colour, facet.shade, load(planes, row * PLANES + SHADE, left))
+    if _among(row, strip.span):
+        colour = _mix(colour, facet.shade, load(strip.planes, row * PLANES + SHADE, strip.left))
     if facet.contrast:
         depth = 1.0 / maximum(_at(facet.nearness, x, y), 1.0 / fit.SKY_DEPTH)
         u, v = _bars(facet.u, facet, depth, x, y), _bars(facet.v, facet, depth, x, y)
@@ -192,40 +204,88 @@ def _borders(stage: Stage, wall: int) -> _Borders:
 
 
 @inline
-def _add_wall(
-    stage: Stage,
-    inputs: Inputs,
-    wall: int,
-    borders: _Borders,
-    left: int,
-    hidden: Rows,
-    planes: Plane,
-    span: Rows,
-    strip: Plane,
-) -> None:
-    """Add the wall, with the sky above it and drawn on below the floor, to the rows of `strip` that are not hidden."""
-    height, x = len(strip), count_from(left + 0.5)
+def _rows_of_wall(borders: _Borders, left: int, height: int) -> tuple[Rows, Rows]:
+    """As `_rows_within`, of the wall with the sky above it and drawn on below the floor."""
     one_end, other_end = _rows_within(borders.one_end, left, height), _rows_within(borders.other_end, left, height)
-    shown, alone = _both(one_end[0], other_end[0]), _both(one_end[1], other_end[1])
-    above, below = _both(shown, (0, hidden[0])), _both(shown, (hidden[1], height))
-    if above[0] >= above[1] and below[0] >= below[1]:
+    return _both(one_end[0], other_end[0]), _both(one_end[1], other_end[1])
+
+
+@inline
+def _finish(colour: Vector, row: int, strip: _Strip) -> None:
+    """Put sixteen pixels of the room into the image, under the foreground, and blank that."""
+    if _among(row, strip.span):
+        planes, plane, left = strip.planes, row * PLANES, strip.left
+        front = load(planes, plane + RED, left), load(planes, plane + GREEN, left), load(planes, plane + BLUE, left)
+        colour = along(front, 1.0 - load(planes, plane + COVERAGE, left), colour)
+        erase(planes, row, left)
+    store_pixels(strip.image, row, 3 * strip.left, colour)
+
+
+@inline
+def _wall_and_sky(facet: _Facet, borders: _Borders, sky_rows: tuple[Rows, Rows], row: int, strip: _Strip) -> Vector:
+    x, y, (some_sky, only_sky) = count_from(strip.left + 0.5), repeat(row) + 0.5, sky_rows
+    sky = repeat(fit.SKY[0]), repeat(fit.SKY[1]), repeat(fit.SKY[2])
+    if _among(row, only_sky):
+        return sky
+    colour = _colour(facet, row, strip)
+    if _among(row, some_sky):
+        not_floor = maximum(1.0 - saturate(_at(borders.floor, x, y)), 1e-3)  # The wall may be edge on.
+        colour = _mix(colour, sky, saturate(_at(borders.sky, x, y) / not_floor))
+    return colour
+
+
+@inline
+def _draw_wall(
+    stage: Stage, inputs: Inputs, wall: int, borders: _Borders, own: int, mixed: tuple[Rows, Rows], strip: _Strip
+) -> None:
+    """Finish the first `own` rows, and add the wall's share to the sums of the `mixed` ones."""
+    height, x = len(strip.image), count_from(strip.left + 0.5)
+    shown, _ = _rows_of_wall(borders, strip.left, height)
+    above, below = _both(shown, mixed[0]), _both(shown, mixed[1])
+    if not own and above[0] >= above[1] and below[0] >= below[1]:
         return
     shading = fit.WALL_AMBIENT, fit.WALL_HEADLIGHT, fit.WALL_DIFFUSE
     facet = _facet(stage, inputs, OUTWARD[wall], stage.walls[wall], OUTWARD[(wall + 1) % 4], _UP, shading)
-    some_sky, only_sky = _rows_within(borders.sky, left, height)
-    sky = repeat(fit.SKY[0]), repeat(fit.SKY[1]), repeat(fit.SKY[2])
+    sky_rows = _rows_within(borders.sky, strip.left, height)
+    for row in range(own):
+        _finish(_wall_and_sky(facet, borders, sky_rows, row, strip), row, strip)
     for rows in (above, below):
         for row in range(rows[0], rows[1]):
-            y, colour = repeat(row) + 0.5, sky
-            if not _among(row, only_sky):
-                colour = _colour(facet, x, row, planes, left, span)
-                if _among(row, some_sky):
-                    not_floor = maximum(1.0 - saturate(_at(borders.floor, x, y)), 1e-3)  # The wall may be edge on.
-                    colour = _mix(colour, sky, saturate(_at(borders.sky, x, y) / not_floor))
-            if not _among(row, alone):
-                share = saturate(minimum(_at(borders.one_end, x, y), _at(borders.other_end, x, y)))
-                colour = clipped(along(load_vector(strip, row, 0), share, colour))
-            store_vector(strip, row, 0, colour)
+            y, colour = repeat(row) + 0.5, _wall_and_sky(facet, borders, sky_rows, row, strip)
+            share = saturate(minimum(_at(borders.one_end, x, y), _at(borders.other_end, x, y)))
+            store_vector(strip.sums, row, 0, clipped(along(load_vector(strip.sums, row, 0), share, colour)))
+
+
+@inline
+def _draw_strip(stage: Stage, floor: _Facet, wall_inputs: Inputs, walls: tuple[_Borders, ...], strip: _Strip) -> None:
+    height, x, nothing = len(strip.image), count_from(strip.left + 0.5), repeat(0.0)
+    some_floor = only_floor = 0, height
+    top_wall = first = 0  # The rows before `first` show that wall, or the sky above it, and nothing else.
+    for wall, borders in enumerate(walls):
+        some, only = _rows_within(borders.floor, strip.left, height)
+        some_floor, only_floor = _both(some_floor, some), _both(only_floor, only)
+        _, alone = _rows_of_wall(borders, strip.left, height)
+        if alone[0] == 0 and alone[1] > first:
+            top_wall, first = wall, alone[1]
+    first = min(first, some_floor[0])
+    mixed = (first, only_floor[0]), (max(only_floor), height)
+    for rows in mixed:
+        for row in range(rows[0], rows[1]):
+            store_vector(strip.sums, row, 0, (nothing, nothing, nothing))
+    for wall, borders in enumerate(walls):
+        _draw_wall(stage, wall_inputs, wall, borders, first if wall == top_wall else 0, mixed, strip)
+
+    for row in range(some_floor[0], some_floor[1]):
+        colour = _colour(floor, row, strip)
+        if not _among(row, only_floor):
+            share = repeat(1.0)
+            for borders in walls:
+                share = minimum(share, _at(borders.floor, x, repeat(row) + 0.5))
+            colour = _mix(load_vector(strip.sums, row, 0), colour, positive(share))
+        _finish(colour, row, strip)
+    for rows in ((first, some_floor[0]), (max(some_floor), height)):
+        for row in range(rows[0], rows[1]):
+            _finish(load_vector(strip.sums, row, 0), row, strip)
 
 
 @device
@@ -234,45 +294,17 @@ def compose(
     floor_inputs: Inputs,
     wall_inputs: Inputs,
     foreground: Foreground,
-    strip: Plane,
+    sums: Plane,
     image: NDArray[np.uint8],
 ) -> None:
     """Fill `image`, of shape (height, 3 * width), where the width is a multiple of WIDTH, and blank the foreground.
 
-    `strip` has room for the colours of sixteen columns.
+    `sums` has room for the colours of sixteen columns.
     """
-    height, planes, nothing = len(image), foreground.planes, repeat(0.0)
     shading = fit.FLOOR_AMBIENT, 0.0, fit.FLOOR_DIFFUSE
     floor = _facet(stage, floor_inputs, (0.0, -1.0, 0.0), 0.0, OUTWARD[0], OUTWARD[1], shading)
     walls = _borders(stage, 0), _borders(stage, 1), _borders(stage, 2), _borders(stage, 3)
     for left in range(0, image.shape[1] // 3, WIDTH):
-        x, spans = count_from(left + 0.5), foreground.spans[left // WIDTH]
-        span, some_floor, only_floor = (spans[0], spans[1]), (0, height), (0, height)
-        spans[0] = spans[1] = 0
-        for borders in walls:
-            some, only = _rows_within(borders.floor, left, height)
-            some_floor, only_floor = _both(some_floor, some), _both(only_floor, only)
-        only_floor = only_floor[0], max(only_floor)
-        for rows in ((0, only_floor[0]), (only_floor[1], height)):
-            for row in range(rows[0], rows[1]):
-                store_vector(strip, row, 0, (nothing, nothing, nothing))
-        for wall, borders in enumerate(walls):
-            _add_wall(stage, wall_inputs, wall, borders, left, only_floor, planes, span, strip)
-
-        for row in range(some_floor[0], some_floor[1]):
-            colour = _colour(floor, x, row, planes, left, span)
-            if not _among(row, only_floor):
-                share = repeat(1.0)
-                for borders in walls:
-                    share = minimum(share, _at(borders.floor, x, repeat(row) + 0.5))
-                colour = _mix(load_vector(strip, row, 0), colour, positive(share))
-            store_vector(strip, row, 0, colour)
-        for row in range(span[0], span[1]):
-            plane = row * PLANES
-            front = load(planes, plane + RED, left), load(planes, plane + GREEN, left), load(planes, plane + BLUE, left)
-            store_vector(
-                strip, row, 0, along(front, 1.0 - load(planes, plane + COVERAGE, left), load_vector(strip, row, 0))
-            )
-            erase(planes, row, left)
-        for row in range(height):
-            store_pixels(image, row, 3 * left, load_vector(strip, row, 0))
+        span = foreground.spans[left // WIDTH]
+        _draw_strip(stage, floor, wall_inputs, walls, _Strip(left, (span[0], span[1]), foreground.planes, sums, image))
+        span[0] = span[1] = 0

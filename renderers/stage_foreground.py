@@ -30,8 +30,8 @@ from .lanes import (
     where,
 )
 from .stage import Plane, Stage
-from .stage_objects import SHADOW_WINDOW, WINDOW, Solids
-from .stage_rays import PACKETS, RGB, SHADOWED, SURFACE, aim, illuminate, load_vector, solids_within, trace
+from .stage_objects import CELL, SHADOW_WINDOW, WINDOW, Solids, next_cell
+from .stage_rays import RGB, SHADOWED, SURFACE, aim, illuminate, load_vector, solids_within, trace
 
 # The foreground's planes. Colours are already multiplied by coverage. SHADE is the share in shadow of as much of the
 # room as the objects leave to be seen. MARK is infinite, but where a pixel has been painted from its corners.
@@ -42,7 +42,6 @@ _OFFSETS = np.tile(SAMPLES, (2, 1)).T.copy()  # As two rows of lanes.
 # The three samples nearest to each side.
 _LEFT, _TOP = (tuple(np.argsort(offsets)[:3].tolist()) for offsets in SAMPLES.T)
 _RIGHT, _BOTTOM = (tuple(np.argsort(offsets)[-3:].tolist()) for offsets in SAMPLES.T)
-_CELL = WIDTH - 1  # The pixels between sixteen corners.
 _THIN = 3  # What lies in a window no wider than this many pixels may slip between the corners.
 
 
@@ -118,37 +117,20 @@ def _paint_cell(bundle: Plane, left: int, right: int, top: int, bottom: int, for
 
 
 @device
-def _next_cell(solids: Solids, left: int, right: int, top: int) -> tuple[int, int, int]:
-    """The first column and the first rows that some window takes, from `left` and `top` on and before `right`.
-
-    The rows end with the window that starts first, so that a shadow below its object gets a cell of its own.
-    """
-    first_x, start, end = right, 1 << 30, 0
-    for solid in range(len(solids.facts)):
-        for window in (WINDOW, SHADOW_WINDOW):
-            its_left, its_right, its_top, its_bottom = solids.facts[solid, window : window + 4]
-            if its_left < right and its_right > left and its_bottom > top:
-                first_x, its_top = min(first_x, its_left), max(its_top, top)
-                if its_top < start or (its_top == start and its_bottom > end):
-                    start, end = its_top, its_bottom
-    return max(first_x, left), start, min(end, start + PACKETS - 1)
-
-
-@device
 def paint_from_corners(stage: Stage, solids: Solids, width: int, bundle: Plane, foreground: Foreground) -> int:
     """Cover the windows with cells of up to 15 by 15 pixels, a bundle each. Returns the height of the stack."""
     count = 0
-    left, _, _ = _next_cell(solids, 0, width, 0)
+    left, _, _ = next_cell(solids, True, 0, width, 0)
     while left < width:
-        right = min(left + _CELL, width)
-        _, top, bottom = _next_cell(solids, left, right, 0)
+        right = min(left + CELL, width)
+        _, top, bottom = next_cell(solids, True, left, right, 0)
         while top < bottom:
             aim(bundle, count_from(left), repeat(0.0), repeat(0.0), count_from(top))
             columns = minimum(count_from(left), right - 1)
             _shoot(stage, solids, columns, repeat(top), repeat(bottom), bundle, bottom + 1 - top)
             count = _paint_cell(bundle, left, right, top, bottom, foreground, count)
-            _, top, bottom = _next_cell(solids, left, right, bottom)
-        left, _, _ = _next_cell(solids, right, width, 0)
+            _, top, bottom = next_cell(solids, True, left, right, bottom)
+        left, _, _ = next_cell(solids, True, right, width, 0)
     return _push_thin_windows(solids, foreground, count)
 
 

@@ -29,7 +29,7 @@ def _draw_rows(
     vectors: Plane,
     facts: NDArray[np.int64],
     bundle: Plane,
-    strip: Plane,
+    sums: Plane,
     planes: Plane,
     spans: NDArray[np.int64],
     edges: Plane,
@@ -44,7 +44,7 @@ def _draw_rows(
         if painted[row]:
             edge_count = paint_from_corners(stage, solids, width, bundle, foreground)
             paint_edges(stage, solids, edge_count, bundle, foreground)
-            compose(stage, inputs[FLOOR], inputs[WALL], foreground, strip, images[row])
+            compose(stage, inputs[FLOOR], inputs[WALL], foreground, sums, images[row])
         if masks.size or depths.size or normals.size:
             survey(stage, solids, height, width, bundle, Layers(masks[row], depths[row], normals[row]))
 

@@ -6,29 +6,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import room_fit as fit
-from .geometry import Vector
+from .geometry import Vector, ray_direction
 from .jit import device, inline
-from .lanes import WIDTH, Lanes, copysign, count_from, load, maximum, repeat, store, store_bytes, trailing_zeros, where
-from .stage import Plane, Stage, nearness_of_room
-from .stage_objects import NUMBER, RANK, X_AXIS, Y_AXIS, Z_AXIS, Solids, out_of, vector_at
-from .stage_rays import (
-    DEPTH,
-    NORMAL,
-    PACKETS,
-    SURFACE,
-    aim,
-    direction_of,
-    load_vector,
-    on_solid,
-    solids_within,
-    start_pencil,
-    store_vector,
-    trace,
+from .lanes import (
+    WIDTH,
+    Lanes,
+    bits,
+    copysign,
+    count_from,
+    load,
+    maximum,
+    minimum,
+    repeat,
+    store,
+    store_bytes,
+    trailing_zeros,
+    where,
 )
+from .stage import Plane, Stage, depth_of_room, nearness_of_room
+from .stage_objects import CELL, NUMBER, RANK, X_AXIS, Y_AXIS, Z_AXIS, Solids, next_cell, out_of, vector_at
+from .stage_rays import DEPTH, NORMAL, SURFACE, aim, load_vector, on_solid, solids_within, store_vector, trace
+
+_SPARE = CELL  # A cell has a packet for each row of pixels, which leaves one of a bundle's.
 
 
 class Layers(NamedTuple):
-    """Of one image, whose width is a multiple of WIDTH. A layer that is not wanted has no rows."""
+    """Of one image, whose width is a multiple of WIDTH. A layer that is not wanted has no rows; a mask is zeros."""
 
     mask: NDArray[np.uint8]
     depth: Plane
@@ -44,44 +47,66 @@ def _normal_of_room(stage: Stage, direction: Vector, depth: Lanes) -> Vector:
     return 0.0 - copysign(along_x, direction[0]), length - level, 0.0 - copysign(level - along_x, direction[2])
 
 
+@inline
+def _axes(vectors: Plane, solid: int) -> tuple[Vector, Vector, Vector]:
+    return vector_at(vectors, solid, X_AXIS), vector_at(vectors, solid, Y_AXIS), vector_at(vectors, solid, Z_AXIS)
+
+
 @device
-def _write_normals(
-    stage: Stage, solids: Solids, bundle: Plane, packets: int, top: int, left: int, normals: Plane
-) -> None:
-    vectors, start = solids.vectors, start_pencil(stage.rays, bundle)
-    for packet in range(packets):
-        x, y, z = _normal_of_room(stage, direction_of(start, bundle, packet), load(bundle, packet, DEPTH))
-        for solid in range(len(vectors)):
-            axes = (
-                vector_at(vectors, solid, X_AXIS),
-                vector_at(vectors, solid, Y_AXIS),
-                vector_at(vectors, solid, Z_AXIS),
-            )
-            normal = out_of(axes, load_vector(bundle, packet, NORMAL))
-            shown = on_solid(load(bundle, packet, SURFACE), solids.facts[solid, RANK])
-            x, y, z = where(shown, normal[0], x), where(shown, normal[1], y), where(shown, normal[2], z)
-        store_vector(bundle, packet, NORMAL, (x, y, z))
-        for lane in range(WIDTH):
-            for axis in range(3):
-                normals[top + packet, 3 * (left + lane) + axis] = bundle[packet, NORMAL + axis * WIDTH + lane]
+def _write_normals(bundle: Plane, lanes: int, normals: Plane, y: int, left: int) -> None:
+    """Interleave those of the spare packet's normals that have their bit set in `lanes`."""
+    while lanes:
+        lane = trailing_zeros(lanes)
+        lanes &= lanes - 1
+        for axis in range(3):
+            normals[y, 3 * (left + lane) + axis] = bundle[_SPARE, NORMAL + axis * WIDTH + lane]
+
+
+@device
+def _survey_room(stage: Stage, height: int, width: int, bundle: Plane, layers: Layers) -> None:
+    for left in range(0, width, WIDTH):
+        for y in range(height):
+            direction = ray_direction(stage.rays, count_from(left + 0.5), repeat(y) + 0.5)
+            depth = depth_of_room(stage, direction)
+            if len(layers.depth):
+                store(layers.depth, y, left, depth)
+            if len(layers.normal):
+                store_vector(bundle, _SPARE, NORMAL, _normal_of_room(stage, direction, depth))
+                _write_normals(bundle, 2**WIDTH - 1, layers.normal, y, left)
+
+
+@device
+def _survey_cell(stage: Stage, solids: Solids, left: int, top: int, bottom: int, bundle: Plane, layers: Layers) -> None:
+    """Lay the solids over the room in sixteen columns."""
+    aim(bundle, count_from(left + 0.5), repeat(0.0), repeat(0.0), count_from(top + 0.5))
+    seen, _ = solids_within(solids, count_from(left), repeat(top), repeat(bottom))
+    met, (vectors, facts) = trace(stage, solids, seen, False, bundle, bottom - top), solids
+    for y in range(top, bottom):
+        packet, number, remaining = y - top, repeat(0.0), met
+        while remaining:
+            solid = trailing_zeros(remaining)
+            remaining &= remaining - 1
+            shown = on_solid(load(bundle, packet, SURFACE), facts[solid, RANK])
+            number = where(shown, facts[solid, NUMBER], number)
+            if len(layers.normal):
+                store_vector(bundle, _SPARE, NORMAL, out_of(_axes(vectors, solid), load_vector(bundle, packet, NORMAL)))
+                _write_normals(bundle, bits(shown), layers.normal, y, left)
+        if len(layers.mask):
+            store_bytes(layers.mask, y, left, number)
+        if len(layers.depth):
+            store(layers.depth, y, left, minimum(load(bundle, packet, DEPTH), load(layers.depth, y, left)))
 
 
 @device
 def survey(stage: Stage, solids: Solids, height: int, width: int, bundle: Plane, layers: Layers) -> None:
-    for top in range(0, height, PACKETS):
-        packets = min(PACKETS, height - top)
-        for left in range(0, width, WIDTH):
-            aim(bundle, count_from(left + 0.5), repeat(0.0), repeat(0.0), count_from(top + 0.5))
-            seen, _ = solids_within(solids, count_from(left), repeat(top), repeat(top + packets))
-            met = trace(stage, solids, seen, True, bundle, packets)
-            for packet in range(packets if len(layers.mask) else 0):
-                number, remaining = repeat(0.0), met
-                while remaining:
-                    facts = solids.facts[trailing_zeros(remaining)]
-                    remaining &= remaining - 1
-                    number = where(on_solid(load(bundle, packet, SURFACE), facts[RANK]), facts[NUMBER], number)
-                store_bytes(layers.mask, top + packet, left, number)
-            for packet in range(packets if len(layers.depth) else 0):
-                store(layers.depth, top + packet, left, load(bundle, packet, DEPTH))
-            if len(layers.normal):
-                _write_normals(stage, solids, bundle, packets, top, left, layers.normal)
+    if len(layers.depth) or len(layers.normal):
+        _survey_room(stage, height, width, bundle, layers)
+    left, _, _ = next_cell(solids, False, 0, width, 0)
+    while left < width:
+        right = left + WIDTH
+        _, top, bottom = next_cell(solids, False, left, right, 0)
+        while top < bottom:
+            within = min(left, (width - 1) // WIDTH * WIDTH)  # So that the last lane is in the image.
+            _survey_cell(stage, solids, within, top, bottom, bundle, layers)
+            _, top, bottom = next_cell(solids, False, left, right, bottom)
+        left, _, _ = next_cell(solids, False, right, width, 0)

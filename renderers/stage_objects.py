@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from . import room_fit as fit
 from .geometry import Vector, along, dot, scaled, sine_and_cosine, turned
 from .jit import device, inline
-from .lanes import Lanes, greatest, least, load, maximum
+from .lanes import WIDTH, Lanes, greatest, least, load, maximum
 from .room_inputs import SHAPES
 from .solids import HALF_HEIGHTS, HULLS
 from .stage import OUTWARD, Inputs, Plane, Stage, colour_of, difference, product, unit
@@ -37,6 +37,7 @@ COLOUR, IN_LIGHT, IN_SHEEN, RADIUS, VECTOR_COLUMNS = 33, 36, 39, 42, 43
 # wall. Its shaders are the solids that may shadow it, a bit each. A window is a rectangle of pixels: left, right, top
 # and bottom, of which right and bottom are exclusive.
 SHAPE, NUMBER, RANK, CLEAR, SHADERS, WINDOW, SHADOW_WINDOW, FACT_COLUMNS = 0, 1, 2, 3, 4, 5, 9, 13
+CELL = WIDTH - 1  # The most pixels along a side of a *cell*: those between sixteen corners.
 
 
 class Solids(NamedTuple):
@@ -202,3 +203,20 @@ def arrange(stage: Stage, objects: Inputs, solids: Solids, height: int, width: i
                 shaders |= 1 << other
         facts[solid, RANK], facts[solid, SHADERS] = rank, shaders
     return count
+
+
+@device
+def next_cell(solids: Solids, with_shadows: bool, left: int, right: int, top: int) -> tuple[int, int, int]:
+    """The first column and the first rows that some window takes, from `left` and `top` on and before `right`.
+
+    The rows end with the window that starts first, so that a shadow below its object gets a cell of its own.
+    """
+    first_x, start, end = right, 1 << 30, 0
+    for solid in range(len(solids.facts)):
+        for window in range(WINDOW, FACT_COLUMNS if with_shadows else SHADOW_WINDOW, 4):
+            its_left, its_right, its_top, its_bottom = solids.facts[solid, window : window + 4]
+            if its_left < right and its_right > left and its_bottom > top:
+                first_x, its_top = min(first_x, its_left), max(its_top, top)
+                if its_top < start or (its_top == start and its_bottom > end):
+                    start, end = its_top, its_bottom
+    return max(first_x, left), start, min(end, start + CELL)
