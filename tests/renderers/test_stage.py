@@ -36,7 +36,7 @@ def classic_rows(count, shapes=SHAPES[:4]):
 @pytest.mark.parametrize("framed", [True, False], ids=["framed", "anywhere"])
 def test_random_rows_agree_with_the_slow_renderer(objects, framed):
     size = [(32, 32), (21, 45), (47, 19)][objects % 3]
-    assert_like_the_slow_renderer(random_rows(3, objects, framed=framed), size, 32)
+    assert_like_the_slow_renderer(random_rows(3, objects, framed=framed), size, 30)
 
 
 @pytest.mark.parametrize("size", [(8, 8), (8, 300), (300, 8)])
