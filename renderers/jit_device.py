@@ -10,7 +10,8 @@ from typing import Any
 
 import numba
 from llvmlite import binding as llvm
-from numba.core import codegen, compiler, types
+from numba.core import codegen, compiler
+from numba.core.types.misc import unliteral
 
 _TESTED = {(0, 68)}
 
@@ -43,5 +44,5 @@ def dispatcher_of(function: Callable[..., Any], **options: Any) -> Any:
         return numba.njit(**options)(function)
     dispatcher = numba.njit(pipeline_class=_Compiler, **options)(function)
     template_for = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda kinds, named: template_for(tuple(map(types.unliteral, kinds)), named)
+    dispatcher.get_call_template = lambda kinds, named: template_for(tuple(map(unliteral, kinds)), named)
     return dispatcher

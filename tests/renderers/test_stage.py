@@ -190,6 +190,17 @@ def test_kernels_stay_within_their_arrays(monkeypatch, size):
         assert 0 < out["depth"].min() <= out["depth"].max() <= 50
 
 
+@pytest.mark.parametrize(("name", "kernel"), [("light_azimuth", room_kernel), ("object1_x", stage_kernel)])
+def test_a_data_set_loads_the_one_kernel_that_its_rows_use(monkeypatch, name, kernel):
+    loaded = set()
+    for each in room_kernel, stage_kernel:
+        monkeypatch.setattr(each.KERNEL, "load", lambda each=each, load=each.KERNEL.load: loaded.add(each) or load())
+    data = room({name: {"levels": [0, 1]}}, 8).grid()
+    assert loaded == {kernel}
+    data[:]
+    assert loaded == {kernel}
+
+
 def test_two_names_for_one_input_are_refused():
     with pytest.raises(wg.SpecError, match="'scale' and 'object1_scale' are two names"):
         room({"scale": {"range": [1, 2]}}, inputs={"object1_scale": 1})
