@@ -18,7 +18,7 @@ def everything():
     factors = {"hue": steps(6, period=6), "size": UNIT, "shape": {"labels": ["x", "y", "z"]}, "step": steps(4)}
     world = world_of(factors)
     encode = formula(lambda hue, size, shape, step, _: [-step, (hue + 2) % 6, 0, 3 * size, (shape + 1) % 3])
-    return wg.evaluate(encode, world, baselines=True)
+    return wg.evaluate(encode, world, baselines=True, batch_size=8192)
 
 
 @pytest.mark.parametrize("name", [name for name in METRICS if name != "leakage"])
@@ -47,10 +47,10 @@ def test_results_are_plain_json_and_can_be_pickled(everything):
 def test_a_result_depends_on_the_seed_alone():
     world, encode = world_of(TWO, holdout="a + b > 5"), formula(lambda a, b, e: [a + b / 2 + e, b * e])
     names = ["leakage", "irs", "mig"]
-    first = wg.evaluate(encode, world, names)
+    first = wg.evaluate(encode, world, names, batch_size=8192)
     for name in names:
-        assert wg.evaluate(encode, world, [name], batch_size=77)[name].to_dict() == first[name].to_dict()
-    assert wg.evaluate(encode, world, ["irs"], seed=1)["irs"].score != first["irs"].score
+        assert wg.evaluate(encode, world, [name], batch_size=1777)[name].to_dict() == first[name].to_dict()
+    assert wg.evaluate(encode, world.split("test"), ["irs"], seed=1)["irs"].score != first["irs"].regions["test"].score
     assert wg.evaluate(encode, world.split("test"), ["irs"])["irs"].to_dict() == first["irs"].regions["test"].to_dict()
 
 

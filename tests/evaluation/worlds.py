@@ -43,4 +43,4 @@ def formula(function):
 
 
 def score(metric, function, world, seed=0, **options):
-    return wg.evaluate(formula(function), world, {metric: options}, seed)[metric]
+    return wg.evaluate(formula(function), world, {metric: options}, seed, batch_size=8192)[metric]
