@@ -40,10 +40,12 @@ def run(options: argparse.Namespace) -> None:
         facts = scoring.facts_of(trained, world, counted, metrics, seed)
 
     # The scores come first, so that they are not lost if the folder cannot be written.
-    print(json.dumps(facts, indent=2) if options.json else _text(facts))
-    page = report.page(trained, world, facts, folder.read_log(path, trained.step))
-    with folder.replacing(path / folder.REPORT) as file:
-        file.write(page.encode(errors="xmlcharrefreplace"))
+    try:
+        print(json.dumps(facts, indent=2) if options.json else _text(facts))
+    finally:  # Nor is the report lost if `head` closes the pipe.
+        page = report.page(trained, world, facts, folder.read_log(path, trained.step))
+        with folder.replacing(path / folder.REPORT) as file:
+            file.write(page.encode(errors="xmlcharrefreplace"))
     if not options.json:
         print(f"report: {path / folder.REPORT}")
 
