@@ -64,3 +64,8 @@ def test_a_notebook_shows_worlds_and_data_sets(confounded):
     pairs = confounded.match_pairs(3, change=1)
     for thing, image in (confounded, confounded.samples(1)[0]["image"]), (pairs, pairs[2]["image"][1]):
         assert image[12].repeat(8, axis=0).tobytes() in Image.open(io.BytesIO(thing._repr_png_())).tobytes()
+
+
+def test_a_warning_is_one_plain_line(capsys, tmp_path):
+    assert main(["preview", "chain", str(tmp_path / "a.png"), "--change", "shape", "--size", "8"]) == 0
+    assert re.fullmatch(r"warning: sharing paint [^\n]*\n", capsys.readouterr().err)

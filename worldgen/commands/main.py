@@ -8,6 +8,7 @@ import io
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -48,7 +49,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Batch schedulers stop a job with SIGTERM. As an exception, it lets a half-replaced store be put back.
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
-        status: int | None = module.run(options)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            status: int | None = module.run(options)
         print(end="", flush=True)  # Unlike sys.stdout.flush(), this works when stdout is closed.
     except WorldgenError as error:
         print(error, file=sys.stderr)
