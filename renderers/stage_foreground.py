@@ -31,7 +31,7 @@ from .lanes import (
 )
 from .stage import Plane, Stage
 from .stage_objects import CELL, SHADOW_WINDOW, WINDOW, Solids, next_cell
-from .stage_rays import RGB, SHADOWED, SURFACE, aim, illuminate, load_vector, solids_within, trace
+from .stage_rays import RGB, SCATTERED, SHADOWED, SURFACE, aim, illuminate, load_vector, solids_within, trace
 
 # The foreground's planes. Colours are already multiplied by coverage. SHADE is the share in shadow of as much of the
 # room as the objects leave to be seen. MARK is infinite, but where a pixel has been painted from its corners.
@@ -55,11 +55,11 @@ class Foreground(NamedTuple):
 
 
 @inline
-def _shoot(stage: Stage, solids: Solids, x: Lanes, top: Lanes, bottom: Lanes, bundle: Plane, packets: int) -> None:
-    """Trace and light a bundle that lies within sixteen upright runs of pixels."""
-    seen, casting = solids_within(solids, x, top, bottom)
-    met = trace(stage, solids, seen, casting != 0, bundle, packets)
-    illuminate(solids, met, casting, bundle, packets)
+def _shoot(stage: Stage, solids: Solids, within: tuple[int, int], bundle: Plane, top: int, packets: int) -> None:
+    """Trace and light a bundle, given the solids within its pixels."""
+    seen, casting = within
+    met = trace(stage, solids, seen, casting != 0, bundle, top, packets)
+    illuminate(solids, met, casting, bundle, top, packets)
 
 
 @inline
@@ -126,8 +126,8 @@ def paint_from_corners(stage: Stage, solids: Solids, width: int, bundle: Plane, 
         _, top, bottom = next_cell(solids, True, left, right, 0)
         while top < bottom:
             aim(bundle, count_from(left), repeat(0.0), repeat(0.0), count_from(top))
-            columns = minimum(count_from(left), right - 1)
-            _shoot(stage, solids, columns, repeat(top), repeat(bottom), bundle, bottom + 1 - top)
+            within = solids_within(solids, minimum(count_from(left), right - 1), repeat(top), repeat(bottom))
+            _shoot(stage, solids, within, bundle, top, bottom + 1 - top)
             count = _paint_cell(bundle, left, right, top, bottom, foreground, count)
             _, top, bottom = next_cell(solids, True, left, right, bottom)
         left, _, _ = next_cell(solids, True, right, width, 0)
@@ -190,7 +190,7 @@ def paint_edges(stage: Stage, solids: Solids, count: int, bundle: Plane, foregro
             where(in_use, load(edges, 1, count), edges[1, count]),
         )
         aim(bundle, x, y, load(_OFFSETS, 0, 0), load(_OFFSETS, 1, 0))
-        _shoot(stage, solids, x, y, y + 1.0, bundle, len(SAMPLES))
+        _shoot(stage, solids, solids_within(solids, x, y, y + 1.0), bundle, SCATTERED, len(SAMPLES))
         count = _resolve_edges(bundle, x, y, taken, foreground, count)
 
 

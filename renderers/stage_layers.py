@@ -80,7 +80,7 @@ def _survey_cell(stage: Stage, solids: Solids, left: int, top: int, bottom: int,
     """Lay the solids over the room in sixteen columns."""
     aim(bundle, count_from(left + 0.5), repeat(0.0), repeat(0.0), count_from(top + 0.5))
     seen, _ = solids_within(solids, count_from(left), repeat(top), repeat(bottom))
-    met, (vectors, facts) = trace(stage, solids, seen, False, bundle, bottom - top), solids
+    met, (vectors, facts) = trace(stage, solids, seen, False, bundle, top, bottom - top), solids
     for y in range(top, bottom):
         packet, number, remaining = y - top, repeat(0.0), met
         while remaining:

@@ -55,6 +55,9 @@ DEPTH, SURFACE, SHADOWED, BUNDLE_COLUMNS = range(6 * WIDTH, 10 * WIDTH, WIDTH)
 # directions.
 _X, _Y, _OFFSET_X, _OFFSET_Y, _STEP = range(0, 5 * WIDTH, WIDTH)
 
+# Packet p of a bundle lies within or along the top of the row of pixels `top + p`, unless `top` is this.
+SCATTERED = -1
+
 _SURFACES_A_SOLID = 2 * (MOST_FACES + 1)
 _SHORT_OF_THE_POINT = 0.9999  # Of the way from the light. Without it, surfaces that coincide would shadow each other.
 
@@ -109,6 +112,13 @@ def solids_within(solids: Solids, x: Lanes, top: Lanes, bottom: Lanes) -> tuple[
 
 
 @inline
+def _packets_within(facts: Any, solid: int, window: int, top: int, packets: int) -> range:
+    if top == SCATTERED:
+        return range(packets)
+    return range(max(facts[solid, window + 2] - top, 0), min(facts[solid, window + 3] + 1 - top, packets))
+
+
+@inline
 def aim(bundle: Plane, x: Lanes, y: Lanes, offset_x: Lanes, offset_y: Lanes) -> None:
     store(bundle, PACKETS, _X, x)
     store(bundle, PACKETS, _Y, y)
@@ -141,7 +151,7 @@ def _rays_at(vectors: Plane, solid: int) -> Pencil:
 
 
 @device
-def trace(stage: Stage, solids: Solids, candidates: int, with_room: bool, bundle: Plane, packets: int) -> int:
+def trace(stage: Stage, solids: Solids, candidates: int, with_room: bool, bundle: Plane, top: int, packets: int) -> int:
     """Find DEPTH, SURFACE and, on solids, NORMAL. Returns the candidates that some ray may show.
 
     Unless `with_room`, the room is left at the sky's depth wherever it can hide no candidate.
@@ -164,7 +174,7 @@ def trace(stage: Stage, solids: Solids, candidates: int, with_room: bool, bundle
             facts[solid, RANK] * _SURFACES_A_SOLID,
         )
         start, lanes_met = start_pencil(rays, bundle), 0
-        for packet in range(packets):
+        for packet in _packets_within(facts, solid, WINDOW, top, packets):
             depth, face, normal = enter(shape, rays.origin, direction_of(start, bundle, packet))
             leads = nearer(depth, load(bundle, packet, DEPTH))
             _update(bundle, packet, DEPTH, leads, depth)
@@ -176,12 +186,12 @@ def trace(stage: Stage, solids: Solids, candidates: int, with_room: bool, bundle
 
 
 @inline
-def _cast_shadow(solids: Solids, solid: int, bundle: Plane, packets: int) -> None:
+def _cast_shadow(solids: Solids, solid: int, bundle: Plane, packets: range) -> None:
     """On the room and the other solids. On the solid itself, shading darkens the side that is turned from the light."""
     shape, rank = solids.facts[solid, SHAPE], solids.facts[solid, RANK]
     rays, light = _rays_at(solids.vectors, solid), vector_at(solids.vectors, solid, LIGHT)
     start, eye = start_pencil(rays, bundle), difference(rays.origin, light)
-    for packet in range(packets):
+    for packet in packets:
         depth = load(bundle, packet, DEPTH)
         way, _, _ = enter(shape, light, along(eye, depth, direction_of(start, bundle, packet)))
         reach = where(depth < fit.SKY_DEPTH, _SHORT_OF_THE_POINT, 0.0)
@@ -190,16 +200,20 @@ def _cast_shadow(solids: Solids, solid: int, bundle: Plane, packets: int) -> Non
 
 
 @device
-def illuminate(solids: Solids, met: int, casting: int, bundle: Plane, packets: int) -> None:
+def illuminate(solids: Solids, met: int, casting: int, bundle: Plane, top: int, packets: int) -> None:
     """After `trace`, find SHADOWED (0 or 1) and, on solids, RGB."""
     vectors, facts = solids
     for packet in range(packets):
         store(bundle, packet, SHADOWED, repeat(0.0))
+    shaders = 0
     for solid in range(len(facts)):
-        casting |= facts[solid, SHADERS] * (met >> solid & 1)
+        shaders |= facts[solid, SHADERS] * (met >> solid & 1)
+    casting |= shaders
     while casting:
-        _cast_shadow(solids, trailing_zeros(casting), bundle, packets)
+        solid = trailing_zeros(casting)
         casting &= casting - 1
+        on_room = _packets_within(facts, solid, SHADOW_WINDOW, top, packets)
+        _cast_shadow(solids, solid, bundle, range(packets) if shaders >> solid & 1 else on_room)
     first = True
     while met:
         solid = trailing_zeros(met)
@@ -208,7 +222,7 @@ def illuminate(solids: Solids, met: int, casting: int, bundle: Plane, packets: i
         to_light = vector_at(vectors, solid, TO_LIGHT)
         to_headlight = vector_at(vectors, solid, TO_HEADLIGHT)
         in_light, in_sheen = vector_at(vectors, solid, IN_LIGHT), vector_at(vectors, solid, IN_SHEEN)
-        for packet in range(packets):
+        for packet in _packets_within(facts, solid, WINDOW, top, packets):
             normal = load_vector(bundle, packet, NORMAL)
             facing = dot(to_light, normal) - 2.0 * load(bundle, packet, SHADOWED)
             rgb = scaled(colour, fit.OBJECT_AMBIENT + positive(dot(to_headlight, normal)))
