@@ -116,13 +116,24 @@ def _paint_cell(bundle: Plane, left: int, right: int, top: int, bottom: int, for
     return count
 
 
+@inline
+def _end_of_column(solids: Solids, left: int, width: int) -> int:
+    """A column of cells that is half full ends where another solid starts, so that most bundles hold only one."""
+    right = min(left + CELL, width)
+    for solid in range(len(solids.facts)):
+        start = min(solids.facts[solid, WINDOW], solids.facts[solid, SHADOW_WINDOW])
+        if left + CELL // 2 < start < right:
+            right = start
+    return right
+
+
 @device
 def paint_from_corners(stage: Stage, solids: Solids, width: int, bundle: Plane, foreground: Foreground) -> int:
     """Cover the windows with cells of up to 15 by 15 pixels, a bundle each. Returns the height of the stack."""
     count = 0
     left, _, _ = next_cell(solids, True, 0, width, 0)
     while left < width:
-        right = min(left + CELL, width)
+        right = _end_of_column(solids, left, width)
         _, top, bottom = next_cell(solids, True, left, right, 0)
         while top < bottom:
             aim(bundle, count_from(left), repeat(0.0), repeat(0.0), count_from(top))
