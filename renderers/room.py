@@ -39,6 +39,7 @@ class Room:
             "normal": RendererOutput("float32", (3,)),
         }
     )
+    _fills_every_byte_of = ("image", "depth")  # So these need not be zeroed first, which would add 5% to the time.
 
     def specialised(self, used: frozenset[str]) -> "Room":
         for classic, name in CLASSIC_NAMES.items():

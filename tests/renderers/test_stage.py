@@ -213,3 +213,22 @@ def test_the_manual_s_table_of_inputs():
             values = ", ".join(declared.labels) if declared.labels else "{:g} to {:g}".format(*declared.range)
             default = declared.default if declared.labels else f"{declared.default:g}"
             assert f"| `{prefix}_{name}` | {values}{', cyclic' * bool(declared.period)} | {default} |" in page
+
+
+@pytest.mark.parametrize("size", [(16, 16), (37, 21), (9, 80)])
+@pytest.mark.parametrize("inputs", [{}, {"camera_elevation": 40, "object2_x": 1}])
+def test_the_room_leaves_no_byte_of_unzeroed_arrays(monkeypatch, inputs, size):
+    factors = {"shape": {"labels": ["cube", "sphere", "cone"]}, "orientation": {"range": [-180, 180]}}
+    spec = {"worldgen": 1, "factors": factors, "render": {"size": size, "layers": ["depth"], "inputs": inputs}}
+    world = wg.load(spec)
+    render, batches = type(world._binding.renderer).render, []
+    for byte in 0, 255:
+
+        def soiled(self, inputs, words, out, byte=byte):
+            for key in self._fills_every_byte_of:
+                out[key].view(np.uint8).fill(byte)
+            render(self, inputs, words, out)
+
+        monkeypatch.setattr(type(world._binding.renderer), "render", soiled)
+        batches.append(world.samples(40)[:])
+    assert_same(*batches)

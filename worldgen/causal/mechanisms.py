@@ -1,7 +1,7 @@
 """One variable's values, as a pure function of its parents' values and its own noise words."""
 
-from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .. import portable, rng
 from ..portable import Floats
-from ..spec.distributions import DISTRIBUTIONS
+from ..spec.distributions import DISTRIBUTIONS, standard_normal
 from ..spec.domains import Domain
 from ..spec.mechanisms import Draw, Formula, Mechanism, Table, Uniform
 from ..spec.operations import Expression, Term
@@ -41,7 +41,7 @@ def outcome(
         case Formula(expression=expression):
             return expression.evaluate(columns, rows)
         case Draw() as draw:
-            return _draw(draw, columns, words, rows)
+            return _draw(draw, columns, rows, partial(DISTRIBUTIONS[draw.distribution].quantile, rng.uniform(words)))
         case Table(parents, weights):
             line = np.zeros(len(words), np.int64)
             for parent in parents:
@@ -89,14 +89,32 @@ def by_weight(domain: Domain, words: rng.Words, weights: Floats, line: NDArray[n
     return domain.values[_inverse_cdf(rng.uniform(words), weights, line)]
 
 
-def _draw(draw: Draw, columns: Mapping[str, Floats], words: rng.Words, rows: NDArray[np.int64]) -> Floats:
+class Normals:
+    """Variables that are drawn by `normal`. Their quantiles need no parents, so all are worked out at once."""
+
+    def __init__(self, scene: Scene, mechanisms: Mapping[str, Mechanism]) -> None:
+        self._scene = scene
+        self._draws = {n: m for n, m in mechanisms.items() if isinstance(m, Draw) and m.distribution == "normal"}
+        self._places = [scene.column[name] for name in self._draws]
+
+    def quantiles(self, words: rng.Words) -> dict[str, Floats]:
+        """`words` has a line for each variable."""
+        lines = standard_normal(rng.uniform(words[self._places])) if self._places else ()
+        return dict(zip(self._draws, lines, strict=True))
+
+    def value_of(self, name: str, columns: Mapping[str, Floats], quantiles: Floats, rows: Rows) -> Floats:
+        values = _draw(self._draws[name], columns, rows, lambda mean, deviation: mean + deviation * quantiles)
+        return self._scene.variables[name].domain.fit(values)
+
+
+def _draw(draw: Draw, columns: Mapping[str, Floats], rows: Rows, of_parameters: Callable[..., Floats]) -> Floats:
     distribution = DISTRIBUTIONS[draw.distribution]
     parameters = [parameter.evaluate(columns, rows) for parameter in draw.parameters]
     whole = Expression(Term(draw.distribution, tuple(parameter.term for parameter in draw.parameters)), draw.location)
     problem = f"{draw.distribution} needs {distribution.condition}, but that fails"
     whole.require(distribution.is_valid(*parameters), problem, columns, rows)
     with np.errstate(all="ignore"):
-        values = distribution.quantile(rng.uniform(words), *parameters)
+        values = of_parameters(*parameters)
     whole.require(np.isfinite(values), "the draw is not a finite number", columns, rows)
     return values
 

@@ -18,7 +18,7 @@ from ..spec.interventions import Change
 from ..spec.mechanisms import Formula, Mechanism, Uniform
 from ..spec.scene import Scene, causal_order
 from .coupled import draw_group
-from .mechanisms import Rows, Uniforms, value_of
+from .mechanisms import Normals, Rows, Uniforms, value_of
 
 RENDERER_STREAM = "<renderer>"  # No variable can have this name.
 
@@ -86,6 +86,7 @@ class Model:
         uniform = {name for name, mechanism in self._own.items() if isinstance(mechanism, Uniform)}
         numeric = {name for name, variable in scene.variables.items() if not variable.domain.labels}
         self._uniforms = Uniforms(scene, (uniform & numeric) - self._coupled.keys())
+        self._normals = Normals(scene, self._own)
 
     def keeps_own_mechanism(self, name: str) -> bool:
         """Whether the scene's mechanism still has a say in the variable, if only beneath a shift."""
@@ -145,7 +146,9 @@ class Model:
                 columns[name][where] = value_of(scene, name, mechanism, parents, own_words[where], rows[where])
 
         order = self.order if order is None else order
-        drawn = self._uniforms.names if len(order) == len(self.order) else frozenset()
+        is_whole = len(order) == len(self.order)
+        drawn = self._uniforms.names if is_whole else frozenset()
+        quantiles = self._normals.quantiles(words.T) if is_whole and not instead else {}
         if drawn:
             self._uniforms.fill(values, words.T)
         for name in order:
@@ -158,6 +161,8 @@ class Model:
                 if name not in jointly:
                     jointly |= draw_group(scene, self._coupled[name], words, {})
                 values[place] = jointly[name]
+            elif name in quantiles and steps[0] is None:
+                values[place] = self._normals.value_of(name, columns, quantiles[name], rows)
             elif name in self._own and name not in drawn:
                 apply(name, self._own[name], words[:, place], steps[0])
             for change, key in self.links.get(name, ()):

@@ -205,7 +205,11 @@ class Binding:
         count = len(rows)
         check_batch_size(count, self.row_bytes)
         inputs = self.inputs(columns, rows)
-        out = {key: np.zeros((count, *self._shapes[key]), output.dtype) for key, output in self.outputs.items()}
+        unzeroed = vars(type(self.renderer)).get("_fills_every_byte_of", ())  # Not inherited: `render` may differ.
+        out = {
+            key: (np.empty if key in unzeroed else np.zeros)((count, *self._shapes[key]), output.dtype)
+            for key, output in self.outputs.items()
+        }
         words = rng.mix(words >> _SIGNATURE_BITS)
         jobs = max(1, min(count, count * self.row_bytes // _JOB_BYTES, threads))
 

@@ -61,7 +61,7 @@ def _normal_tail_quantile(log_tail: Floats) -> Floats:
     return z
 
 
-def _standard_normal(u: Floats) -> Floats:
+def standard_normal(u: Floats) -> Floats:
     offset = u - 0.5
     z = offset * _ratio(_CENTRE, 0.180625 - offset * offset)
     if (tail := np.abs(offset) > 0.425).any():
@@ -77,7 +77,7 @@ def _truncated_normal(u: Floats, mean: Floats, deviation: Floats, low: Floats, h
     log_near, log_far = np.split(_log_normal_tail(np.abs(np.concatenate([near, far])))[0], 2)
     log_near = np.where(near < 0.0, log(1.0 - exp(log_near)), log_near)
     log_tail = log_near + log(1.0 - u + u * exp(log_far - log_near))
-    z = np.where(log_tail < -3.0, _normal_tail_quantile(log_tail), -_standard_normal(exp(np.maximum(log_tail, -3.0))))
+    z = np.where(log_tail < -3.0, _normal_tail_quantile(log_tail), -standard_normal(exp(np.maximum(log_tail, -3.0))))
     return np.clip(mean + sign * deviation * z, low, high)
 
 
@@ -115,7 +115,7 @@ def _beta(u: Floats, a: Floats, b: Floats, low: Floats | float = 0.0, high: Floa
     mirrored = u > 0.5
     u, a, b = np.where(mirrored, 1.0 - u, u), np.where(mirrored, b, a), np.where(mirrored, a, b)
     log_u, log_beta = log(u), _log_gamma(a) + _log_gamma(b) - _log_gamma(a + b)
-    logit = log(a / b) + _standard_normal(u) * np.sqrt(1.0 / a + 1.0 / b)
+    logit = log(a / b) + standard_normal(u) * np.sqrt(1.0 / a + 1.0 / b)
     live = np.arange(len(u))
     for _ in range(100):
         t, p, q = logit[live], a[live], b[live]
@@ -148,7 +148,7 @@ DISTRIBUTIONS = {
     "normal": Distribution(
         "normal(mean, deviation)",
         (2,),
-        lambda u, mean, deviation: mean + deviation * _standard_normal(u),
+        lambda u, mean, deviation: mean + deviation * standard_normal(u),
         lambda _, deviation: deviation >= 0.0,
         "a deviation of at least 0",
     ),

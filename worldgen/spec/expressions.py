@@ -166,12 +166,10 @@ class Parser:
         return part
 
     def _expression(self, read: Callable[[ast.expr], Term], tree: ast.expr) -> Expression:
-        term = read(tree)
-        if not term.variables():
-            with np.errstate(all="ignore"):
-                term = constant(term.evaluate({})[0])
-            if not math.isfinite(float(term.leaf)):
-                raise self._error(tree, "the result is not a finite number in any row")
+        with np.errstate(all="ignore"):
+            term = read(tree).folded()
+        if term.operation == "constant" and not math.isfinite(float(term.leaf)):
+            raise self._error(tree, "the result is not a finite number in any row")
         return Expression(term, self._locate(tree))
 
     def _locate(self, tree: ast.expr | ast.keyword) -> Location:

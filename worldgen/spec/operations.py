@@ -36,6 +36,12 @@ class Term(NamedTuple):
             return columns[str(self.leaf)]
         return _OPERATIONS[self.operation](*(argument.evaluate(columns) for argument in self.arguments))
 
+    def folded(self) -> "Term":
+        """With each part that reads no variable worked out once. The caller silences NumPy's warnings."""
+        term = self._replace(arguments=tuple(argument.folded() for argument in self.arguments))
+        is_constant = term.arguments and all(argument.operation == "constant" for argument in term.arguments)
+        return Term("constant", leaf=float(term.evaluate({})[0])) if is_constant else term
+
 
 class Expression(NamedTuple):
     term: Term
