@@ -42,7 +42,7 @@ class GroundTruthData:
                 raise WorldgenError(f"{name} has the positions 0 to {count - 1}, and not {column[known.argmin()]}")
             values[name] = world._binding.scene.domains[name].values[column.astype(np.int64)]
         facts = self._unrendered_rows(len(levels), random_state)
-        return self._observations(world._whole().counterfactual(facts, do=values))
+        return self._observations(world.split(None).counterfactual(facts, do=values))
 
     def sample(self, num: int, random_state: Any) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         """Factors and observations of the same rows."""

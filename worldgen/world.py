@@ -90,9 +90,11 @@ class World:
         """Observe: keep the rows in which a condition holds. Unlike `do`, this also tells of a variable's causes."""
         return self._under(self._regime.given(read_conditions(self._binding.scene, condition)))
 
-    def split(self, name: Literal["train", "test"]) -> "World":
-        """The rows in which the scene's `holdout` holds ("test"), or the others ("train"), in every view."""
-        return self._under(self._regime.in_split(name))
+    def split(self, name: Literal["train", "test"] | None) -> "World":
+        """The rows in which the scene's `holdout` holds ("test"), or the others ("train"). None lifts a split."""
+        return self._under(
+            dataclasses.replace(self._regime, split=None) if name is None else self._regime.in_split(name)
+        )
 
     def counterfactual(
         self, batch: Mapping[str, Any], do: Targets, *, seed: int = 0, frame: int | None = None
@@ -190,10 +192,6 @@ class World:
 
     def _under(self, regime: Regime) -> "World":
         return World(self._binding, regime, self._threads)
-
-    def _whole(self) -> "World":
-        """Without its split."""
-        return self._under(dataclasses.replace(self._regime, split=None))
 
     def _revision(self, batch: Any) -> Revision:
         return Revision(self._binding, self._regime, batch, thread_count(self._threads))

@@ -153,3 +153,5 @@ def test_a_counterfactual_does_not_leave_its_split(confounded):
     with pytest.raises(wg.WorldgenError, match="out of the train split"):
         train.counterfactual(train.samples(4)[:], do)
     assert (confounded.counterfactual(train.samples(4)[:], do)["levels"][:, 4] == 0).all()
+    batch = train.samples(5)[:]
+    assert_same(train.split(None).counterfactual(batch, do), confounded.counterfactual(batch, do))

@@ -89,15 +89,17 @@ def test_the_table_has_both_sides_of_a_holdout(run, tmp_path):
     (tmp_path / "run" / "loss.csv").unlink()
     lines = run("evaluate run --metrics mig,leakage --seed 4").splitlines()
     # The hues have four levels and the paint two, but the test region has only two of each.
-    assert "leakage: lower is better, and chance is 0.333, 0.333 in train, 0.500 in test" in lines
+    assert "leakage: lower is better, and chance is 0.333 in the whole scene, 0.333 in train, 0.500 in test" in lines
     assert re.split(r"\s\s+", lines[2]) == [
         "metric",
-        "model",
+        "whole scene",
         "train",
         "test",
         "noise (floor)",
         "true factors (ceiling)",
     ]
+    assert lines[0].endswith(".split('train'), at step 2")
+    assert not any("generalisation" in line or "not comparable" in line for line in lines)
     world = wg.load("scene.json", size=8)
     mig = wg.evaluate(load_encoder("run"), world, ["mig"], seed=4, baselines=True)["mig"]
     results = [mig, mig.regions["train"], mig.regions["test"], mig.floor, mig.ceiling]
@@ -109,6 +111,15 @@ def test_the_table_has_both_sides_of_a_holdout(run, tmp_path):
     run("train scene.json held --steps 1 --size 8 --do wall_hue=0")  # No row is then in the test region.
     assert "mig, test: " in run("evaluate held --metrics mig")
     assert "train input" in Page(tmp_path / "held" / "report.html").texts
+
+
+def test_the_table_says_when_the_test_column_misleads(run):
+    world = wg.load(SPEC | {"holdout": "floor_hue > 0.3 and paint == 'green'"}, size=8)
+    with pytest.warns(UserWarning, match="not from the train split"):
+        wg.training.train(world.samples(64), "run", steps=1)
+    notes = run("evaluate run --metrics sap")
+    assert "do not show generalisation" in notes
+    assert "test: not comparable with the other columns; constant there, so left out: paint\n" in notes
 
 
 def test_vectors_with_every_metric(run, tmp_path):

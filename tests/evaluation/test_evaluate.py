@@ -209,3 +209,12 @@ for call in lambda: wg.evaluate(abs, world, ["dci"]), lambda: wg.metrics.dci(row
     scores, *messages = python("-c", program, cwd=ROOT).stdout.splitlines()
     assert scores == "1.0 1.0 1.0"
     assert ["pip install '.[metrics]'" in message for message in messages] == [True] * 3
+
+
+def test_a_floor_does_not_depend_on_the_other_metrics():
+    world = wg.load("chain", size=8)
+    alone, after = (
+        wg.evaluate(lambda images: images[:, 4, 4], world, names, baselines=True)["sap"].floor.score
+        for names in (["sap"], ["irs", "sap"])
+    )
+    assert 0 < alone == after

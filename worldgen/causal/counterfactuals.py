@@ -120,5 +120,5 @@ def check_in_split(regime: Regime, state: State, what: str) -> None:
     if not inside.all():
         raise WorldgenError(
             f"{what} takes row {state.rows[inside.argmin()]} of the batch out of {regime.split_condition[0].text};"
-            " to allow that, use the world without the split"
+            " to allow that, ask world.split(None)"
         )

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -62,6 +63,7 @@ def evaluate(
     except MissingExtraError as error:
         if metrics is not None:
             raise
+        warnings.warn(f"only IRS is scored: {error}", stacklevel=2)
         missing, wanted = {name: Result(None, reason=str(error)) for name in wanted if name != "irs"}, {"irs": {}}
 
     whole, parts = _regions(world, seed)
@@ -136,4 +138,6 @@ def _result(metric: Callable[..., Result], probe: Probe, options: Mapping[str, A
         result = Result(None, reason=str(error))
     sampling = {"seed": region.seed, "sampling_version": _VERSION, "pool": region.distinct_rows, **region.canonical}
     settings = {**result.settings, **sampling}
-    return dataclasses.replace(result, settings=settings, details={"factors": list(region.names), **result.details})
+    constant = [name for name, varies in zip(region.names, region.varying, strict=True) if not varies]
+    details = {"factors": list(region.names), "constant": constant, **result.details}
+    return dataclasses.replace(result, settings=settings, details=details)

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+import zlib
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -80,9 +81,15 @@ class Rendering:
 
 
 def noise_code(scene: Scene, seed: int) -> Encoder:
-    random = np.random.default_rng(rng.key(seed, "noise code"))
+    """Seeded by the rows that it is given, so that a metric's floor does not depend on the metrics before it."""
     latents = max(_NOISE_LATENTS, len(scene.names("factors")))
-    return lambda state: random.standard_normal((len(state.rows), latents))
+
+    def encode(state: State) -> Floats:
+        checksums = (zlib.crc32(array.tobytes()) for array in (state.rows, state.values))
+        random = np.random.default_rng(rng.key(seed, "noise code", *checksums))
+        return random.standard_normal((len(state.rows), latents))
+
+    return encode
 
 
 def true_factors(scene: Scene) -> Encoder:

@@ -7,6 +7,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +27,7 @@ from .blocks import Blocks
 from .folder import Run
 from .networks import VectorAutoencoder
 from .objectives import OBJECTIVES, Step, Terms
-from .rows import layout, rows_of_step
+from .rows import SAW_THE_HOLDOUT, has_test_rows, layout, rows_of_step
 from .settings import completed
 
 _CHECKPOINT_SECONDS = 30.0
@@ -50,6 +51,8 @@ def train(
         data = make_data(given.get("model"), given.get("seed", 0))
         if run is None:
             run = _new_run(data, given)
+            if has_test_rows(run.data["origin"]):
+                warnings.warn(SAW_THE_HOLDOUT, stacklevel=3)
         else:
             _require_same(path, _identity(run.data), _identity(_described(data)))
         run.steps = run.steps if steps is None else steps

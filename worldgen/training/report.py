@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -91,7 +91,8 @@ def _irs_matrix(irs: Mapping[str, Any]) -> Iterator[str]:
     yield "<h2>IRS matrix</h2>"
     yield (
         "<p>How still each latent stays when one factor is held and the others are intervened on: 1 is perfectly"
-        " still. A latent counts towards the total by its weight.</p>"
+        " still. A latent counts towards the total by its weight. The factor in brackets is the one that scores best,"
+        " whichever the model meant it for.</p>"
     )
     total = sum(irs["weights"]) or 1
     rows = [
@@ -132,9 +133,10 @@ def _traversals(run: Run, world: World, irs: Mapping[str, Any] | None, seed: int
 
 def _reconstructions(run: Run, world: World, seed: int) -> Iterator[str]:
     network, rows = run.network, []
-    for region in ("train", "test") if world._binding.scene.holdout else ("",):
+    regions: tuple[Literal["train", "test", ""], ...] = ("train", "test") if world._binding.scene.holdout else ("",)
+    for region in regions:
         try:
-            batch = (world._under(world._regime.in_split(region)) if region else world).samples(_TILES, seed)[:]
+            batch = world.split(region or None).samples(_TILES, seed)[:]
         except WorldgenError as error:  # An intervention or a condition can leave a region empty.
             rows.append((region, [_cell(str(error))]))
             continue

@@ -1,5 +1,8 @@
 """The rows that a run trains on, and their order. The batch of a step depends only on the data, seed and step."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +14,9 @@ from ..world import World
 from .settings import MODELS
 
 ENDLESS = 2**62
+SAW_THE_HOLDOUT = (
+    "the training rows are not from the train split, so scores in the test region do not show generalisation"
+)
 _ROUNDS = 8
 
 
@@ -35,6 +41,11 @@ def data_for(world: World, model: str | None, seed: int) -> Dataset:
     if need.recipes[0] == "transfer_triplets":
         return world.transfer_triplets(ENDLESS, seed=seed)
     return world.restricted_labels(ENDLESS, seed=seed)
+
+
+def has_test_rows(origin: Mapping[str, Any]) -> bool:
+    """Whether data of this origin may include its scene's held-out region."""
+    return bool(origin["spec"].get("holdout")) and origin["recipe"].get("split") != "train"
 
 
 def layout(manifest: Manifest) -> tuple[str, int, list[int]]:

@@ -1,20 +1,22 @@
 """Score a run on the world that its data came from, and lay the scores out as a table."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 
+from ..causal.regime import describe_regime
 from ..evaluation import evaluate
 from ..version import __version__
 from ..world import World, _world_of_store
 from .folder import Run
+from .rows import SAW_THE_HOLDOUT, has_test_rows
 
 
 def world_of(run: Run, title: str) -> World:
     """The run's own world, but with both sides of a holdout."""
-    return _world_of_store(f"the data of {title}", run.data["origin"], None)._whole()
+    return _world_of_store(f"the data of {title}", run.data["origin"], None).split(None)
 
 
 def facts_of(
@@ -36,14 +38,15 @@ def facts_of(
 
 def title_of(facts: Mapping[str, Any]) -> str:
     unfinished = f" of {facts['steps']:,}" if facts["step"] < facts["steps"] else ""
-    return f"{facts['settings']['model']} on {facts['scene']}, at step {facts['step']:,}{unfinished}"
+    world = facts["scene"] + describe_regime(facts["data"]["recipe"])
+    return f"{facts['settings']['model']} on {world}, at step {facts['step']:,}{unfinished}"
 
 
 def score_table(facts: Mapping[str, Any]) -> list[list[str]]:
     """The heading comes first."""
     results = facts["metrics"]
     regions = list(dict.fromkeys(region for result in results.values() for region in result.get("regions") or ()))
-    table = [["metric", "model", *regions, "noise (floor)", "true factors (ceiling)"]]
+    table = [["metric", "whole scene" if regions else "model", *regions, "noise (floor)", "true factors (ceiling)"]]
     for name, result in results.items():
         parts = [(result.get("regions") or {}).get(region) for region in regions]
         table.append([name, *map(_score, [result, *parts, result.get("floor"), result.get("ceiling")])])
@@ -56,7 +59,8 @@ def _score(result: Mapping[str, Any] | None) -> str:
 
 def notes_on(facts: Mapping[str, Any]) -> list[str]:
     """What a reader of the table needs to know."""
-    results, notes = facts["metrics"], []
+    results = facts["metrics"]
+    notes = [SAW_THE_HOLDOUT] * has_test_rows(facts["data"]) + list(_notes_on_regions(results))
     if "irs" in results and results["irs"]["score"] is not None:
         irs = results["irs"]["details"]
         missed = [name for name in irs["factors"] if name not in irs["captured"]]
@@ -72,7 +76,12 @@ def notes_on(facts: Mapping[str, Any]) -> list[str]:
         leakage = results["leakage"]
         parts = {region: part["details"] for region, part in leakage["regions"].items() if part["score"] is not None}
         others = "".join(f", {details['chance']:.3f} in {region}" for region, details in parts.items())
-        notes.append(f"leakage: lower is better, and chance is {leakage['details']['chance']:.3f}{others}")
+        whole = f"{leakage['details']['chance']:.3f}" + " in the whole scene" * bool(parts)
+        notes.append(f"leakage: lower is better, and chance is {whole}{others}")
+    if "equivariance" in results and results["equivariance"]["score"] is not None:
+        details = results["equivariance"]["details"]
+        stepped = [name for name, score in zip(details["factors"], details["scores"], strict=True) if score is not None]
+        notes += [f"equivariance: of {', '.join(stepped)} alone"] * (stepped != details["factors"])
     for name, result in results.items():
         if result["score"] is None:
             notes.append(f"{name}: {result['reason']}")
@@ -80,3 +89,15 @@ def notes_on(facts: Mapping[str, Any]) -> list[str]:
             regions = (result.get("regions") or {}).items()
             notes += [f"{name}, {region}: {part['reason']}" for region, part in regions if part["score"] is None]
     return notes
+
+
+def _notes_on_regions(results: Mapping[str, Any]) -> Iterator[str]:
+    first = next(iter(results.values()))
+    constant = first["details"].get("constant", [])
+    if constant:
+        yield f"left out, as they do not vary: {', '.join(constant)}"
+    for region, part in first["regions"].items():
+        if pinned := [name for name in part["details"].get("constant", ()) if name not in constant]:
+            yield f"{region}: not comparable with the other columns; constant there, so left out: {', '.join(pinned)}"
+    if first["regions"]:
+        yield "the floor and ceiling are the whole scene's; the JSON has each region's"
