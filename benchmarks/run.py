@@ -47,6 +47,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("sections", nargs="*", metavar="SECTION", help="default: all")
     parser.add_argument("--quick", action="store_true", help="only show that it runs; the figures mean little")
+    parser.add_argument("--rounds", type=int, default=8, metavar="N", help="windows for each contender (default: 8)")
     parser.add_argument("--chart", type=Path, default=Path("benchmark.png"), help="default: %(default)s")
     parser.add_argument("--json", type=Path, help="also write the figures to this file")
     parser.add_argument(
@@ -71,10 +72,11 @@ def main() -> None:
     title = machine() + " (a quick run: the figures mean little)" * options.quick
     print(f"{title}\nUnless a line says otherwise: shapes3d, 64x64, batch 1,024, one thread.\n", flush=True)
     tables: dict[str, list[Line]] = {}
+    rounds = 1 if options.quick else max(1, options.rounds)
     with tempfile.TemporaryDirectory() as folder:
         for name in [name for name in SECTIONS if name in (options.sections or SECTIONS)]:
             with ExitStack() as stack:
-                lines = SECTIONS[name](Session(options.quick, Path(folder), stack, tuple(options.yardstick)))
+                lines = SECTIONS[name](Session(options.quick, Path(folder), stack, tuple(options.yardstick), rounds))
             if lines:
                 heading = str(SECTIONS[name].__doc__)
                 tables[heading] = lines

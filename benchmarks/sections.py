@@ -36,14 +36,11 @@ class Session:
     folder: Path  # For files, which are deleted at the end.
     stack: ExitStack  # Closes when the section ends.
     yardsticks: tuple[Path, ...]
+    rounds: int  # The windows that each contender gets.
 
     @property
     def seconds(self) -> float:
         return 0.01 if self.quick else 0.2
-
-    @property
-    def rounds(self) -> int:
-        return 1 if self.quick else 8
 
     def timed(self, work: Callable[[], object], images: int) -> Callable[[], float]:
         work()  # Whatever happens only once is not timed.

@@ -84,7 +84,7 @@ def writing(session: Session) -> list[Line]:
         Contender(compressor, on_every_core(compress)),
         Contender("rendering alone", on_every_core(render), compressor),
     ]
-    return session.race(contenders, rounds=5)
+    return session.race(contenders)
 
 
 def shuffling(session: Session) -> list[Line]:

@@ -140,7 +140,6 @@ def _integer_function(emit: Emitter) -> Callable[..., Any]:
     return function
 
 
-count_bits = _integer_function(ir.IRBuilder.ctpop)
 trailing_zeros = _integer_function(lambda builder, word: builder.cttz(word, cgutils.false_bit))
 
 

@@ -24,6 +24,9 @@ def as_tensors(batch: Mapping[str, NDArray[Any]], device: Any, channels_first: b
     """With `channels_first`, `image` is float32 from 0 to 1, of shape (..., 3, H, W)."""
     from_numpy = sys.modules["torch"].from_numpy
     narrow = device.type == "mps"  # It has no float64.
+    if channels_first and "image" in batch and device.type == "cpu":  # NumPy does this in half the time.
+        planes = np.ascontiguousarray(np.moveaxis(batch["image"], -1, -3))
+        batch, channels_first = {**batch, "image": np.divide(planes, np.float32(255), dtype=np.float32)}, False
     tensors = {
         key: from_numpy(array.astype(np.float32) if narrow and array.dtype == np.float64 else array).to(device)
         for key, array in batch.items()
