@@ -89,6 +89,7 @@ def test_no_tensor_of_a_step_is_left_on_the_cpu(world, model):
     assert {weights.grad.device for weights in run.network.parameters()} == {meta}
 
 
+@pytest.mark.filterwarnings("ignore:the training rows")
 def test_a_store_trains_like_its_live_rows_even_after_it_moves(world, tmp_path):
     data = world.match_pairs(20, change=2, seed=1)
     data.save(tmp_path / "a.zarr")
@@ -110,6 +111,7 @@ def test_objectives_get_each_view_s_rows_together_and_only_from_the_train_split(
         assert not ((factors[..., 4] == 0) & (factors[..., 2] < 0.25)).any()
 
 
+@pytest.mark.filterwarnings("ignore:the training rows")
 def test_a_world_that_is_already_split_keeps_its_split(world, tmp_path):
     train(world.split("test"), tmp_path, steps=1)
     assert checkpoint(tmp_path)["data"]["origin"] == world.split("test").samples(1)._manifest.origin

@@ -132,7 +132,8 @@ def _traversals(run: Run, world: World, irs: Mapping[str, Any] | None, seed: int
 
 
 def _reconstructions(run: Run, world: World, seed: int) -> Iterator[str]:
-    network, rows = run.network, []
+    network = run.network
+    rows: list[tuple[str, list[str]]] = []
     regions: tuple[Literal["train", "test", ""], ...] = ("train", "test") if world._binding.scene.holdout else ("",)
     for region in regions:
         try:
