@@ -10,8 +10,11 @@ import zarr
 
 import worldgen as wg
 from tests.helpers import FIXTURES, assert_same, python, take
+from tests.store.helpers import grey_world
 from worldgen.commands.main import main
 from worldgen.store import reader
+from worldgen.store.folders import LocalFolder
+from worldgen.store.records import faults_in
 
 ROWS = 2100  # Two whole shards and a part of a third.
 KEYS = ["image", "factors", "levels", "confounders", "noise", "exogenous", "intervened", "index"]
@@ -189,3 +192,15 @@ def test_a_store_of_format_1_opens(tmp_path):
     assert {key: batch[key].tolist() for key in expected} == expected
     assert_same(batch, {key: zarr.open_array(tmp_path / key, mode="r")[:] for key in KEYS})
     assert data.world.samples(20)[:]["factors"].tolist() == expected["factors"]
+
+
+def test_every_bit_of_a_record_is_checked(tmp_path):
+    grey_world().samples(2).save(tmp_path / "a.zarr")
+    folder, manifest = LocalFolder(tmp_path / "a.zarr"), wg.open_dataset(tmp_path / "a.zarr")._manifest
+    record = folder.path / manifest.record_file(0)
+    sound = record.read_bytes()
+    assert b'=="' in sound
+    assert not faults_in(folder, manifest, 0)
+    for bit in range(8 * len(sound)):
+        record.write_bytes((int.from_bytes(sound) ^ 1 << bit).to_bytes(len(sound)))
+        assert faults_in(folder, manifest, 0), record.read_bytes()

@@ -33,11 +33,19 @@ def read_entries(folder: Folder, manifest: Manifest, shard: int) -> dict[str, di
             raise DamageError("belongs to other rows or another store")
         entries = {key: record["arrays"][key] for key in manifest.arrays}
         return {
-            key: {"bytes": int(e["bytes"]), "sha256": e["sha256"], "crc32c": base64.b64decode(e["crc32c"])}
+            key: {"bytes": int(e["bytes"]), "sha256": e["sha256"], "crc32c": _decoded(e["crc32c"])}
             for key, e in entries.items()
         }
     except (ValueError, LookupError, TypeError, OverflowError):
         raise DamageError("is damaged") from None
+
+
+def _decoded(text: str) -> bytes:
+    """Checksums of four bytes each. Damage could hide in base64's padding, and in the spare bits before it."""
+    content = base64.b64decode(text)
+    if len(content) % 4 or base64.b64encode(content).decode() != text:
+        raise DamageError("is damaged")
+    return content
 
 
 def problem_of(name: str, error: Exception) -> str:
