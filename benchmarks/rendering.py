@@ -115,7 +115,7 @@ def yardsticks(session: Session) -> list[Line]:
     for script in session.yardsticks:
         peer = next((name for name in peers.MODULES if name.lower() in script.name.lower()), "moderngl")
         contenders.append(Contender(script.name, partial(_rate_of_script, script.resolve()), peer))
-    return session.race(contenders, rounds=2) if session.yardsticks else []
+    return session.race(contenders, rounds=4) if session.yardsticks else []
 
 
 def _within_window(name: str, batch: int) -> int:

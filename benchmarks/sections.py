@@ -43,7 +43,6 @@ class Session:
         return 0.01 if self.quick else 0.2
 
     def timed(self, work: Callable[[], object], images: int) -> Callable[[], float]:
-        work()  # Whatever happens only once is not timed.
         return lambda: window(work, images, self.seconds)
 
     def live(self, data: wg.Dataset, batch: int) -> Callable[[], float]:

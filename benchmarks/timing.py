@@ -7,7 +7,11 @@ from pathlib import Path
 
 
 def window(work: Callable[[], object], items: int, seconds: float = 0.3) -> float:
-    """Items per second, where one call of `work` does `items`."""
+    """Items per second, where one call of `work` does `items`.
+
+    The first call is not timed: a virtual machine takes back memory that lay idle during the others' turns.
+    """
+    work()
     calls, start = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds:
         work()
