@@ -132,15 +132,14 @@ least = _function(types.float32, 1, _reduction(_extreme("<")))
 greatest = _function(types.float32, 1, _reduction(_extreme(">")))
 
 
-def _integer_function(emit: Emitter) -> Callable[..., Any]:
+def _trailing_zeros(_: Any, word: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, *values)
+        return builder.cttz(values[0], cgutils.false_bit)
 
-    function: Callable[..., Any] = intrinsic(lambda _, word: (types.int64(types.int64), lower))
-    return function
+    return types.int64(types.int64), lower
 
 
-trailing_zeros = _integer_function(lambda builder, word: builder.cttz(word, cgutils.false_bit))
+trailing_zeros = intrinsic(_trailing_zeros)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: Any) -> Any:

@@ -4,7 +4,7 @@ import difflib
 import importlib
 import numbers
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -71,6 +71,12 @@ def unknown(kind: str, word: object, choices: Iterable[str], list_all: bool = Fa
     nearest = difflib.get_close_matches(str(word)[:100].lower(), by_lower_case, n=1)
     guess, known = [f"did you mean {by_lower_case[word]!r}?" for word in nearest], listing(by_lower_case.values())
     return f"unknown {kind} {quoted(word)} ({' '.join(guess + [f'known: {known}'] * (list_all or not guess))})"
+
+
+def choice(kind: str, word: Any, choices: Collection[str]) -> str:
+    if not isinstance(word, str) or word not in choices:
+        raise WorldgenError(unknown(kind, word, choices))
+    return str(word)
 
 
 def whole_number(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:

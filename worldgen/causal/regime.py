@@ -16,7 +16,7 @@ from .. import rng
 from ..errors import WorldgenError, one_of
 from ..spec.interventions import Change, Condition, condition_of, read_changes, read_conditions
 from ..spec.operations import Term
-from ..spec.scene import Scene, variable_in
+from ..spec.scene import Scene, ancestors_in_time
 from .model import Link, Mask, Model, State
 
 _MOST_STEPS = 256
@@ -164,13 +164,11 @@ class Regime:
         """The standing conditions that no later intervention can reach in a later frame either, and the split."""
         found: list[Condition] = []
         for number, stage in enumerate(self.stages, 1):
-            models = [Model(self.scene, self._links(number), later_frame) for later_frame in (False, True)]
+            first, then = (Model(self.scene, self._links(number), later_frame) for later_frame in (False, True))
+            parents = {name: first.parents[name] | then.parents[name] for name in self.scene.variables}
             later = self._targets_after(number)
             for _, condition in sorted(stage.conditions.items()):
-                reached, unseen = set(), set(condition.expression.term.variables())
-                while unseen:
-                    reached.add(name := unseen.pop())
-                    unseen |= {variable_in(parent) for model in models for parent in model.parents[name]} - reached
+                reached = ancestors_in_time(condition.expression.term.variables(), parents.__getitem__)
                 found += [condition] * later.isdisjoint(reached)
         return found + self.split_condition
 

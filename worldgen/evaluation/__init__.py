@@ -9,8 +9,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..errors import MissingExtraError, WorldgenError, quoted, unknown, whole_number
-from ..metrics.arrays import choice, library
+from ..errors import MissingExtraError, WorldgenError, choice, quoted, unknown, whole_number
+from ..metrics.arrays import library
 from ..metrics.result import NotApplicable, Result
 from ..rng import checked_seed
 from ..world import World

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import WorldgenError, quoted, whole_number
-from ..metrics.arrays import Ints, Mask, checked_quantile, choice, column_mask
+from ..errors import WorldgenError, choice, quoted, whole_number
+from ..metrics.arrays import Ints, Mask, checked_quantile, column_mask
 from ..metrics.irs import summary
 from ..metrics.result import NotApplicable, Result
 from ..portable import Floats

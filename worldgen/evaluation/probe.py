@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import WorldgenError, quoted
-from ..metrics.arrays import Ints, choice, column_mask, library, varying
+from ..errors import WorldgenError, choice, quoted
+from ..metrics.arrays import Ints, column_mask, library, varying
 from ..metrics.factor_vae import BATCH
 from ..portable import Floats
 from .encoders import Encoder

@@ -17,13 +17,13 @@ from ..errors import WorldgenError, listing
 from ..spec.scene import SECTIONS
 from ..store.manifest import Manifest
 from ..store.options import ReadRows, WriteOptions
+from ..store.ownership import DESKTOP_FILES
 from ..version import __version__
 from .staging import staged, write_parts
 
 FORMAT_VERSION = 1
 _TABLE, _DESCRIPTION = "factors.csv", "worldgen.json"
 _LEFT_OUT = ("index", "exogenous", "intervened", "following")  # The first is written in any case.
-_DESKTOP_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _FORMULA = re.compile(r"\s*(?![-+][\d.]+$)[-+=@].")  # As a spreadsheet would take it.
 
 
@@ -115,6 +115,6 @@ def _is_own(folder: Path) -> bool:
         own = re.compile(rf"({'|'.join(map(re.escape, layers))})/\d+(_\d+)?\.(png|npy)")
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return False
-    files = (file for file in folder.rglob("*") if not file.is_dir() and file.name not in _DESKTOP_FILES)
+    files = (file for file in folder.rglob("*") if not file.is_dir() and file.name not in DESKTOP_FILES)
     names = (file.relative_to(folder).as_posix() for file in files)
     return all(name in (_TABLE, _DESCRIPTION) or own.fullmatch(name) for name in names)

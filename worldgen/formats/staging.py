@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import WorldgenError
+from ..store.job import rows_in
 from ..store.manifest import Manifest, local_path
 from ..store.options import ReadRows, WriteOptions
 from ..threads import run_all, thread_count
@@ -77,8 +77,7 @@ def write_parts(
     parts: dict[int, Part] = {}
 
     def work(shard: int) -> None:
-        rows = manifest.rows_of(shard)
-        parts[shard] = encode(rows, read(np.arange(rows.start, rows.stop, dtype=np.int64)))
+        parts[shard] = encode(manifest.rows_of(shard), read(rows_in(manifest, shard)))
 
     for first in range(0, manifest.shards, step):
         shards = range(first, min(first + step, manifest.shards))

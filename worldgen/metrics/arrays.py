@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import WorldgenError, quoted, require_extra, unknown, whole_number
+from ..errors import WorldgenError, quoted, require_extra, whole_number
 from ..portable import Floats
 from ..tensors import untensored
 from .result import NotApplicable
@@ -82,12 +82,6 @@ def column_mask(name: str, columns: Any, count: int) -> Mask:
     mask = np.zeros(count, bool)
     mask[[whole_number(f"each of {name}", column, 0, count - 1) for column in columns]] = True
     return mask
-
-
-def choice(kind: str, word: Any, choices: Collection[str]) -> str:
-    if not isinstance(word, str) or word not in choices:
-        raise WorldgenError(unknown(kind, word, choices))
-    return word
 
 
 def checked_quantile(quantile: Any) -> float:

@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..errors import choice
 from ..portable import Floats
 from ..rng import checked_seed
 from ..threads import run_all, thread_count
-from .arrays import choice, classes, codes_and_factors, for_all_factors, library, train_and_test, varying
+from .arrays import classes, codes_and_factors, for_all_factors, library, train_and_test, varying
 from .result import NotApplicable, Result
 
 _MODELS = {

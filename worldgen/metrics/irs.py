@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import WorldgenError
+from ..errors import WorldgenError, choice
 from ..portable import Floats
-from .arrays import Ints, checked_quantile, choice, classes, codes_and_factors, varying
+from .arrays import Ints, checked_quantile, classes, codes_and_factors, varying
 from .result import NotApplicable, Result
 
 _CAPTURED = 0.5  # Well above the 0.35 that noise gets from dlib.

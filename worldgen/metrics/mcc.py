@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import choice, codes_and_factors, for_all_factors, library, standardised, varying
+from ..errors import choice
+from .arrays import codes_and_factors, for_all_factors, library, standardised, varying
 from .orders import as_arguments, correlations, kinds_of, ranks
 from .result import Result
 

@@ -11,8 +11,7 @@ from ..errors import WorldgenError, unknown
 from ..portable import Floats
 from ..spec.domains import Domain
 from ..spec.interventions import condition_of
-from ..spec.nodes import from_python
-from ..spec.scene import SECTIONS, Scene, read_scene
+from ..spec.scene import SECTIONS, Scene, stored_scene
 from .page import FAINT, GAP, INK, LINE, blank_page, font, short
 
 _MOST_NAMES, _BINS, _MOST_BINS, _SIDE = 40, 20, 40, 120
@@ -21,9 +20,9 @@ _TRAIN, _TEST, _EMPTY = np.array([0, 84, 147]), np.array([213, 94, 0]), 250
 
 
 def scene_of(origin: Mapping[str, Any]) -> Scene:
-    if "factors" not in origin["spec"]:
+    if (scene := stored_scene(origin["spec"], "<spec>")) is None:
         raise WorldgenError("these rows name no scene, so their factors have no domains to draw")
-    return read_scene(from_python(origin["spec"], "<spec>"))
+    return scene
 
 
 def checked_names(scene: Scene, names: Sequence[str] | None) -> Sequence[str]:

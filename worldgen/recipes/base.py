@@ -75,7 +75,7 @@ class Views(Samples):
     """
 
     has_views = True
-    _wanted = "a partner"  # For the error when none is ever found.
+    _wanted: str  # For the error when none is ever found.
     _effort = 1 / 16  # Until the recipe is checked. So one that passes is all but sure to find every later row.
     _turns_a_view = 1  # A recipe that asks for another kind of partner in each turn keeps its first view for several.
 
@@ -104,12 +104,12 @@ class Views(Samples):
         )
 
     def _in_turns(
-        self, rows: Rows, take_turn: Callable[[Rows, int], tuple[Sequence[State], Mask]], cost: int
+        self, rows: Rows, take_turn: Callable[[Rows, int], tuple[Sequence[State], Mask]]
     ) -> tuple[Sequence[State], Rows]:
-        """Each row's views from its first turn that succeeds, and that turn. A failed turn costs `cost` attempts."""
+        """Each row's views from its first turn that succeeds, and that turn."""
         views, found = take_turn(np.arange(len(rows)), 0)
         turns = np.zeros(len(rows), np.int64)
-        most = max(32, _TURN_ATTEMPTS // int(cost + 1 / self._sampler.rate))
+        most = max(32, _TURN_ATTEMPTS // int(self._sampler.patience + 1 / self._sampler.rate))
         for turn in range(1, most + 2 * (self._turns_a_view - 1)):
             if found.all():
                 break
@@ -130,12 +130,14 @@ class Views(Samples):
             raise self._none_found(rows[found.argmin()], f"{most:,} first views")
         return views
 
-    def _with_partners(self, rows: Rows, partners: Partners, patience: int) -> tuple[Sequence[State], Rows]:
+    def _with_partners(self, rows: Rows, partners: Partners) -> tuple[Sequence[State], Rows]:
         def take_turn(places: Rows, turn: int) -> tuple[Sequence[State], Mask]:
             first = self._first_view(rows[places], turn)
             others, found = first_passing(
-                len(places), lambda some, attempts: partners(first.take(some), places[some], turn, attempts), patience
+                len(places),
+                lambda some, attempts: partners(first.take(some), places[some], turn, attempts),
+                self._sampler.patience,
             )
             return [first, *others], found
 
-        return self._in_turns(rows, take_turn, patience)
+        return self._in_turns(rows, take_turn)

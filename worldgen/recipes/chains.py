@@ -35,4 +35,4 @@ class Chain(Views):
                 alive = alive[found]
             return views, np.isin(np.arange(len(places)), alive)
 
-        return self._in_turns(rows, take_turn, self._sampler.patience)[0]
+        return self._in_turns(rows, take_turn)[0]

@@ -65,7 +65,7 @@ class CounterfactualPairs(Views):
             return [first, second], passed
 
         if self._draws:
-            views, _ = self._with_partners(rows, partners, self._sampler.patience)
+            views, _ = self._with_partners(rows, partners)
         else:
             views = self._in_quick_turns(rows, take_turns)
         return Drawn(views, {"targets": self._targets[picks], "changed": self._changed(*views)})

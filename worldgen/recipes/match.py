@@ -125,7 +125,7 @@ class MatchPairs(Views):
                 )
             moved = planned
         else:
-            (first, second), turns = self._with_partners(rows, partners, self._sampler.patience)
+            (first, second), turns = self._with_partners(rows, partners)
             moved = self._subsets.masks(self._picks, rows, turns) if turns.any() else planned
         return Drawn([first, second], {"shared": ~moved, "changed": self._changed(first, second)})
 

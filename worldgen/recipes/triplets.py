@@ -31,5 +31,5 @@ class TransferTriplets(Views):
             result = with_factors(self.model, source, moved[places], donor.values, source.words)
             return [donor, result], passed & self.regime.allows(result)
 
-        views, _ = self._with_partners(rows, partners, self._sampler.patience)
+        views, _ = self._with_partners(rows, partners)
         return Drawn(views, {"targets": moved, "changed": self._changed(views[0], views[2])})

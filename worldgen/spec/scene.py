@@ -3,7 +3,7 @@
 import graphlib
 import keyword
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
@@ -15,7 +15,7 @@ from .couplings import Group, read_couplings
 from .domains import Domain
 from .expressions import Parser, Steps, previous
 from .mechanisms import Mechanism, Table
-from .nodes import Node
+from .nodes import Node, from_python
 
 VERSION = 1
 
@@ -70,13 +70,8 @@ class Scene:
 
     def with_ancestors(self, names: Iterable[str]) -> set[str]:
         """In any frame of a sequence."""
-        found, unseen = set(), set(names)
-        while unseen:
-            found.add(name := unseen.pop())
-            variable = self.variables[name]
-            read = [*variable.mechanism.parents, *(variable.transition or variable.mechanism).parents]
-            unseen |= set(map(variable_in, read)) - found
-        return found
+        mechanisms = {name: (v.mechanism, v.transition or v.mechanism) for name, v in self.variables.items()}
+        return ancestors_in_time(names, lambda name: (read for own in mechanisms[name] for read in own.parents))
 
     def canonical(self) -> dict[str, Any]:
         """Plain JSON that reads as this scene again, the same however the file was laid out."""
@@ -92,6 +87,20 @@ class Scene:
         if self.layers:
             spec["render"]["layers"] = sorted({layer.text() for layer in self.layers})
         return spec
+
+
+def ancestors_in_time(names: Iterable[str], parents_of: Callable[[str], Iterable[str]]) -> set[str]:
+    """With the names themselves. A parent prev(x) counts as x."""
+    found, unseen = set(), set(names)
+    while unseen:
+        found.add(name := unseen.pop())
+        unseen |= set(map(variable_in, parents_of(name))) - found
+    return found
+
+
+def stored_scene(spec: Mapping[str, Any], title: str) -> Scene | None:
+    """Of a data set's origin, without its renderer. Rows that another program wrote may name no scene."""
+    return read_scene(from_python(spec, title)) if "factors" in spec else None
 
 
 def variable_in(name: str) -> str:

@@ -12,7 +12,7 @@ from .manifest import ROOT_FILE, Manifest
 from .metadata import damaged_metadata, metadata_files
 from .options import ReadRows
 from .ownership import attempt_of, check_ownership, clear_leftovers
-from .records import faults_in, record_bytes
+from .records import Fault, faults_in, record_bytes
 from .shards import pack
 
 _SEARCHED_SHARDS = 64  # For a sound one. They are written roughly in order.
@@ -31,12 +31,19 @@ class Job(NamedTuple):
         """Equal descriptions do not prove equal rows: a renderer may have been edited, or another file be copied."""
         folder, manifest = self.folder, self.manifest
         for shard in range(min(manifest.shards, _SEARCHED_SHARDS)):
-            if not faults_in(folder, manifest, shard, sizes_only=True):
-                faults = faults_in(folder, manifest, shard, expected=read(rows_in(manifest, shard)))
-                for fault in (fault for fault in faults if fault.differs):
-                    raise WorldgenError(f"cannot resume {folder}, since it would mix two kinds of rows: {fault.text}")
-                if not faults:
-                    return
+            is_there = not faults_in(folder, manifest, shard, sizes_only=True)
+            if is_there and not self.compare(shard, read(rows_in(manifest, shard)), "resume"):
+                return
+
+    def compare(self, shard: int, batch: Mapping[str, NDArray[Any]], purpose: str) -> list[Fault]:
+        """The shard's damage. If what is sound of it differs from a new render, the `purpose` is refused."""
+        faults = faults_in(self.folder, self.manifest, shard, expected=batch)
+        for fault in faults:
+            if fault.differs:
+                raise WorldgenError(
+                    f"cannot {purpose} {self.folder}, since it would mix two kinds of rows: {fault.text}"
+                )
+        return faults
 
     def do(self, shard: int, read: ReadRows) -> tuple[int, int]:
         """The shard's rows, and how many of them were there already."""

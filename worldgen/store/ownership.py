@@ -18,7 +18,7 @@ from .folders import Folder, is_scratch
 from .manifest import RECORDS, ROOT_FILE, Manifest, read_attribute
 from .metadata import metadata_files
 
-_DESKTOP_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
+DESKTOP_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _PAGE = 1000  # Files that are deleted between two checks.
 _ATTEMPT = "attempt"
 # In the attribute of a store that is overwritten in place, until the old files are gone: the old arrays' keys.
@@ -31,7 +31,7 @@ class LostStoreError(WorldgenError):
 
 def is_blank(folder: Folder) -> bool:
     """Whether there is nothing, or no more than a writer leaves if it is killed before its first file."""
-    return all(is_scratch(name) or name in _DESKTOP_FILES for name in folder.entries())
+    return all(is_scratch(name) or name in DESKTOP_FILES for name in folder.entries())
 
 
 def attempt_of(folder: Folder) -> str | None:
@@ -76,7 +76,7 @@ def _own_files(folder: Folder, keys: list[str], strangers: list[str]) -> Iterato
     arrays = "|".join(map(re.escape, keys))
     own = re.compile(rf"(zarr\.json|({arrays})/(zarr\.json|c(/\d+)+)|{RECORDS}/\d+\.json)(\.partial)?")
     for name in folder.files():
-        if not (own.fullmatch(name) or is_scratch(name) or name.rpartition("/")[2] in _DESKTOP_FILES):
+        if not (own.fullmatch(name) or is_scratch(name) or name.rpartition("/")[2] in DESKTOP_FILES):
             strangers.append(name)
         elif name != ROOT_FILE:
             yield name

@@ -6,7 +6,6 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..errors import WorldgenError
 from ..threads import run_all
 from .folders import Folder
 from .job import Job, rows_in
@@ -43,14 +42,12 @@ def repair(job: Job, damaged: list[int], read: ReadRows, threads: int, progress:
 
     Equal versions do not prove equal rows, so a sound shard and what is left of each damaged one are compared first.
     """
-    folder, manifest = job.folder, job.manifest
+    manifest = job.manifest
     reporting = threading.Lock()
 
     def rendered(shard: int) -> Mapping[str, NDArray[Any]]:
         batch = read(rows_in(manifest, shard))
-        for fault in faults_in(folder, manifest, shard, expected=batch):
-            if fault.differs:
-                raise WorldgenError(f"cannot repair {folder}, since it would mix two kinds of rows: {fault.text}")
+        job.compare(shard, batch, "repair")
         return batch
 
     def work(shard: int) -> None:

@@ -20,8 +20,7 @@ from tqdm import tqdm
 from .. import rng
 from ..datasets import Dataset
 from ..errors import WorldgenError, quoted
-from ..spec.nodes import from_python
-from ..spec.scene import Scene, read_scene
+from ..spec.scene import Scene, stored_scene
 from . import folder
 from .blocks import Blocks
 from .folder import Run
@@ -150,7 +149,7 @@ def _new_run(data: Dataset, given: Mapping[str, Any]) -> Run:
 
 def _scene_of(origin: Mapping[str, Any]) -> Scene | None:
     """Not by way of the world, so that a store serves where its renderer is not installed."""
-    return read_scene(from_python(origin["spec"], "the data's spec")) if "factors" in origin["spec"] else None
+    return stored_scene(origin["spec"], "the data's spec")
 
 
 def _described(data: Dataset) -> dict[str, Any]:

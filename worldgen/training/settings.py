@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from .. import rng
-from ..errors import WorldgenError, quoted, unknown, whole_number
+from ..errors import WorldgenError, choice, quoted, whole_number
 
 
 class Need(NamedTuple):
@@ -71,8 +71,8 @@ class Settings:
 def checked(**asked: Any) -> dict[str, Any]:
     """Those of the settings that were given, as plain values."""
     checks: dict[str, Callable[[Any], Any]] = {
-        "model": lambda value: _choice("model", value, MODELS),
-        "preset": lambda value: _choice("preset", value, PRESETS),
+        "model": lambda value: choice("model", value, MODELS),
+        "preset": lambda value: choice("preset", value, PRESETS),
         "seed": rng.checked_seed,
         "batch_size": lambda value: whole_number("the batch size", value, 2, 4096),
         "learning_rate": lambda value: _number("the learning rate", value, zero=False),
@@ -102,12 +102,6 @@ def completed(given: Mapping[str, Any], recipe: str, views: int, least_latents: 
     if MODELS[model].aligned and settings.latents < least_latents:
         raise WorldgenError(f"{model} gives each variable its own latents, so it needs at least {least_latents} here")
     return settings
-
-
-def _choice(kind: str, value: Any, choices: Mapping[str, Any]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise WorldgenError(unknown(kind, value, choices))
-    return str(value)
 
 
 def _number(name: str, value: Any, zero: bool) -> float:
