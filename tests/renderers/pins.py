@@ -14,12 +14,15 @@ from worldgen.spec.sources import bundled_names
 ROWS = {None: 500, (21, 35): 100}
 
 
-def hashes(scene):
-    """Of every key of a batch, so that a difference in the values is told from one in the pixels."""
-    batches = [wg.load(scene, size=size).samples(rows)[:] for size, rows in ROWS.items()]
+def digests(batches):
+    """One for every key, so that a difference in the values is told from one in the pixels."""
     return {
         key: hashlib.sha256(b"".join(batch[key].tobytes() for batch in batches)).hexdigest()[:16] for key in batches[0]
     }
+
+
+def hashes(scene):
+    return digests([wg.load(scene, size=size).samples(rows)[:] for size, rows in ROWS.items()])
 
 
 if __name__ == "__main__":
