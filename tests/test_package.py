@@ -26,9 +26,9 @@ LAYERS = [
 ]
 
 
-def imports_of(file, package):
+def imports_of(file):
     """What a file imports when it runs, so not under TYPE_CHECKING."""
-    tree = ast.parse(file.read_text())
+    tree, package = ast.parse(file.read_text()), ".".join(file.parent.relative_to(ROOT).parts)
     tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
@@ -42,14 +42,14 @@ def test_imports_run_one_way():
     depth = {name: number for number, layer in enumerate(LAYERS) for name in layer}
     for file in set((ROOT / "worldgen").rglob("*.py")) - {ROOT / "worldgen" / "__init__.py"}:
         parts = file.relative_to(ROOT).with_suffix("").parts
-        for name in imports_of(file, ".".join(parts[:-1])):
+        for name in imports_of(file):
             if name.startswith("worldgen.") and (target := name.split(".")[1]) != parts[1]:
                 assert depth[target] > depth[parts[1]], f"{file} imports {name}"
 
 
 def test_renderers_use_only_the_public_api():
-    for file in (ROOT / "renderers").glob("*.py"):
-        used = {name.split(".")[1] for name in imports_of(file, "renderers") if name.startswith("worldgen.")}
+    for file in (ROOT / "renderers").rglob("*.py"):
+        used = {name.split(".")[1] for name in imports_of(file) if name.startswith("worldgen.")}
         assert used <= set(wg.__all__), file
 
 
@@ -76,6 +76,11 @@ def clone(tmp_path_factory):
     return folder
 
 
+def files_in(folder):
+    files = (file for file in folder.rglob("[!.]*") if file.is_file() and "__pycache__" not in file.parts)
+    return {file.relative_to(folder) for file in files}
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_renders_without_torch(clone, tmp_path, source):
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
@@ -90,6 +95,9 @@ def test_an_installed_copy_renders_without_torch(clone, tmp_path, source):
             }
     site = tmp_path / "site"
     python("-m", "pip", "install", *offline, "--target", site, target)
+    for name, place in ("worldgen", "."), ("renderers", "renderers"), ("scenes", "scenes"):
+        assert files_in(ROOT / name) <= files_in(site / "worldgen" / place)
+    (site / "pyproject.toml").touch()  # Another project's, which must not make this copy take itself for a clone.
     (site / "torch.py").write_text("raise ImportError('torch is not installed')")
     environment = os.environ | {"PYTHONPATH": str(site)}
     where = python("-c", "import worldgen.renderers as r; print(r.__file__)", cwd=tmp_path, env=environment).stdout

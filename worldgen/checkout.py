@@ -6,6 +6,7 @@ installed copy whenever it is started in a clone, so the package has to find the
 
 from pathlib import Path
 
-_PARENT = Path(__file__).resolve().parent.parent
+_PACKAGE = Path(__file__).resolve().parent
+_IS_INSTALLED = (_PACKAGE / "renderers").is_dir()
 
-ROOT = _PARENT if (_PARENT / "renderers" / "room.py").is_file() and (_PARENT / "pyproject.toml").is_file() else None
+ROOT = _PACKAGE.parent if not _IS_INSTALLED and (_PACKAGE.parent / "pyproject.toml").is_file() else None
