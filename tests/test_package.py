@@ -19,7 +19,7 @@ LAYERS = [
     {"metrics", "world"},
     {"datasets", "revisions"},
     {"recipes", "formats", "pictures"},
-    {"store", "causal", "seam"},
+    {"store", "causal", "rendering"},
     {"spec"},
     {"rng", "portable", "threads", "tensors", "collation"},
     {"errors", "checkout", "version"},

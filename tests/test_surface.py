@@ -12,7 +12,7 @@ from pathlib import Path
 import worldgen as wg
 from tests.helpers import ROOT
 from worldgen.commands.main import _COMMANDS
-from worldgen.seam.registry import find_renderer
+from worldgen.rendering.registry import find_renderer
 from worldgen.spec.distributions import DISTRIBUTIONS
 from worldgen.spec.nodes import from_python
 from worldgen.spec.operations import FUNCTIONS

@@ -30,14 +30,14 @@ if _ROOT is not None:
 if _typing.TYPE_CHECKING:
     from .datasets import Dataset
     from .evaluation import evaluate
-    from .seam.protocol import Renderer, RendererInput, RendererOutput
+    from .rendering.protocol import Renderer, RendererInput, RendererOutput
     from .world import World, load, open_dataset
 else:
     # Imported at first use, so that `worldgen --help` does not wait for NumPy.
     _HOMES = {
         "Dataset": "datasets",
         "evaluate": "evaluation",
-        **dict.fromkeys(("Renderer", "RendererInput", "RendererOutput"), "seam.protocol"),
+        **dict.fromkeys(("Renderer", "RendererInput", "RendererOutput"), "rendering.protocol"),
         **dict.fromkeys(("World", "load", "open_dataset"), "world"),
     }
 

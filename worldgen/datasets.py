@@ -17,7 +17,7 @@ from .causal.regime import describe_regime
 from .collation import as_rows
 from .errors import RowIndexError, WorldgenError, quoted
 from .recipes import Recipe
-from .seam.binding import Binding, check_batch_size
+from .rendering.binding import Binding, check_batch_size
 from .spec.scene import SECTIONS
 from .store.manifest import Array, Manifest
 from .store.options import WriteOptions

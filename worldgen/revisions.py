@@ -13,7 +13,7 @@ from .causal.model import State
 from .causal.regime import Regime
 from .causal.time import counterfactual_frames
 from .errors import WorldgenError, listing, quoted, whole_number
-from .seam.binding import Binding
+from .rendering.binding import Binding
 from .tensors import as_tensors, is_tensor, untensored
 
 # Keys that still hold for the revised rows. Those that compare views or give labels would not, and are left out.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from .datasets import Dataset, LiveDataset
 from .errors import WorldgenError, quoted, require_extra, whole_number
 from .recipes import MOST_ROWS, from_canonical
-from .seam.binding import check_batch_size
+from .rendering.binding import check_batch_size
 from .tensors import as_tensors
 from .world import World
 

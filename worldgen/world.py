@@ -16,10 +16,10 @@ from .causal.regime import Regime, describe_regime
 from .causal.values import columns_from
 from .datasets import Dataset, LiveDataset, StoredDataset
 from .errors import SpecError, WorldgenError, whole_number
+from .rendering.binding import Binding, check_batch_size
+from .rendering.protocol import Renderer
+from .rendering.registry import checked_renderer, find_renderer
 from .revisions import Revision
-from .seam.binding import Binding, check_batch_size
-from .seam.protocol import Renderer
-from .seam.registry import checked_renderer, find_renderer
 from .spec import sources
 from .spec.interventions import read_changes, read_conditions
 from .spec.nodes import Node, from_python

@@ -13,7 +13,7 @@ from ..causal.model import State
 from ..causal.rejection import Sampler
 from ..causal.values import spread_over
 from ..portable import Floats
-from ..seam.binding import Binding
+from ..rendering.binding import Binding
 from ..spec.nodes import Node
 from ..threads import thread_count
 from ..world import World

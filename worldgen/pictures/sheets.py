@@ -11,7 +11,7 @@ from PIL import Image
 from .. import rng
 from ..causal.regime import describe_regime
 from ..causal.values import spread_over
-from ..seam.binding import Binding
+from ..rendering.binding import Binding
 from ..spec.scene import SECTIONS
 from ..store.manifest import Manifest
 from .layers import picture_of

@@ -66,7 +66,7 @@ def test_a_factor_may_show_through_its_children():
 
 
 def test_a_plug_in_is_found_through_its_entry_point(tmp_path, monkeypatch):
-    from worldgen.seam import registry
+    from worldgen.rendering import registry
 
     (tmp_path / "echo-1.dist-info").mkdir()
     (tmp_path / "echo-1.dist-info" / "METADATA").write_text("Name: echo\nVersion: 1\n")
