@@ -17,7 +17,7 @@ from sections import Contender, Line, Session
 from timing import window
 
 import worldgen as wg
-from worldgen.store.shards import zstd_frames
+from worldgen.storage.zarr.shards import zstd_frames
 from worldgen.threads import run_all, thread_count
 
 _BATCH, _SHARD = 64, 1024

@@ -10,7 +10,7 @@ from PIL import Image
 
 import worldgen as wg
 from tests.helpers import FIXTURES, assert_same
-from tests.store.helpers import contents
+from tests.storage.zarr.helpers import contents
 from worldgen import training
 from worldgen.commands.main import main
 

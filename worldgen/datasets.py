@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import formats, rng
+from . import rng
 from .causal.batches import DIMENSIONS, as_batch, interleaved
 from .causal.regime import describe_regime
 from .collation import as_rows
@@ -19,8 +19,9 @@ from .errors import RowIndexError, WorldgenError, quoted
 from .recipes import Recipe
 from .rendering.binding import Binding, check_batch_size
 from .spec.scene import SECTIONS
-from .store.manifest import Array, Manifest
-from .store.options import WriteOptions
+from .storage import formats
+from .storage.manifest import Array, Manifest
+from .storage.options import WriteOptions
 from .threads import thread_count
 
 if TYPE_CHECKING:

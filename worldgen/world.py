@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from . import formats, recipes, rng
+from . import recipes, rng
 from .causal.model import RENDERER_STREAM
 from .causal.regime import Regime, describe_regime
 from .causal.values import columns_from
@@ -24,6 +24,7 @@ from .spec import sources
 from .spec.interventions import read_changes, read_conditions
 from .spec.nodes import Node, from_python
 from .spec.scene import read_scene, read_size
+from .storage import formats
 from .threads import checked_threads, thread_count
 
 Names: TypeAlias = str | Sequence[str]

@@ -9,10 +9,10 @@ import zarr
 
 import worldgen as wg
 from tests.helpers import FIXTURES
-from tests.store.helpers import contents, flip_bit, stamps
+from tests.storage.zarr.helpers import contents, flip_bit, stamps
 from worldgen.commands.main import main
 from worldgen.renderers.room import Room
-from worldgen.store.locks import locked
+from worldgen.storage.locks import locked
 
 
 @pytest.fixture(scope="module")

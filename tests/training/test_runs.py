@@ -11,7 +11,7 @@ import torch
 import worldgen as wg
 from tests.helpers import FIXTURES
 from worldgen import training
-from worldgen.store.locks import locked
+from worldgen.storage.locks import locked
 from worldgen.training import folder, load_encoder, loop, objectives
 from worldgen.training.rows import data_for
 from worldgen.training.settings import MODELS

@@ -4,8 +4,8 @@ import argparse
 import re
 from pathlib import Path
 
-from ..formats import HDF5_ENDINGS
 from ..spec.sources import bundled_names
+from ..storage.formats import HDF5_ENDINGS
 
 
 def add_size(parser: argparse.ArgumentParser) -> None:

@@ -12,10 +12,10 @@ import numpy as np
 from ..causal.mechanisms import clipped_shares
 from ..causal.regime import describe_regime
 from ..errors import WorldgenError, listing
-from ..formats import open_reader
 from ..recipes import Samples
 from ..spec.scene import SECTIONS, Variable
 from ..spec.sources import bundled_names
+from ..storage.formats import open_reader
 from ..world import World, load, open_dataset
 from .arguments import is_store
 from .check import flaw_lines, flaws

@@ -5,7 +5,7 @@ import time
 from contextlib import nullcontext
 
 from ..errors import WorldgenError
-from ..store.options import WriteOptions
+from ..storage.options import WriteOptions
 from ..world import load
 from . import recipe_flags
 from .arguments import add_size
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..store.cluster import connected
+    from ..storage.zarr.cluster import connected
 
     if options.grid and options.n is not None:
         raise WorldgenError("-n is not allowed with --grid, which has its own length")

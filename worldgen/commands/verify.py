@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..errors import WorldgenError
-from ..formats import HDF5_ENDINGS
-from ..store.differences import differences
-from ..store.folders import Folder
-from ..store.manifest import DamagedStoreError, Manifest, cause_of, folder_at, local_path, read_manifest
-from ..store.options import ReadRows
+from ..storage.differences import differences
+from ..storage.formats import HDF5_ENDINGS
+from ..storage.manifest import DamagedStoreError, Manifest, cause_of, folder_at, local_path, read_manifest
+from ..storage.options import ReadRows
+from ..storage.zarr.folders import Folder
 from ..threads import checked_threads, thread_count
 from ..world import replay
 from .progress import progress_bar
@@ -43,11 +43,11 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _verify_zarr(folder: Folder, options: argparse.Namespace, threads: int) -> int:
-    from ..store.claim import held
-    from ..store.job import resumed_job
-    from ..store.metadata import damaged_metadata
-    from ..store.ownership import has_leftovers
-    from ..store.verify import find_faults, repair
+    from ..storage.zarr.claim import held
+    from ..storage.zarr.job import resumed_job
+    from ..storage.zarr.metadata import damaged_metadata
+    from ..storage.zarr.ownership import has_leftovers
+    from ..storage.zarr.verify import find_faults, repair
 
     manifest, complete = read_manifest(folder)
     doomed = has_leftovers(folder)
@@ -94,8 +94,8 @@ def _verify_zarr(folder: Folder, options: argparse.Namespace, threads: int) -> i
 
 def _verify_hdf5(options: argparse.Namespace) -> int:
     """Reading checks each row against its checksum."""
-    from ..formats.hdf5_reader import Hdf5Reader
-    from ..store.job import rows_in
+    from ..storage.hdf5.reader import Hdf5Reader
+    from ..storage.zarr.job import rows_in
 
     if options.rerender or options.repair:
         raise WorldgenError(f"{options.store}: --rerender and --repair are for Zarr stores")

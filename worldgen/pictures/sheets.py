@@ -13,7 +13,7 @@ from ..causal.regime import describe_regime
 from ..causal.values import spread_over
 from ..rendering.binding import Binding
 from ..spec.scene import SECTIONS
-from ..store.manifest import Manifest
+from ..storage.manifest import Manifest
 from .layers import picture_of
 from .page import Tile, page
 

@@ -15,7 +15,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..errors import WorldgenError, listing, quoted
-from ..store.locks import locked
+from ..storage.locks import locked
 from ..version import __version__
 from .networks import Autoencoder, build
 from .settings import MODELS, PRESETS, Settings

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .. import rng
 from ..datasets import Dataset
 from ..errors import WorldgenError
-from ..store.manifest import Manifest
+from ..storage.manifest import Manifest
 from ..world import World
 from .settings import MODELS
 

@@ -1,0 +1,85 @@
+"""What an .h5 file and a folder of PNGs share: they appear whole, and replace only what worldgen wrote."""
+
+import subprocess
+import sys
+
+import h5py
+import pytest
+
+import worldgen as wg
+from worldgen.storage.options import WriteOptions
+
+pytestmark = pytest.mark.parametrize("name", ["a.h5", "a.pngs"])
+
+
+def contents(folder):
+    return {file.relative_to(folder): file.is_file() and file.read_bytes() for file in folder.rglob("*")}
+
+
+def test_overwriting_needs_leave_and_leaves_nothing_behind(confounded, tmp_path, name):
+    confounded.samples(12).save(tmp_path / "new" / "deep" / name)
+    with pytest.raises(wg.WorldgenError, match="pass --overwrite"):
+        confounded.samples(3, seed=1).save(tmp_path / "new" / "deep" / name)
+    confounded.samples(3, seed=1).save(tmp_path / "new" / "deep" / name, overwrite=True)
+    confounded.samples(3, seed=1).save(tmp_path / "clean" / name)
+    assert contents(tmp_path / "new" / "deep") == contents(tmp_path / "clean")
+
+
+def test_an_interrupted_overwrite_keeps_the_old_output(confounded, tmp_path, name):
+    confounded.samples(3).save(tmp_path / name)
+    before = contents(tmp_path)
+
+    def interrupt(rows):
+        assert before.items() <= contents(tmp_path).items()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        confounded.samples(5, seed=1)._save(tmp_path / name, WriteOptions(overwrite=True, progress=interrupt))
+    assert contents(tmp_path) == before
+
+
+def test_what_appears_meanwhile_is_kept(confounded, tmp_path, name):
+    options = WriteOptions(overwrite=True, progress=lambda rows: (tmp_path / name).write_text("mine"))
+    with pytest.raises(wg.WorldgenError, match="never overwritten"):
+        confounded.samples(3)._save(tmp_path / name, options)
+    assert list(contents(tmp_path).values()) == [b"mine"]
+
+
+def test_additions_are_never_overwritten(confounded, tmp_path, name):
+    confounded.samples(3).save(tmp_path / name)
+    if name == "a.h5":
+        with h5py.File(tmp_path / name, "r+") as file:
+            file["codes"] = [1, 2, 3]
+    else:
+        (tmp_path / name / "image" / "notes.txt").write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(wg.WorldgenError, match="never overwritten"):
+        confounded.samples(3).save(tmp_path / name, overwrite=True)
+    assert contents(tmp_path) == before
+
+
+def test_options_of_zarr_are_refused(confounded, tmp_path, name):
+    for options, message in ({"resume": True}, "cannot be resumed"), ({"client": object()}, "one process"):
+        with pytest.raises(wg.WorldgenError, match=message):
+            confounded.samples(3).save(tmp_path / name, **options)
+    with pytest.raises(wg.WorldgenError, match=r"only a \.zarr store can be at a URL"):
+        confounded.samples(3).save(f"s3://bucket/{name}")
+    assert not contents(tmp_path)
+
+
+FULL_DISK = """
+import resource, sys, worldgen
+data = worldgen.load("shapes3d", size=16).samples(2000)
+resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+try:
+    data.save(sys.argv[1])
+except worldgen.WorldgenError as error:
+    print(error)
+"""
+
+
+def test_a_full_disk_leaves_nothing(tmp_path, name):
+    pytest.importorskip("resource")
+    run = subprocess.run([sys.executable, "-c", FULL_DISK, tmp_path / name], capture_output=True, text=True, check=True)
+    assert (run.stdout, run.stderr) == (f"cannot write {tmp_path / name}: File too large\n", "")
+    assert not contents(tmp_path)

@@ -1,0 +1,87 @@
+"""Write a file or folder under another name, and move it into place only once it is complete."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from ..errors import WorldgenError
+from ..threads import run_all, thread_count
+from .manifest import Manifest, local_path
+from .options import ReadRows, WriteOptions
+from .zarr.job import rows_in
+
+Part = TypeVar("Part")
+_PARTS_A_THREAD = 2  # Held in memory at once.
+
+
+def file_system_path(path: str | os.PathLike[str]) -> Path:
+    if "://" in os.fspath(path):
+        raise WorldgenError(f"{os.fspath(path)}: only a .zarr store can be at a URL")
+    return local_path(path)
+
+
+@contextmanager
+def staged(path: str | os.PathLike[str], options: WriteOptions, is_own: Callable[[Path], bool]) -> Iterator[Path]:
+    """Give a free path to write to. `is_own` says whether worldgen wrote all that is at a path."""
+    if options.resume:
+        raise WorldgenError(f"{os.fspath(path)} is written whole, so it cannot be resumed; only a .zarr store can")
+    if options.client is not None:
+        raise WorldgenError(f"{os.fspath(path)} is written by one process; only a .zarr store can use a cluster")
+    target = file_system_path(path)
+    try:
+        _check_target(target, options.overwrite, is_own)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        stage = Path(tempfile.mkdtemp(prefix=f"{target.name[:50]}.partial-", dir=target.parent))
+        new, old = stage / "new", stage / "old"
+        try:
+            yield new
+            _check_target(target, options.overwrite, is_own)  # Hours may have passed.
+            if target.exists():
+                shutil.copymode(target, new)
+            if target.is_dir():  # A folder cannot be replaced in one step.
+                target.rename(old)
+            new.replace(target)
+        finally:
+            if old.exists() and not target.exists():
+                old.rename(target)
+            shutil.rmtree(stage, ignore_errors=True)
+    except OSError as error:
+        raise WorldgenError(f"cannot write {target}: {os.strerror(error.errno) if error.errno else error}") from None
+
+
+def _check_target(target: Path, overwrite: bool, is_own: Callable[[Path], bool]) -> None:
+    if not target.exists() or (target.suffix.lower() == ".pngs" and target.is_dir() and not any(target.iterdir())):
+        return
+    if not is_own(target):
+        raise WorldgenError(f"{target} exists and holds what worldgen did not write, so it is never overwritten")
+    if not overwrite:
+        raise WorldgenError(f"{target} already exists; pass --overwrite (overwrite=True) to replace it")
+
+
+def write_parts(
+    manifest: Manifest,
+    read: ReadRows,
+    options: WriteOptions,
+    encode: Callable[[range, Mapping[str, NDArray[Any]]], Part],
+    append: Callable[[range, Part], None],
+) -> None:
+    """Read and `encode` parts of a shard's size on several threads, and `append` them in order on this one."""
+    threads = thread_count(options.threads)
+    step = threads * _PARTS_A_THREAD
+    parts: dict[int, Part] = {}
+
+    def work(shard: int) -> None:
+        parts[shard] = encode(manifest.rows_of(shard), read(rows_in(manifest, shard)))
+
+    for first in range(0, manifest.shards, step):
+        shards = range(first, min(first + step, manifest.shards))
+        run_all(work, shards, min(threads, len(shards)))
+        for shard in shards:
+            append(manifest.rows_of(shard), parts.pop(shard))
+            options.progress(len(manifest.rows_of(shard)))

@@ -1,0 +1,1 @@
+"""Data sets as HDF5 files; docs/formats.md gives the format."""

@@ -1,0 +1,56 @@
+"""What an .h5 file holds: a data set for each batch key, a checksum for each row, and a description of itself.
+
+HDF5 reads a chunk that is missing as zeros and checks no raw values, which is why rows have checksums.
+"""
+
+import json
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import WorldgenError
+from ...version import __version__
+from ..manifest import Array, Manifest
+
+FORMAT_VERSION = 1
+ATTRIBUTE = "worldgen"
+CHECKSUMS = "worldgen-checksums"  # No batch key can have this name.
+ORIGINAL_NAMES = {"image": "images", "factors": "labels"}  # In 3dshapes.h5.
+# h5py turns the library's complaints about a file into any of these.
+FAILURES = (OSError, RuntimeError, ValueError, KeyError, TypeError, OverflowError)
+
+
+def describe(manifest: Manifest) -> bytes:
+    arrays = {key: asdict(array) for key, array in manifest.arrays.items()}
+    header = {"format_version": FORMAT_VERSION, "written_by": __version__}
+    return json.dumps(header | {"rows": manifest.rows, "arrays": arrays, "origin": manifest.origin}).encode()
+
+
+def manifest_of(description: bytes, path: Path) -> Manifest:
+    try:
+        fields = json.loads(description)
+        if (version := fields["format_version"]) != FORMAT_VERSION:
+            raise WorldgenError(
+                f"{path} has format version {version}, and this worldgen reads version {FORMAT_VERSION};"
+                " upgrade worldgen"
+            )
+        arrays = {key: Array(**array) for key, array in fields["arrays"].items()}
+        if all(map(str.isidentifier, arrays)) and isinstance(fields["rows"], int):
+            return Manifest(fields["rows"], arrays, dict(fields["origin"]))
+    except (*FAILURES, AttributeError, ZeroDivisionError):
+        pass
+    raise WorldgenError(f"{path} is damaged: its {ATTRIBUTE!r} attribute is not a description of rows")
+
+
+def checksums(description_crc: int, rows: NDArray[np.int64], batch: Mapping[str, NDArray[Any]]) -> NDArray[np.uint32]:
+    """For each row, the CRC-32 of the description, the row's number and its values in each key, all little-endian."""
+    sums = [description_crc] * len(rows)
+    for values in rows, *batch.values():
+        data = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).reshape(len(rows), -1)
+        sums = [zlib.crc32(row.data, crc) for row, crc in zip(data, sums, strict=True)]
+    return np.array(sums, np.uint32)

@@ -1,0 +1,138 @@
+"""Read an .h5 file: worldgen's own, or any with the `images` and `labels` of 3dshapes.h5."""
+
+import math
+import os
+import zlib
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import WorldgenError, listing
+from ..exports import file_system_path
+from ..manifest import DamagedStoreError, Manifest
+from . import layout
+from .original import Original
+
+_CHUNK_CACHE = {"rdcc_nbytes": 256 * 2**20, "rdcc_nslots": 10_007}  # For files whose chunks span many rows.
+_LISTED_ROWS = 256  # HDF5 is slow to select a long list of rows.
+
+
+class Hdf5Reader:
+    """Each process opens the file for itself, so that a reader can be forked or pickled."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = file_system_path(path)
+        self._opened: tuple[int, dict[str, h5py.Dataset]] | None = None  # With the process that opened them.
+        self._original: Original | None = None
+        try:
+            self._identity = _identity(self._path)
+            with h5py.File(self._path, "r") as file:
+                if layout.ATTRIBUTE in file.attrs:
+                    description = file.attrs[layout.ATTRIBUTE]
+                    self.manifest = layout.manifest_of(description, self._path)
+                    self._description_crc = zlib.crc32(description)
+                    self._names = {key: key for key in (*self.manifest.arrays, layout.CHECKSUMS)}
+                    _check_shapes(file, self.manifest, self._path)
+                else:
+                    self._original = Original(*_original_sets(file, self._path), self._path.stem)
+                    self.manifest, self._names = self._original.manifest, layout.ORIGINAL_NAMES
+        except layout.FAILURES as error:
+            raise WorldgenError(f"cannot read {self._path}: {_cause(error)}") from None
+
+    @property
+    def format_version(self) -> int | None:
+        return None if self._original else layout.FORMAT_VERSION
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_opened": None}
+
+    def is_at(self, path: str | os.PathLike[str]) -> bool:
+        return "://" not in os.fspath(path) and file_system_path(path) == self._path
+
+    def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
+        if not len(rows):
+            return {key: np.empty((0, *array.shape), array.dtype) for key, array in self.manifest.arrays.items()}
+        distinct, places = np.unique(rows, return_inverse=True)
+        try:
+            if self._original and _identity(self._path) != self._identity:  # It has no checksums that would tell.
+                raise DamagedStoreError(f"{self._path} has changed since it was opened; open it again")
+            batch = {key: _take(values, distinct) for key, values in self._data_sets().items()}
+        except layout.FAILURES as error:
+            raise DamagedStoreError(f"{self._path}: cannot read {_named(distinct)}: {_cause(error)}") from None
+        if self._original:
+            batch = self._original.batch(distinct, batch["image"], batch["factors"])
+        else:
+            stored = batch.pop(layout.CHECKSUMS)
+            if (wrong := layout.checksums(self._description_crc, distinct, batch) != stored).any():
+                raise DamagedStoreError(
+                    f"{self._path}: cannot read {_named(distinct[wrong])}: the values do not match their checksums,"
+                    " so the file is damaged or has been edited"
+                )
+        return batch if np.array_equal(rows, distinct) else {key: values[places] for key, values in batch.items()}
+
+    def _data_sets(self) -> dict[str, h5py.Dataset]:
+        opened = self._opened
+        if opened is None or opened[0] != os.getpid():
+            opened = self._opened = None  # Closed first, or HDF5 would hand back the parent's descriptor.
+            file = h5py.File(self._path, "r", **(_CHUNK_CACHE if self._original else {"rdcc_nbytes": 0}))
+            opened = self._opened = os.getpid(), {key: file[name] for key, name in self._names.items()}
+        return opened[1]
+
+
+def _take(values: h5py.Dataset, rows: NDArray[np.int64]) -> NDArray[Any]:
+    """The rows increase."""
+    first, last = int(rows[0]), int(rows[-1])
+    if last - first + 1 == len(rows):
+        return np.asarray(values[first : last + 1])
+    if values.chunks and values.chunks[0] == 1:  # For a list, HDF5 would visit every chunk from first to last.
+        return np.stack([values[row] for row in rows.tolist()])
+    return np.concatenate([values[rows[start : start + _LISTED_ROWS]] for start in range(0, len(rows), _LISTED_ROWS)])
+
+
+def _check_shapes(file: h5py.File, manifest: Manifest, path: Path) -> None:
+    expected = {key: (array.dtype, *array.shape) for key, array in manifest.arrays.items()}
+    for key, (dtype, *shape) in (expected | {layout.CHECKSUMS: ("uint32",)}).items():
+        found = file.get(key)
+        if not isinstance(found, h5py.Dataset) or (found.dtype.name, *found.shape) != (dtype, manifest.rows, *shape):
+            raise WorldgenError(f"{path} is damaged: {key!r} is missing, or is not as the file describes it")
+
+
+def _original_sets(file: h5py.File, path: Path) -> tuple[h5py.Dataset, h5py.Dataset]:
+    images, labels = map(file.get, layout.ORIGINAL_NAMES.values())
+    if not isinstance(images, h5py.Dataset) or not isinstance(labels, h5py.Dataset):
+        raise WorldgenError(f"{path} needs the data sets 'images' and 'labels' of 3dshapes.h5; it has {listing(file)}")
+    fits = images.dtype == np.uint8 and images.ndim == 4 and labels.dtype.kind in "fiu" and labels.ndim == 2
+    if not fits or len(images) != len(labels) or not images.size or not labels.size:
+        raise WorldgenError(
+            f"{path}: expected 'images' of uint8 (n, height, width, channels) and 'labels' of numbers (n, factors),"
+            f" not {images.dtype} {images.shape} and {labels.dtype} {labels.shape}"
+        )
+    for values in images, labels:
+        if values.chunks:
+            chunks = math.prod(-(-side // step) for side, step in zip(values.shape, values.chunks, strict=True))
+            whole = values.id.get_num_chunks() == chunks
+        else:
+            whole = values.id.get_storage_size() == values.nbytes and not values.external
+        if not whole:
+            raise WorldgenError(f"{path} is unfinished or damaged: it does not hold all of {values.name[1:]!r}")
+    return images, labels
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _named(rows: NDArray[np.int64]) -> str:
+    if len(rows) > 2 and rows[-1] - rows[0] + 1 == len(rows):
+        return f"rows {rows[0]} to {rows[-1]}"
+    return f"row{'s' * (len(rows) > 1)} {listing(rows.tolist())}"
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno:
+        return os.strerror(error.errno)
+    return f"it is damaged, or is not an HDF5 file ({' '.join(str(error).split())})"

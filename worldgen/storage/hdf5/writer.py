@@ -1,0 +1,82 @@
+"""Write an .h5 file. Threads compress the chunks, because h5py would do so on one."""
+
+import os
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import WorldgenError
+from ..exports import staged, write_parts
+from ..manifest import Manifest
+from ..options import ReadRows, WriteOptions
+from . import layout
+
+_GZIP_LEVEL = 4  # h5py's default.
+_LIBRARY_VERSIONS = ("v110", "v110")  # The oldest in which HDF5 has checksums on all its own records.
+_MOST_ROWS = 2**32  # Far more than one process could write.
+
+
+def write_hdf5(path: str | os.PathLike[str], manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
+    if manifest.rows > _MOST_ROWS:
+        raise WorldgenError(f"an .h5 file holds at most {_MOST_ROWS:,} rows; write a .zarr store")
+    with staged(path, options, _is_own) as new, new.open("w+b") as raw:
+        # Through Python's own file, a full disk is a plain OSError.
+        file = h5py.File(raw, "w", libver=_LIBRARY_VERSIONS)
+        try:
+            _fill(file, manifest, read, options)
+        except BaseException:
+            with suppress(*layout.FAILURES):  # Closing fails too on a full disk, and would hide the first error.
+                file.close()
+            raise
+        file.close()
+        raw.flush()
+        os.fsync(raw.fileno())
+
+
+def _fill(file: h5py.File, manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
+    description = layout.describe(manifest)
+    description_crc = zlib.crc32(description)
+    file.attrs[layout.ATTRIBUTE] = np.bytes_(description)
+    sets = {layout.CHECKSUMS: file.create_dataset(layout.CHECKSUMS, (manifest.rows,), np.uint32)}
+    for key, array in manifest.arrays.items():
+        storage = {"chunks": (1, *array.shape), "compression": _GZIP_LEVEL} if array.large else {}
+        sets[key] = file.create_dataset(key, (manifest.rows, *array.shape), array.dtype, **storage)
+    for key, name in layout.ORIGINAL_NAMES.items():
+        if key in sets and name not in sets:
+            file[name] = sets[key]  # A second name for the same data.
+
+    def encode(rows: range, batch: Mapping[str, NDArray[Any]]) -> dict[str, Any]:
+        part: dict[str, Any] = {key: batch[key] for key in manifest.arrays}
+        sums = layout.checksums(description_crc, np.arange(rows.start, rows.stop, dtype=np.int64), part)
+        for key, array in manifest.arrays.items():
+            if array.large:
+                part[key] = [zlib.compress(row.tobytes(), _GZIP_LEVEL) for row in batch[key]]
+        return part | {layout.CHECKSUMS: sums}
+
+    def append(rows: range, part: Mapping[str, Any]) -> None:
+        for key, values in part.items():
+            if isinstance(values, list):
+                corner, write_chunk = (0,) * (sets[key].ndim - 1), sets[key].id.write_direct_chunk
+                for row, chunk in zip(rows, values, strict=True):
+                    write_chunk((row, *corner), chunk)
+            else:
+                sets[key][rows.start : rows.stop] = values
+
+    write_parts(manifest, read, options, encode, append)
+
+
+def _is_own(path: Path) -> bool:
+    """Not if someone has added a data set or an attribute to it."""
+    try:
+        with h5py.File(path, "r") as file:
+            manifest = layout.manifest_of(file.attrs[layout.ATTRIBUTE], path)
+            own = {*manifest.arrays, *layout.ORIGINAL_NAMES.values(), layout.CHECKSUMS}
+            return layout.CHECKSUMS in file and set(file) <= own and len(file.attrs) == 1
+    except (*layout.FAILURES, WorldgenError):
+        return False

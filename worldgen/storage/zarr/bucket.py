@@ -1,0 +1,160 @@
+"""A store's files under a prefix of an S3 bucket, through s3fs, which finds the endpoint and the credentials."""
+
+import importlib
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from ...errors import WorldgenError, quoted, require_extra
+from .folders import Folder, Part
+
+SCHEME = "s3://"
+
+_PAGE = 1000  # The most keys that one request may list or delete.
+_GAP_BYTES = 2**18  # Parts that are closer than this come in one request.
+_CONNECTIONS = 64
+_LOST_RACE = {"PreconditionFailed", "ConditionalRequestConflict"}
+_ATTEMPTS = 10
+
+
+class Bucket(Folder):
+    remote = True
+
+    def __init__(self, url: str) -> None:
+        self._bucket, _, prefix = url[len(SCHEME) :].rstrip("/").partition("/")
+        if not self._bucket or {"", ".", ".."} & set(prefix.split("/")) or "?" in prefix:
+            raise WorldgenError(f"expected a URL such as {SCHEME}bucket/folder/name.zarr, not {quoted(url)}")
+        require_extra("s3fs", "s3", f"a store at {SCHEME}")
+        self._prefix = f"{prefix}/"
+        environment = sorted(item for item in os.environ.items() if item[0].startswith("AWS_"))
+        self._settings = repr((environment, importlib.import_module("fsspec.config").conf))
+
+    def __str__(self) -> str:
+        return f"{SCHEME}{self._bucket}/{self._prefix[:-1]}"
+
+    def __reduce__(self) -> tuple[type["Bucket"], tuple[str]]:
+        return Bucket, (str(self),)
+
+    @contextmanager
+    def _client(self) -> Iterator[Any]:
+        from botocore.exceptions import BotoCoreError
+
+        process = os.getpid()
+        try:
+            with _lock_of(process):
+                client = _client_of(process, self._settings)
+            yield client
+        except BotoCoreError as error:  # No credentials, no connection, or a name that cannot be a bucket's.
+            raise ConnectionError(" ".join(str(error).split())) from error
+
+    def _call(self, method: str, **arguments: Any) -> Any:
+        with self._client() as client:
+            return client.call_s3(method, Bucket=self._bucket, **arguments)
+
+    def _path(self, name: str) -> str:
+        return f"{self._bucket}/{self._prefix}{name}"
+
+    def read(self, name: str) -> bytes:
+        with self._client() as client:
+            return bytes(client.cat_file(self._path(name)))
+
+    def read_parts(self, parts: Sequence[Part]) -> Iterator[bytes]:
+        requests: list[tuple[str, int]] = []  # The name and start of each.
+        ends: list[int] = []
+        request_of = {}
+        for part in sorted(parts):
+            name, start, length = part
+            if not requests or requests[-1][0] != name or start > ends[-1] + _GAP_BYTES:
+                requests.append((name, start))
+                ends.append(start)
+            ends[-1] = max(ends[-1], start + length)
+            request_of[part] = len(requests) - 1
+        with self._client() as client:
+            paths, starts = [self._path(name) for name, _ in requests], [start for _, start in requests]
+            answers = client.cat_ranges(paths, starts, ends, batch_size=_CONNECTIONS, on_error="return") if ends else []
+            for part in parts:
+                answer, offset = answers[request_of[part]], part[1] - starts[request_of[part]]
+                if isinstance(answer, Exception):
+                    raise answer
+                yield answer[offset : offset + part[2]]
+
+    def _head(self, name: str) -> Any:
+        return self._call("head_object", Key=self._prefix + name)
+
+    def size(self, name: str) -> int:
+        return int(self._head(name)["ContentLength"])
+
+    def _listed(self, inner: str = "", **arguments: Any) -> Iterator[str]:
+        while True:
+            page = self._call("list_objects_v2", Prefix=self._prefix + inner, **arguments)
+            keys = [item["Key"] for item in page.get("Contents", ())]
+            folders = [item["Prefix"][:-1] for item in page.get("CommonPrefixes", ())]
+            # Some tools mark a folder with an empty object.
+            yield from (key[len(self._prefix) :] for key in keys + folders if not key.endswith("/"))
+            if not page.get("IsTruncated"):
+                return
+            arguments["ContinuationToken"] = page["NextContinuationToken"]
+
+    def has_folder(self, name: str) -> bool:
+        try:
+            return any(self._listed(f"{name}/", MaxKeys=2))
+        except PermissionError:  # A published store may allow reading and not listing.
+            return True
+
+    def entries(self) -> list[str]:
+        return list(self._listed(Delimiter="/"))
+
+    def files(self) -> Iterator[str]:
+        return self._listed()
+
+    def write(self, name: str, data: bytes, check: Callable[[], object], *, sync: bool = False) -> None:
+        """A bucket has no locks, so a file is either created, or replaced in the version seen before `check`."""
+        condition = {"IfNoneMatch": "*"}
+        for _ in range(_ATTEMPTS):
+            try:
+                self._call("put_object", Key=self._prefix + name, Body=data, **condition)
+                return
+            except OSError as error:
+                code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code")
+                if code not in _LOST_RACE and code != "NoSuchKey":
+                    raise
+            try:
+                condition = {"IfMatch": self._head(name)["ETag"]}
+            except FileNotFoundError:
+                condition = {"IfNoneMatch": "*"}
+            check()
+        raise OSError(f"another process keeps changing {name}")
+
+    def delete(self, names: Iterable[str]) -> None:
+        keys = ({"Key": self._prefix + name} for name in names)
+        while page := list(itertools.islice(keys, _PAGE)):
+            for failure in self._call("delete_objects", Delete={"Objects": page, "Quiet": True}).get("Errors", ()):
+                raise OSError(f"cannot delete {failure['Key']}: {failure['Message']}")
+
+    def prune(self) -> None:
+        """A bucket has no folders but those of its files."""
+
+
+@cache
+def _lock_of(process: int) -> threading.Lock:
+    return threading.Lock()
+
+
+@cache
+def _client_of(process: int, settings: str) -> Any:
+    """One for each process, since a client hangs after a fork. The parent's is kept: closing it would cut its sockets.
+
+    Making one is slow, so it is shared for as long as the `settings` stay the same.
+    """
+    import fsspec.config
+    import s3fs
+
+    pool = {"max_pool_connections": _CONNECTIONS} | fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
+    # With max_concurrency above 1, s3fs would ask for the size of every file that it reads.
+    client = s3fs.S3FileSystem(skip_instance_cache=True, max_concurrency=1, config_kwargs=pool)
+    client.connect()  # Here, or racing threads would each make a session.
+    return client
