@@ -9,7 +9,7 @@ from ..datasets import Dataset
 from ..errors import WorldgenError, listing, whole_number
 from ..pictures import joint, page, sheets
 from ..recipes import MOST_ROWS
-from ..storage.manifest import local_path
+from ..storage.paths import local_path
 from ..world import load, open_dataset
 from . import recipe_flags
 from .arguments import add_size, is_store

@@ -9,9 +9,11 @@ from functools import partial
 from ..errors import WorldgenError
 from ..storage.differences import differences
 from ..storage.formats import HDF5_ENDINGS
-from ..storage.manifest import DamagedStoreError, Manifest, cause_of, folder_at, local_path, read_manifest
+from ..storage.manifest import DamagedStoreError, Manifest
 from ..storage.options import ReadRows
+from ..storage.paths import cause_of, file_system_path, local_path
 from ..storage.zarr.folders import Folder
+from ..storage.zarr.layout import folder_at, read_manifest, record_file
 from ..threads import checked_threads, thread_count
 from ..world import replay
 from .progress import progress_bar
@@ -95,12 +97,11 @@ def _verify_zarr(folder: Folder, options: argparse.Namespace, threads: int) -> i
 def _verify_hdf5(options: argparse.Namespace) -> int:
     """Reading checks each row against its checksum."""
     from ..storage.hdf5.reader import Hdf5Reader
-    from ..storage.zarr.job import rows_in
 
     if options.rerender or options.repair:
         raise WorldgenError(f"{options.store}: --rerender and --repair are for Zarr stores")
     try:
-        reader = Hdf5Reader(options.store)
+        reader = Hdf5Reader(file_system_path(options.store))
     except WorldgenError as error:
         raise DamagedStoreError(str(error)) if local_path(options.store).is_file() else error from None
     if reader.format_version is None:
@@ -109,7 +110,7 @@ def _verify_hdf5(options: argparse.Namespace) -> int:
     with progress_bar(manifest.rows) as bar:
         for shard in range(manifest.shards):
             try:
-                reader.read(rows_in(manifest, shard))
+                reader.read(manifest.row_numbers(shard))
             except WorldgenError as error:
                 if (failures := failures + 1) <= _MOST_LINES:
                     bar.write(str(error))
@@ -130,7 +131,7 @@ def _lines(manifest: Manifest, faults: list[tuple[int, str]]) -> Iterator[str]:
 
     def run_of(item: tuple[int, tuple[int, str]]) -> tuple[bool, int]:
         position, (shard, text) = item
-        unwritten = text == f"{manifest.record_file(shard)} is missing"
+        unwritten = text == f"{record_file(shard)} is missing"
         return unwritten, shard - position if unwritten else position
 
     for _, group in itertools.groupby(enumerate(faults), run_of):

@@ -1,4 +1,4 @@
-"""Write a file or folder under another name, and move it into place only once it is complete."""
+"""An *export* is an HDF5 file or a folder of PNGs. One process writes it, and it appears only once it is complete."""
 
 import os
 import shutil
@@ -12,36 +12,24 @@ from numpy.typing import NDArray
 
 from ..errors import WorldgenError
 from ..threads import run_all, thread_count
-from .manifest import Manifest, local_path
+from .manifest import Manifest
 from .options import ReadRows, WriteOptions
-from .zarr.job import rows_in
 
 Part = TypeVar("Part")
 _PARTS_A_THREAD = 2  # Held in memory at once.
 
 
-def file_system_path(path: str | os.PathLike[str]) -> Path:
-    if "://" in os.fspath(path):
-        raise WorldgenError(f"{os.fspath(path)}: only a .zarr store can be at a URL")
-    return local_path(path)
-
-
 @contextmanager
-def staged(path: str | os.PathLike[str], options: WriteOptions, is_own: Callable[[Path], bool]) -> Iterator[Path]:
+def exporting(target: Path, overwrite: bool, is_own: Callable[[Path], bool]) -> Iterator[Path]:
     """Give a free path to write to. `is_own` says whether worldgen wrote all that is at a path."""
-    if options.resume:
-        raise WorldgenError(f"{os.fspath(path)} is written whole, so it cannot be resumed; only a .zarr store can")
-    if options.client is not None:
-        raise WorldgenError(f"{os.fspath(path)} is written by one process; only a .zarr store can use a cluster")
-    target = file_system_path(path)
     try:
-        _check_target(target, options.overwrite, is_own)
+        _check_target(target, overwrite, is_own)
         target.parent.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=f"{target.name[:50]}.partial-", dir=target.parent))
-        new, old = stage / "new", stage / "old"
+        scratch = Path(tempfile.mkdtemp(prefix=f"{target.name[:50]}.partial-", dir=target.parent))
+        new, old = scratch / "new", scratch / "old"
         try:
             yield new
-            _check_target(target, options.overwrite, is_own)  # Hours may have passed.
+            _check_target(target, overwrite, is_own)  # Hours may have passed.
             if target.exists():
                 shutil.copymode(target, new)
             if target.is_dir():  # A folder cannot be replaced in one step.
@@ -50,7 +38,7 @@ def staged(path: str | os.PathLike[str], options: WriteOptions, is_own: Callable
         finally:
             if old.exists() and not target.exists():
                 old.rename(target)
-            shutil.rmtree(stage, ignore_errors=True)
+            shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:
         raise WorldgenError(f"cannot write {target}: {os.strerror(error.errno) if error.errno else error}") from None
 
@@ -77,7 +65,7 @@ def write_parts(
     parts: dict[int, Part] = {}
 
     def work(shard: int) -> None:
-        parts[shard] = encode(manifest.rows_of(shard), read(rows_in(manifest, shard)))
+        parts[shard] = encode(manifest.rows_of(shard), read(manifest.row_numbers(shard)))
 
     for first in range(0, manifest.shards, step):
         shards = range(first, min(first + step, manifest.shards))

@@ -1,16 +1,18 @@
-"""A path's ending picks the format in which rows are written or read. Nothing here is public."""
+"""A path's ending picks the format in which rows are written or read. Each format is imported only when it is used."""
 
 import os
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import WorldgenError, quoted
+from ..errors import WorldgenError
 from .manifest import Manifest
 from .options import ReadRows, WriteOptions
+from .paths import AnyPath, ending_of, file_system_path
 
+ZARR_ENDING = ".zarr"
 HDF5_ENDINGS = (".h5", ".hdf5")
 PNG_ENDING = ".pngs"
 
@@ -24,40 +26,48 @@ class RowReader(Protocol):
 
     def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]: ...
 
-    def is_at(self, path: str | os.PathLike[str]) -> bool: ...
+    def is_at(self, path: AnyPath) -> bool: ...
 
 
-def write(path: str | os.PathLike[str], manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
-    ending = _ending(path)
+def write(path: AnyPath, manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
+    ending = ending_of(path)
     if ending in HDF5_ENDINGS:
         from .hdf5.writer import write_hdf5
 
-        write_hdf5(path, manifest, read, options)
+        write_hdf5(_export_target(path, options), manifest, read, options)
     elif ending == PNG_ENDING:
         from .pngs import write_pngs
 
-        write_pngs(path, manifest, read, options)
-    else:  # It refuses an unknown ending.
+        write_pngs(_export_target(path, options), manifest, read, options)
+    else:
+        from .zarr.layout import folder_at
         from .zarr.writer import write_store
 
-        write_store(path, manifest, read, options)
+        folder = folder_at(path)  # What is wrong with a URL is said first.
+        if ending != ZARR_ENDING:
+            endings = ".zarr, .h5, or .pngs for a folder of PNGs"
+            raise WorldgenError(f"{os.fspath(path)}: the ending picks the format, and must be {endings}")
+        write_store(folder, manifest, read, options)
 
 
-def open_reader(path: str | os.PathLike[str]) -> RowReader:
-    ending = _ending(path)
+def open_reader(path: AnyPath) -> RowReader:
+    """A Zarr store opens under any name."""
+    ending = ending_of(path)
     if ending in HDF5_ENDINGS:
         from .hdf5.reader import Hdf5Reader
 
-        return Hdf5Reader(path)
+        return Hdf5Reader(file_system_path(path))
     if ending == PNG_ENDING:
         raise WorldgenError(f"{os.fspath(path)}: a folder of PNGs is for other tools; worldgen reads .zarr and .h5")
+    from .zarr.layout import folder_at
     from .zarr.reader import Reader
 
-    return Reader(path)
+    return Reader(folder_at(path))
 
 
-def _ending(path: str | os.PathLike[str]) -> str:
-    try:
-        return PurePath(path).suffix.lower()
-    except TypeError:
-        raise WorldgenError(f"expected a path, not {quoted(path)}") from None
+def _export_target(path: AnyPath, options: WriteOptions) -> Path:
+    if options.resume:
+        raise WorldgenError(f"{os.fspath(path)} is written whole, so it cannot be resumed; only a .zarr store can")
+    if options.client is not None:
+        raise WorldgenError(f"{os.fspath(path)} is written by one process; only a .zarr store can use a cluster")
+    return file_system_path(path)

@@ -3,7 +3,6 @@
 import csv
 import itertools
 import json
-import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,10 +15,10 @@ from PIL import Image
 from ..errors import WorldgenError, listing
 from ..spec.scene import SECTIONS
 from ..version import __version__
-from .exports import staged, write_parts
+from .exports import exporting, write_parts
 from .manifest import Manifest
 from .options import ReadRows, WriteOptions
-from .zarr.ownership import DESKTOP_FILES
+from .paths import DESKTOP_FILES
 
 FORMAT_VERSION = 1
 _TABLE, _DESCRIPTION = "factors.csv", "worldgen.json"
@@ -27,7 +26,7 @@ _LEFT_OUT = ("index", "exogenous", "intervened", "following")  # The first is wr
 _FORMULA = re.compile(r"\s*(?![-+][\d.]+$)[-+=@].")  # As a spreadsheet would take it.
 
 
-def write_pngs(path: str | os.PathLike[str], manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
+def write_pngs(path: Path, manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
     layers = [key for key, array in manifest.arrays.items() if array.large and "height" in array.dimensions]
     if not layers:
         raise WorldgenError(f"these rows have no image to save as a PNG, only {listing(manifest.arrays)}; use .h5")
@@ -35,7 +34,7 @@ def write_pngs(path: str | os.PathLike[str], manifest: Manifest, read: ReadRows,
     views = first.shape[0] if first.dimensions[0] == "view" else None
     digits = len(str(manifest.rows - 1))
 
-    with staged(path, options, _is_own) as folder:
+    with exporting(path, options.overwrite, _is_own) as folder:
         for key in layers:
             (folder / key).mkdir(parents=True)
         description = {"format_version": FORMAT_VERSION, "written_by": __version__, "rows": manifest.rows}

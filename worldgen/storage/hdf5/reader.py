@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import WorldgenError, listing
-from ..exports import file_system_path
 from ..manifest import DamagedStoreError, Manifest
+from ..paths import AnyPath, file_system_path
 from . import layout
 from .original import Original
 
@@ -23,8 +23,8 @@ _LISTED_ROWS = 256  # HDF5 is slow to select a long list of rows.
 class Hdf5Reader:
     """Each process opens the file for itself, so that a reader can be forked or pickled."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = file_system_path(path)
+    def __init__(self, path: Path) -> None:
+        self._path = path
         self._opened: tuple[int, dict[str, h5py.Dataset]] | None = None  # With the process that opened them.
         self._original: Original | None = None
         try:
@@ -49,7 +49,7 @@ class Hdf5Reader:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_opened": None}
 
-    def is_at(self, path: str | os.PathLike[str]) -> bool:
+    def is_at(self, path: AnyPath) -> bool:
         return "://" not in os.fspath(path) and file_system_path(path) == self._path
 
     def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:

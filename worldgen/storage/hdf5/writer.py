@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import WorldgenError
-from ..exports import staged, write_parts
+from ..exports import exporting, write_parts
 from ..manifest import Manifest
 from ..options import ReadRows, WriteOptions
 from . import layout
@@ -22,10 +22,10 @@ _LIBRARY_VERSIONS = ("v110", "v110")  # The oldest in which HDF5 has checksums o
 _MOST_ROWS = 2**32  # Far more than one process could write.
 
 
-def write_hdf5(path: str | os.PathLike[str], manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
+def write_hdf5(path: Path, manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
     if manifest.rows > _MOST_ROWS:
         raise WorldgenError(f"an .h5 file holds at most {_MOST_ROWS:,} rows; write a .zarr store")
-    with staged(path, options, _is_own) as new, new.open("w+b") as raw:
+    with exporting(path, options.overwrite, _is_own) as new, new.open("w+b") as raw:
         # Through Python's own file, a full disk is a plain OSError.
         file = h5py.File(raw, "w", libver=_LIBRARY_VERSIONS)
         try:

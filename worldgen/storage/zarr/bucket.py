@@ -10,9 +10,8 @@ from functools import cache
 from typing import Any
 
 from ...errors import WorldgenError, quoted, require_extra
+from ..paths import SCHEME
 from .folders import Folder, Part
-
-SCHEME = "s3://"
 
 _PAGE = 1000  # The most keys that one request may list or delete.
 _GAP_BYTES = 2**18  # Parts that are closer than this come in one request.

@@ -12,11 +12,12 @@ from pathlib import Path
 from ...errors import WorldgenError
 from ..differences import differences
 from ..locks import locked
-from ..manifest import REPLACING, DamagedStoreError, Manifest, read_attribute, read_manifest
+from ..manifest import DamagedStoreError, Manifest
 from ..options import WriteOptions
 from . import ownership
 from .folders import Folder, LocalFolder
 from .job import Job, resumed_job
+from .layout import REPLACING, read_attribute, read_manifest
 from .ownership import LostStoreError, is_blank
 
 _EITHER = "pass --resume (resume=True) to finish it, or --overwrite (overwrite=True) to replace it"

@@ -12,10 +12,11 @@ from typing import Any
 
 from ...errors import WorldgenError, quoted, require_extra
 from ...version import __version__
-from ..manifest import Manifest, cause_of
+from ..manifest import Manifest
 from ..options import ReadRows, WriteOptions
+from ..paths import cause_of
 from .folders import Folder, scratch_name
-from .job import Job, rows_in
+from .job import Job
 
 _TASKS_PER_THREAD = 2  # In flight: one runs while the next is on its way.
 _MOST_SHARDS_PER_TASK = 16  # Half a second or so, against a millisecond of the scheduler's time.
@@ -46,7 +47,7 @@ def connected(address: str) -> Iterator[Any]:
 
 
 def _digest(read: ReadRows, manifest: Manifest) -> bytes:
-    batch = read(rows_in(manifest, 0)[:_TRIAL_ROWS])
+    batch = read(manifest.row_numbers(0)[:_TRIAL_ROWS])
     return hashlib.sha256(b"".join(values.tobytes() for values in batch.values())).digest()
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import WorldgenError
-from ..manifest import ROOT_FILE, Manifest
+from ..manifest import Manifest
 from ..options import ReadRows
 from .folders import Folder
+from .layout import ROOT_FILE, chunk_rows, record_file, shard_file
 from .metadata import damaged_metadata, metadata_files
 from .ownership import attempt_of, check_ownership, clear_leftovers
 from .records import Fault, faults_in, record_bytes
@@ -32,7 +32,7 @@ class Job(NamedTuple):
         folder, manifest = self.folder, self.manifest
         for shard in range(min(manifest.shards, _SEARCHED_SHARDS)):
             is_there = not faults_in(folder, manifest, shard, sizes_only=True)
-            if is_there and not self.compare(shard, read(rows_in(manifest, shard)), "resume"):
+            if is_there and not self.compare(shard, read(manifest.row_numbers(shard)), "resume"):
                 return
 
     def compare(self, shard: int, batch: Mapping[str, NDArray[Any]], purpose: str) -> list[Fault]:
@@ -47,7 +47,7 @@ class Job(NamedTuple):
 
     def do(self, shard: int, read: ReadRows) -> tuple[int, int]:
         """The shard's rows, and how many of them were there already."""
-        rows = rows_in(self.manifest, shard)
+        rows = self.manifest.row_numbers(shard)
         # A machine that is pre-empted can lose a file's pages and keep its record, so local files are read whole.
         if self.resumed and not faults_in(self.folder, self.manifest, shard, sizes_only=self.folder.remote):
             return len(rows), len(rows)
@@ -59,9 +59,9 @@ class Job(NamedTuple):
         folder, manifest, entries = self.folder, self.manifest, {}
         self.check()
         for key, array in manifest.arrays.items():
-            data, entries[key] = pack(batch[key], manifest.chunk_rows(key), manifest.shard_rows, array.large)
-            folder.write(manifest.shard_file(key, shard), data, self.check)
-        folder.write(manifest.record_file(shard), record_bytes(manifest, shard, entries), self.check)
+            data, entries[key] = pack(batch[key], chunk_rows(manifest, key), manifest.shard_rows, array.large)
+            folder.write(shard_file(manifest, key, shard), data, self.check)
+        folder.write(record_file(shard), record_bytes(manifest, shard, entries), self.check)
 
     def finish(self) -> None:
         """The arrays' metadata, and last the root group that says that the store is complete."""
@@ -76,8 +76,3 @@ def resumed_job(folder: Folder, manifest: Manifest) -> Job:
     attempt = attempt_of(folder)
     clear_leftovers(folder, manifest, attempt)
     return Job(folder, manifest, attempt, resumed=True)
-
-
-def rows_in(manifest: Manifest, shard: int) -> NDArray[np.int64]:
-    rows = manifest.rows_of(shard)
-    return np.arange(rows.start, rows.stop, dtype=np.int64)

@@ -9,8 +9,9 @@ from zarr.buffer import default_buffer_prototype
 from zarr.codecs import Crc32cCodec, ZstdCodec
 from zarr.storage import MemoryStore
 
-from ..manifest import ROOT_FILE, Manifest
+from ..manifest import Manifest
 from .folders import Folder
+from .layout import ROOT_FILE, attributes, chunk_rows
 from .shards import ZSTD_LEVEL
 
 
@@ -18,14 +19,14 @@ def metadata_files(manifest: Manifest, complete: bool) -> dict[str, bytes]:
     """The root group comes last. An unfinished store has no more, or other readers would take its gaps for zeros."""
     files: dict[str, Any] = {}
     store = MemoryStore(files)
-    group = zarr.create_group(store, zarr_format=3, attributes=manifest.attributes(complete))
+    group = zarr.create_group(store, zarr_format=3, attributes=attributes(manifest, complete))
     if complete:
         for key, array in manifest.arrays.items():
             group.create_array(
                 key,
                 shape=(manifest.rows, *array.shape),
                 dtype=array.dtype,
-                chunks=(manifest.chunk_rows(key), *array.shape),
+                chunks=(chunk_rows(manifest, key), *array.shape),
                 shards=(manifest.shard_rows, *array.shape),
                 filters=(),
                 serializer={"name": "bytes", "configuration": {"endian": "little"}},

@@ -14,11 +14,12 @@ from functools import partial
 from typing import Any
 
 from ...errors import WorldgenError, listing
-from ..manifest import RECORDS, ROOT_FILE, Manifest, read_attribute
+from ..manifest import Manifest
+from ..paths import DESKTOP_FILES
 from .folders import Folder, is_scratch
+from .layout import RECORDS, ROOT_FILE, read_attribute
 from .metadata import metadata_files
 
-DESKTOP_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _PAGE = 1000  # Files that are deleted between two checks.
 _ATTEMPT = "attempt"
 # In the attribute of a store that is overwritten in place, until the old files are gone: the old arrays' keys.

@@ -5,7 +5,6 @@ chunk of the small arrays, or in a bucket a shard. Blocks and shards' indexes ar
 """
 
 import bisect
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -17,8 +16,10 @@ from numpy.typing import NDArray
 
 from ...errors import WorldgenError
 from ...threads import run_all
-from ..manifest import FORMAT_VERSION, DamagedStoreError, Manifest, folder_at, read_manifest
+from ..manifest import DamagedStoreError, Manifest
+from ..paths import AnyPath
 from .folders import Folder, Part
+from .layout import FORMAT_VERSION, block_rows, chunks_per_shard, folder_at, read_manifest, record_file, shard_file
 from .records import problem_of, read_entries
 from .shards import PLACE, DamageError, check_size, checked, checked_index, index_length
 
@@ -42,8 +43,7 @@ class _Index(NamedTuple):
 class Reader:
     format_version = FORMAT_VERSION
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        folder = folder_at(path)
+    def __init__(self, folder: Folder) -> None:
         manifest, complete = read_manifest(folder)
         if not complete:
             raise WorldgenError(
@@ -60,13 +60,13 @@ class Reader:
         arrays = manifest.arrays
         self._small = [key for key, array in arrays.items() if not array.large]
         self._row = np.dtype([(key, _CHUNK if a.large else (a.dtype, tuple(a.shape))) for key, a in arrays.items()])
-        self._block_rows = manifest.shard_rows if folder.remote else manifest.block_rows
-        index_bytes = sum(_CHUNK.itemsize * manifest.chunks_per_shard(key) + 300 for key in arrays)
+        self._block_rows = manifest.shard_rows if folder.remote else block_rows(manifest)
+        index_bytes = sum(_CHUNK.itemsize * chunks_per_shard(manifest, key) + 300 for key in arrays)
         self._indexes = lru_cache(max(1, _INDEX_CACHE_BYTES // index_bytes))(self._load_indexes)
         block_bytes = self._block_rows * self._row.itemsize + 200
         self._block = lru_cache(max(1, _BLOCK_CACHE_BYTES // block_bytes))(self._load_block)
 
-    def is_at(self, path: str | os.PathLike[str]) -> bool:
+    def is_at(self, path: AnyPath) -> bool:
         return str(folder_at(path)) == str(self._folder)
 
     def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
@@ -87,7 +87,7 @@ class Reader:
         values = np.empty((len(rows), *array.shape), array.dtype)
         buffer, size = values.reshape(-1).view(np.uint8).data, array.row_bytes
         order = sorted(range(len(rows)), key=rows.__getitem__)  # So that each file is opened once.
-        name = manifest.shard_file(key, "{}").format
+        name = shard_file(manifest, key, "{}").format
         contents = self._folder.read_parts([(name(rows[at] // manifest.shard_rows), *chunks[at][:2]) for at in order])
         decompress = zstandard.ZstdDecompressor().decompress
         frames = {}
@@ -105,7 +105,7 @@ class Reader:
         manifest = self.manifest
         shard, first = divmod(number * self._block_rows, manifest.shard_rows)
         count = min(self._block_rows, len(manifest.rows_of(shard)) - first)
-        positions = range(first // manifest.block_rows, -(-(first + count) // manifest.block_rows))
+        positions = range(first // block_rows(manifest), -(-(first + count) // block_rows(manifest)))
         indexes = self._indexes(shard)
         contents = self._folder.read_parts([indexes[key].part(at) for key in self._small for at in positions])
         columns = []
@@ -123,13 +123,13 @@ class Reader:
 
     def _load_indexes(self, shard: int) -> dict[str, _Index]:
         folder, manifest = self._folder, self.manifest
-        name, indexes, parts = manifest.record_file(shard), {}, []
+        name, indexes, parts = record_file(shard), {}, []
         try:
             entries = read_entries(folder, manifest, shard)
             for key, entry in entries.items():
                 # Asking for a byte too many shows a file that is too long, without a request for its size.
-                length = index_length(manifest.chunks_per_shard(key))
-                parts.append((manifest.shard_file(key, shard), max(0, entry["bytes"] - length), length + 1))
+                length = index_length(chunks_per_shard(manifest, key))
+                parts.append((shard_file(manifest, key, shard), max(0, entry["bytes"] - length), length + 1))
             tails = folder.read_parts(parts)
             for (key, entry), (name, _, too_many) in zip(entries.items(), parts, strict=True):
                 try:
@@ -155,7 +155,7 @@ def _first_gap(folder: Folder, manifest: Manifest) -> str:
 
     def has(shard: int) -> bool:
         with suppress(OSError):
-            return bool(folder.size(manifest.record_file(shard)))
+            return bool(folder.size(record_file(shard)))
         return False
 
     end = bisect.bisect(range(manifest.shards), False, key=lambda shard: not has(shard))

@@ -9,8 +9,10 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from ..manifest import Manifest, cause_of
+from ..manifest import Manifest
+from ..paths import cause_of
 from .folders import Folder
+from .layout import chunks_per_shard, record_file, shard_file
 from .shards import DamageError, check_size, frames_in
 
 
@@ -26,7 +28,7 @@ def record_bytes(manifest: Manifest, shard: int, entries: Mapping[str, Any]) -> 
 
 def read_entries(folder: Folder, manifest: Manifest, shard: int) -> dict[str, dict[str, Any]]:
     """Each array's entry in the record, with its checksums as bytes."""
-    content = folder.read(manifest.record_file(shard))
+    content = folder.read(record_file(shard))
     try:
         record = json.loads(content)
         if (record["fingerprint"], record["shard"]) != (manifest.fingerprint, shard):
@@ -70,15 +72,15 @@ def faults_in(
     try:
         entries = read_entries(folder, manifest, shard)
     except damage as error:
-        return [Fault(shard, problem_of(manifest.record_file(shard), error))]
+        return [Fault(shard, problem_of(record_file(shard), error))]
     faults = []
     for key, entry in entries.items():
-        name = manifest.shard_file(key, shard)
+        name = shard_file(manifest, key, shard)
         try:
             if sizes_only:
                 check_size(folder.size(name), entry)
                 continue
-            frames = frames_in(folder.read(name), entry, manifest.chunks_per_shard(key))
+            frames = frames_in(folder.read(name), entry, chunks_per_shard(manifest, key))
         except damage as error:
             faults.append(Fault(shard, problem_of(name, error)))
             continue

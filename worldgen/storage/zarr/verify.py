@@ -10,7 +10,7 @@ from ...threads import run_all
 from ..manifest import Manifest
 from ..options import ReadRows
 from .folders import Folder
-from .job import Job, rows_in
+from .job import Job
 from .records import Fault, faults_in
 
 
@@ -27,7 +27,7 @@ def find_faults(
     reporting = threading.Lock()
 
     def work(shard: int) -> None:
-        expected = None if read is None else read(rows_in(manifest, shard))
+        expected = None if read is None else read(manifest.row_numbers(shard))
         found = faults_in(folder, manifest, shard, expected=expected)
         with reporting:
             faults.extend(found)
@@ -46,7 +46,7 @@ def repair(job: Job, damaged: list[int], read: ReadRows, threads: int, progress:
     reporting = threading.Lock()
 
     def rendered(shard: int) -> Mapping[str, NDArray[Any]]:
-        batch = read(rows_in(manifest, shard))
+        batch = read(manifest.row_numbers(shard))
         job.compare(shard, batch, "repair")
         return batch
 

@@ -1,29 +1,25 @@
 """Write a store: the root group, then each shard followed by its record, then the arrays' metadata and completion."""
 
-import os
 import threading
-from pathlib import PurePath
 
 from ...errors import WorldgenError
 from ...threads import run_all, thread_count
-from ..manifest import Manifest, cause_of, folder_at
+from ..manifest import Manifest
 from ..options import ReadRows, WriteOptions
+from ..paths import cause_of
 from .claim import claim
 from .cluster import Cluster
-from .job import Job, rows_in
+from .folders import Folder
+from .job import Job
 
 _WAITING_THREADS = 16  # Beyond one for each core, for a bucket: so many may be waiting for requests.
 
 
-def write_store(path: str | os.PathLike[str], manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
-    folder = folder_at(path)
-    if PurePath(path).suffix.lower() != ".zarr":
-        endings = ".zarr, .h5, or .pngs for a folder of PNGs"
-        raise WorldgenError(f"{os.fspath(path)}: the ending picks the format, and must be {endings}")
+def write_store(folder: Folder, manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
     cluster = None if options.client is None else Cluster(options.client, manifest, read)
 
     def trial() -> None:
-        read(rows_in(manifest, 0))
+        read(manifest.row_numbers(0))
         if cluster:
             cluster.check(folder)
 

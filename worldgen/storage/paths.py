@@ -1,0 +1,41 @@
+"""Check the paths that users give."""
+
+import os
+from pathlib import Path, PurePath
+from typing import TypeAlias
+
+from ..errors import WorldgenError, quoted
+
+AnyPath: TypeAlias = str | os.PathLike[str]
+
+SCHEME = "s3://"
+DESKTOP_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}  # File managers leave these in any folder.
+
+
+def ending_of(path: AnyPath) -> str:
+    try:
+        return PurePath(path).suffix.lower()
+    except TypeError:
+        raise WorldgenError(f"expected a path, not {quoted(path)}") from None
+
+
+def local_path(path: AnyPath) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise WorldgenError(f"expected a path, not {quoted(path)}")
+    if "://" in os.fspath(path):
+        raise WorldgenError(f"{os.fspath(path)}: this must be on a file system; URLs are for Zarr stores at {SCHEME}")
+    try:
+        return Path(path).expanduser().resolve()
+    except (OSError, ValueError, RuntimeError) as error:
+        raise WorldgenError(f"cannot use the path {quoted(os.fspath(path))}: {error}") from None
+
+
+def file_system_path(path: AnyPath) -> Path:
+    """Of an HDF5 file or a folder of PNGs."""
+    if "://" in os.fspath(path):
+        raise WorldgenError(f"{os.fspath(path)}: only a .zarr store can be at a URL")
+    return local_path(path)
+
+
+def cause_of(error: OSError) -> str:
+    return error.strerror or str(error)
