@@ -44,8 +44,7 @@ def run(options: argparse.Namespace) -> None:
         print(json.dumps(facts, indent=2) if options.json else _text(facts))
     finally:  # Nor is the report lost if `head` closes the pipe.
         page = report.page(trained, world, facts, folder.read_log(path, trained.step))
-        with folder.replacing(path / folder.REPORT) as file:
-            file.write(page.encode(errors="xmlcharrefreplace"))
+        folder.write(path / folder.REPORT, page.encode(errors="xmlcharrefreplace"))
     if not options.json:
         print(f"report: {path / folder.REPORT}")
 

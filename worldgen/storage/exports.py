@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..errors import WorldgenError
 from ..threads import run_all, thread_count
+from . import atomic
 from .manifest import Manifest
 from .options import ReadRows, WriteOptions
 
@@ -32,13 +33,10 @@ def exporting(target: Path, overwrite: bool, is_own: Callable[[Path], bool]) -> 
             _check_target(target, overwrite, is_own)  # Hours may have passed.
             if target.exists():
                 shutil.copymode(target, new)
-            if target.is_dir():  # A folder cannot be replaced in one step.
-                target.rename(old)
-            new.replace(target)
+            atomic.replace(new, target, old)
         finally:
-            if old.exists() and not target.exists():
-                old.rename(target)
-            shutil.rmtree(scratch, ignore_errors=True)
+            if target.exists() or not old.exists():  # Otherwise `old` could not be put back, and is the only copy.
+                shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:
         raise WorldgenError(f"cannot write {target}: {os.strerror(error.errno) if error.errno else error}") from None
 

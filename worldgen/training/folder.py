@@ -8,13 +8,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from ..errors import WorldgenError, listing, quoted
+from ..storage import atomic
 from ..storage.locks import locked
 from ..version import __version__
 from .networks import Autoencoder, build
@@ -69,21 +70,12 @@ def claim(folder: Path, resume: bool) -> Iterator[Run | None]:
                 folder.rmdir()
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only when it is whole and on the disk."""
-    partial = path.with_name(f"{path.name}.partial")
+def write(path: Path, content: bytes) -> None:
+    """The file is replaced only when the new one is whole and on the disk."""
     try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        atomic.write(path, content, path.with_name(f"{path.name}.partial"), sync=True)
     except OSError as error:
         raise WorldgenError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        if partial.is_file():
-            partial.unlink()
 
 
 def save(folder: Path, run: Run) -> None:
@@ -99,8 +91,7 @@ def save(folder: Path, run: Run) -> None:
     }
     # By way of memory, because PyTorch's own writer reports a full disk as an internal error.
     torch.save(content, encoded := io.BytesIO())
-    with replacing(folder / CHECKPOINT) as file:
-        file.write(encoded.getbuffer())
+    write(folder / CHECKPOINT, encoded.getvalue())
 
 
 def _on_cpu(state: Any) -> Any:
@@ -144,8 +135,7 @@ class Log:
     def __init__(self, folder: Path, terms: list[str], step: int) -> None:
         self._path = folder / LOG
         lines = [",".join(["step", "loss", *terms]), *_lines(self._path, step)[1:]]
-        with replacing(self._path) as file:
-            file.write("".join(f"{line}\n" for line in lines).encode())
+        write(self._path, "".join(f"{line}\n" for line in lines).encode())
 
     def add(self, step: int, values: list[float]) -> None:
         with self._path.open("a", newline="") as file:

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ...errors import WorldgenError
+from .. import atomic
 from ..differences import differences
 from ..locks import locked
 from ..manifest import DamagedStoreError, Manifest
@@ -133,16 +134,7 @@ def _holds(folder: Folder, manifest: Manifest) -> bool:
 def _swap(root: LocalFolder, new: LocalFolder, old: LocalFolder) -> None:
     """It goes on from wherever an earlier call was stopped."""
     if new.path.exists():
-        if not old.path.exists():
-            root.path.rename(old.path)
-        try:
-            _remove_if_empty(root.path)
-            new.path.rename(root.path)
-        except BaseException:  # If another writer has swapped `new` in already, `old` is now the only copy.
-            with suppress(OSError):
-                if is_blank(root):
-                    old.path.rename(root.path)
-            raise
+        atomic.replace(new.path, root.path, old.path)
     ownership.empty(old)
     old.path.rmdir()
 

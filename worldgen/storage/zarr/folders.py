@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from .. import atomic
+
 Part: TypeAlias = tuple[str, int, int]  # A name, and the start and length of some of its bytes.
 
 _SCRATCH = re.compile(r"[0-9a-f]{32}\.partial")
@@ -120,27 +122,7 @@ class LocalFolder(Folder):
 
     def write(self, name: str, data: bytes, check: Callable[[], object], *, sync: bool = False) -> None:
         # The scratch file is written before the check. If the store is swapped or emptied after it, the rename fails.
-        scratch, file = self.path / scratch_name(), self.path / name
-        try:
-            with scratch.open("xb") as stream:
-                stream.write(data)
-                if sync:
-                    stream.flush()
-                    os.fsync(stream.fileno())
-            check()
-            file.parent.mkdir(parents=True, exist_ok=True)
-            scratch.replace(file)
-        except BaseException:
-            with suppress(OSError):
-                scratch.unlink()
-            raise
-        if sync:
-            with suppress(OSError):  # Not every system can sync a folder.
-                descriptor = os.open(file.parent, os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
+        atomic.write(self.path / name, data, self.path / scratch_name(), check=check, sync=sync)
 
     def delete(self, names: Iterable[str]) -> None:
         for name in names:
