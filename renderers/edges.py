@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import allocating, device, inline
+from worldgen.compiling import allocating, device, inline
+
 from .lane_flags import clear, lacks
 from .lanes import WIDTH, bits, trailing_zeros
 from .window import Window, strips

@@ -3,7 +3,8 @@
 import math
 from typing import Any, NamedTuple, TypeAlias
 
-from .jit import device, inline
+from worldgen.compiling import device, inline
+
 from .lanes import Lanes, minimum, positive
 
 Vector: TypeAlias = tuple[Any, Any, Any]

@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import Kernel
+from worldgen.compiling import Kernel
 
 _STEPS = 4096  # Per standard deviation.
 # The normal distribution's 65,536 equally likely quantiles (to 4.3 deviations), so that 16 bits make one draw.

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from worldgen.compiling import device, inline
+
 from . import room_fit as fit
 from .edges import Plane
 from .geometry import Pencil, Vector, along, dot, ray_direction, saturate
-from .jit import device, inline
 from .lanes import (
     WIDTH,
     Lanes,

@@ -5,9 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from worldgen.compiling import Kernel, device, inline
+
 from . import room_fit as fit
 from .geometry import Pencil, Vector, along, dot, scaled, sine_and_cosine, turned
-from .jit import Kernel, device, inline
 from .lanes import WIDTH
 from .room_backdrop import View, compose
 from .room_inputs import CLASSIC_COLUMNS

@@ -7,8 +7,9 @@ which is arbitrary or NaN for a miss.
 
 from typing import NamedTuple
 
+from worldgen.compiling import inline
+
 from .geometry import Vector, along, dot, scaled
-from .jit import inline
 from .lanes import Lanes, copysign, maximum, minimum, positive, sqrt, where
 
 CUBE, CYLINDER, SPHERE, CAPSULE = range(4)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from worldgen.compiling import allocating, device, inline
+
 from .edges import SAMPLES, Edges, Plane, enqueue, forget, mark, mark_all, mark_tips, new_edges
 from .geometry import Pencil, Vector, dot, ray_direction, saturate
-from .jit import allocating, device, inline
 from .lanes import WIDTH, Lanes, bits, count_from, load, positive, repeat, store, where
 from .shapes import Shape, hit
 from .window import Window, strips

@@ -11,9 +11,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from worldgen.compiling import inline
+
 from . import room_fit as fit
 from .geometry import Vector, along, cross, dot, scaled
-from .jit import inline
 from .lanes import Lanes, absolute, copysign, maximum, minimum, positive, repeat, sqrt, where
 from .room_inputs import SHAPES
 from .stage import difference, product

@@ -10,8 +10,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from worldgen.compiling import Kernel, device, inline
+
 from .geometry import sine_and_cosine
-from .jit import Kernel, device, inline
 
 # The columns of the kernel's table of inputs.
 COLUMNS = ("shape", "scale", "rotation", "x", "y", "hue", "saturation", "value")

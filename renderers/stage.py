@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from worldgen.compiling import device, inline
+
 from . import room_fit as fit
 from .geometry import Pencil, Vector, along, dot, scaled, sine_and_cosine, turned
-from .jit import device, inline
 from .lanes import Lanes, maximum, where
 
 Plane: TypeAlias = NDArray[np.float32]

@@ -9,9 +9,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from worldgen.compiling import device, inline
+
 from . import room_fit as fit
 from .geometry import Pencil, Vector, along, dot, ray_direction, saturate, scaled, turned
-from .jit import device, inline
 from .lanes import (
     WIDTH,
     Lanes,

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from worldgen.compiling import device, inline
+
 from .edges import SAMPLES
 from .geometry import along, scaled
-from .jit import device, inline
 from .lanes import (
     WIDTH,
     Lanes,

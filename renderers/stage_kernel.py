@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import Kernel
+from worldgen.compiling import Kernel
+
 from .lanes import WIDTH
 from .room_inputs import CAMERA, FIRST_OBJECT, FLOOR, LIGHT, MOST_OBJECTS, WALL
 from .stage import Plane, stage_of

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from worldgen.compiling import device, inline
+
 from . import room_fit as fit
 from .geometry import Vector, ray_direction
-from .jit import device, inline
 from .lanes import (
     WIDTH,
     Lanes,

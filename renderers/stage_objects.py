@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from worldgen.compiling import device, inline
+
 from . import room_fit as fit
 from .geometry import Vector, along, dot, scaled, sine_and_cosine, turned
-from .jit import device, inline
 from .lanes import WIDTH, Lanes, greatest, least, load, maximum
 from .room_inputs import SHAPES
 from .solids import HALF_HEIGHTS, HULLS

@@ -6,9 +6,10 @@ for one solid, so that its loop is short and has no branch that varies. A set of
 
 from typing import Any
 
+from worldgen.compiling import device, inline
+
 from . import room_fit as fit
 from .geometry import Pencil, Vector, along, dot, ray_direction, saturate, scaled
-from .jit import device, inline
 from .lanes import (
     WIDTH,
     Lanes,

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from worldgen.compiling import device, inline
+
 from .geometry import Pencil, Vector, along, cross, dot
-from .jit import device, inline
 from .lanes import WIDTH, greatest, least, load, sqrt
 from .shapes import Shape
 

@@ -19,7 +19,9 @@ LAYERS = [
     {"metrics", "world"},
     {"datasets", "revisions"},
     {"recipes", "pictures"},
-    {"storage", "causal", "rendering"},
+    {"causal", "rendering"},
+    {"compiling"},
+    {"storage"},
     {"spec"},
     {"rng", "portable", "threads", "tensors", "collation"},
     {"errors", "checkout", "version"},
@@ -47,10 +49,10 @@ def test_imports_run_one_way():
                 assert depth[target] > depth[parts[1]], f"{file} imports {name}"
 
 
-def test_renderers_use_only_the_public_api():
+def test_renderers_use_only_the_public_api_and_the_compiler():
     for file in (ROOT / "renderers").rglob("*.py"):
         used = {name.split(".")[1] for name in imports_of(file) if name.startswith("worldgen.")}
-        assert used <= set(wg.__all__), file
+        assert used <= {*wg.__all__, "compiling"}, file
 
 
 def test_the_commands_help_does_not_import_numpy():

@@ -2,7 +2,7 @@
 
 Numba optimises every function, with all that it calls, and makes machine code of it, as though Python might call it.
 It also compiles a function again for each constant that it is given. Avoiding either takes Numba's private interfaces,
-so it is done only in the versions that it has been tested with.
+so this module is imported only in the versions that it has been tested with.
 """
 
 from collections.abc import Callable
@@ -12,8 +12,6 @@ import numba
 from llvmlite import binding as llvm
 from numba.core import codegen, compiler
 from numba.core.types.misc import unliteral
-
-_TESTED = {(0, 68)}
 
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -39,10 +37,8 @@ class _Compiler(compiler.Compiler):  # type: ignore[misc]
         return super().compile_extra(function)
 
 
-def dispatcher_of(function: Callable[..., Any], **options: Any) -> Any:
-    if numba.version_info.short not in _TESTED:
-        return numba.njit(**options)(function)
-    dispatcher = numba.njit(pipeline_class=_Compiler, **options)(function)
+def njit(function: Callable[..., Any], **options: Any) -> Any:
+    dispatcher = numba.njit(function, pipeline_class=_Compiler, **options)
     template_for = dispatcher.get_call_template
     dispatcher.get_call_template = lambda kinds, named: template_for(tuple(map(unliteral, kinds)), named)
     return dispatcher

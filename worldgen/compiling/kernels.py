@@ -1,0 +1,47 @@
+"""A kernel is read from the cache, or else compiled, when it is first needed."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from typing import cast
+
+from .cache import Cache, hash_of_sources
+from .dispatchers import kernel_dispatcher
+
+# A fork waits for a compilation in another thread, or the child would inherit Numba's locks, locked for good.
+_compiling = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release
+    )
+
+
+class Kernel:
+    """A function with one signature. `title` names it in the message that explains the pause for compiling."""
+
+    def __init__(self, title: str, function: Callable[..., None], signature: str) -> None:
+        assert function.__closure__ is None, "the cache could not tell two closures of one function apart"
+        self._title = title
+        self._function = function
+        self._signature = signature
+        self._compiled: Callable[..., None] | None = None
+        self._sources = hash_of_sources(function)  # Now, while the files are those that were imported.
+
+    def load(self) -> Callable[..., None]:
+        if self._compiled is None:
+            with _compiling:
+                self._compiled = self._compiled or self._load_or_compile()
+        return self._compiled
+
+    def _load_or_compile(self) -> Callable[..., None]:
+        dispatcher = kernel_dispatcher(self._function)
+        cache = Cache(dispatcher, self._signature, self._sources)
+        if not cache.load():
+            with cache.one_compiler():
+                if not cache.load():
+                    logging.getLogger("worldgen").warning("worldgen: compiling %s for this machine ...", self._title)
+                    dispatcher.compile(self._signature)
+                    cache.save()
+        dispatcher.disable_compile()
+        return cast(Callable[..., None], dispatcher)
