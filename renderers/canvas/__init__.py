@@ -1,0 +1,1 @@
+"""Flat drawings: the `sprites` renderer and its kernel."""

@@ -1,0 +1,1 @@
+"""What kernels share. Nothing here knows of a scene or of one renderer."""

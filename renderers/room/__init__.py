@@ -1,0 +1,116 @@
+"""The `room` renderer: objects in a walled room under a sky, with the look of 3D Shapes.
+
+It has two kernels. `classic` is the faster, and draws only *classic* rows: those with one of 3D Shapes' shapes, in
+a scene that sets no inputs but the classic ones. `general` draws the other rows, and every row's layers.
+
+The two differ a little at edges. So the choice rests on which inputs are set, and not on their values: otherwise an
+input that reached its default would change pixels that it has nothing to do with.
+"""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldgen import RendererInput, RendererOutput, WorldgenError
+
+from .inputs import CLASSIC_COLUMNS, CLASSIC_NAMES, DEFAULTS, FIRST_OBJECT, INPUTS, PLACES, SHAPES
+
+# Under both of an input's names.
+_CLASSIC_COLUMN = {
+    name: column for column, first in enumerate(CLASSIC_COLUMNS) for name in (first, CLASSIC_NAMES.get(first, first))
+}
+_CLASSIC_INPUTS = frozenset({*_CLASSIC_COLUMN, "pixel_noise"})
+_CLASSIC_DEFAULTS = np.array([DEFAULTS[PLACES[name]] for name in CLASSIC_COLUMNS])
+_LAST_CLASSIC_SHAPE = SHAPES.index("capsule")
+
+
+class Room:
+    name = "room"
+    version = 1  # Raise it with any change to any pixel.
+    inputs: Mapping[str, RendererInput] = MappingProxyType(INPUTS)
+    outputs: Mapping[str, RendererOutput] = MappingProxyType(
+        {
+            "image": RendererOutput("uint8", (3,)),
+            "mask": RendererOutput("uint8"),
+            "depth": RendererOutput("float32"),
+            "normal": RendererOutput("float32", (3,)),
+        }
+    )
+    _fills_every_byte_of = ("image", "depth")  # So these need not be zeroed first, which would add 5% to the time.
+
+    def specialised(self, used: frozenset[str]) -> "Room":
+        for classic, name in CLASSIC_NAMES.items():
+            if {classic, name} <= used:
+                raise WorldgenError(f"{classic!r} and {name!r} are two names for one input of room: use one of them")
+        room = Room()
+        room.inputs = {name: declared for name, declared in INPUTS.items() if name in used}
+        return room
+
+    # The kernels are imported late: Numba takes half a second to load, and describing a scene does not need it.
+
+    def prepare(self) -> None:
+        """Load the kernel that the inputs' names call for.
+
+        A classic scene's layers and shapes are not known here. If they need the general kernel, it is loaded at first
+        use, and workers that find it missing from the cache wait for one of them to compile it.
+        """
+        if self.inputs.keys() <= _CLASSIC_INPUTS:
+            from .classic.kernel import KERNEL
+        else:
+            from .general.kernel import KERNEL
+        KERNEL.load()
+        if "pixel_noise" in self.inputs:
+            from ..kit import pixel_noise
+
+            pixel_noise.KERNEL.load()
+
+    def render(
+        self, inputs: Mapping[str, NDArray[Any]], words: NDArray[np.uint64], out: Mapping[str, NDArray[Any]]
+    ) -> None:
+        """`inputs` need hold only those that the scene sets. Objects 2 to 8 are there only if they have one."""
+        if inputs.keys() <= _CLASSIC_INPUTS:
+            _draw_classic(inputs, len(words), out)
+        else:
+            _draw_general(inputs, np.ones(len(words), np.bool_), out)
+        if "pixel_noise" in inputs and inputs["pixel_noise"].any():
+            from ..kit import pixel_noise
+
+            pixel_noise.add_noise(out["image"], inputs["pixel_noise"], words)
+
+
+def _draw_classic(inputs: Mapping[str, NDArray[Any]], count: int, out: Mapping[str, NDArray[Any]]) -> None:
+    from .classic import kernel
+
+    table, images = np.empty((count, len(CLASSIC_COLUMNS))), out["image"]
+    table[:] = _CLASSIC_DEFAULTS
+    for name in inputs.keys() & _CLASSIC_COLUMN.keys():
+        table[:, _CLASSIC_COLUMN[name]] = inputs[name]
+    newer = table[:, _CLASSIC_COLUMN["shape"]] > _LAST_CLASSIC_SHAPE
+    any_newer = newer.any()
+    if any_newer or len(out) > 1:
+        _draw_general(inputs, newer, out)
+    if not any_newer:
+        kernel.draw(table, images)
+    elif not newer.all():
+        classic = images[~newer]
+        kernel.draw(table[~newer], classic)
+        images[~newer] = classic
+
+
+def _draw_general(
+    inputs: Mapping[str, NDArray[Any]], painted: NDArray[np.bool_], out: Mapping[str, NDArray[Any]]
+) -> None:
+    from .general import kernel
+
+    places = {name: PLACES[name] for name in inputs if name in PLACES}
+    things = {FIRST_OBJECT, *(thing for thing, _ in places.values())}
+    table = np.empty((len(painted), max(things) + 1, DEFAULTS.shape[1]))
+    table[:] = DEFAULTS[: max(things) + 1]
+    for thing in set(range(FIRST_OBJECT, max(things))) - things:
+        table[:, thing, PLACES["object1_present"][1]] = 0.0
+    for name, place in places.items():
+        table[:, *place] = inputs[name]
+    kernel.draw(table, painted, out)

@@ -1,0 +1,113 @@
+"""Mask, depth and normal, from one ray through the middle of each pixel."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldgen.compiling import device, inline
+
+from ...kit.lanes import (
+    WIDTH,
+    Lanes,
+    bits,
+    copysign,
+    count_from,
+    load,
+    maximum,
+    minimum,
+    repeat,
+    store,
+    store_bytes,
+    trailing_zeros,
+    where,
+)
+from ...kit.vectors import Vector, ray_direction
+from .. import measurements as fit
+from .objects import CELL, NUMBER, RANK, X_AXIS, Y_AXIS, Z_AXIS, Solids, next_cell, out_of, vector_at
+from .rays import DEPTH, NORMAL, SURFACE, aim, load_vector, on_solid, solids_within, store_vector, trace
+from .shot import Plane, Stage, depth_of_room, nearness_of_room
+
+_SPARE = CELL  # A cell has a packet for each row of pixels, which leaves one of a bundle's.
+
+
+class Layers(NamedTuple):
+    """Of one image, whose width is a multiple of WIDTH. A layer that is not wanted has no rows; a mask is zeros."""
+
+    mask: NDArray[np.uint8]
+    depth: Plane
+    normal: Plane  # (height, 3 * width)
+
+
+@inline
+def _normal_of_room(stage: Stage, direction: Vector, depth: Lanes) -> Vector:
+    side, floor, end = nearness_of_room(stage, direction)
+    length = where(depth < fit.SKY_DEPTH, 1.0, 0.0)
+    level = where(floor > maximum(side, end), 0.0, length)
+    along_x = where(side > end, level, 0.0)
+    return 0.0 - copysign(along_x, direction[0]), length - level, 0.0 - copysign(level - along_x, direction[2])
+
+
+@inline
+def _axes(vectors: Plane, solid: int) -> tuple[Vector, Vector, Vector]:
+    return vector_at(vectors, solid, X_AXIS), vector_at(vectors, solid, Y_AXIS), vector_at(vectors, solid, Z_AXIS)
+
+
+@device
+def _write_normals(bundle: Plane, lanes: int, normals: Plane, y: int, left: int) -> None:
+    """Interleave those of the spare packet's normals that have their bit set in `lanes`."""
+    while lanes:
+        lane = trailing_zeros(lanes)
+        lanes &= lanes - 1
+        for axis in range(3):
+            normals[y, 3 * (left + lane) + axis] = bundle[_SPARE, NORMAL + axis * WIDTH + lane]
+
+
+@device
+def _survey_room(stage: Stage, height: int, width: int, bundle: Plane, layers: Layers) -> None:
+    for left in range(0, width, WIDTH):
+        for y in range(height):
+            direction = ray_direction(stage.rays, count_from(left + 0.5), repeat(y) + 0.5)
+            depth = depth_of_room(stage, direction)
+            if len(layers.depth):
+                store(layers.depth, y, left, depth)
+            if len(layers.normal):
+                store_vector(bundle, _SPARE, NORMAL, _normal_of_room(stage, direction, depth))
+                _write_normals(bundle, 2**WIDTH - 1, layers.normal, y, left)
+
+
+@device
+def _survey_cell(stage: Stage, solids: Solids, left: int, top: int, bottom: int, bundle: Plane, layers: Layers) -> None:
+    """Lay the solids over the room in sixteen columns."""
+    aim(bundle, count_from(left + 0.5), repeat(0.0), repeat(0.0), count_from(top + 0.5))
+    seen, _ = solids_within(solids, count_from(left), repeat(top), repeat(bottom))
+    met, (vectors, facts) = trace(stage, solids, seen, False, bundle, top, bottom - top), solids
+    for y in range(top, bottom):
+        packet, number, remaining = y - top, repeat(0.0), met
+        while remaining:
+            solid = trailing_zeros(remaining)
+            remaining &= remaining - 1
+            shown = on_solid(load(bundle, packet, SURFACE), facts[solid, RANK])
+            number = where(shown, facts[solid, NUMBER], number)
+            if len(layers.normal):
+                store_vector(bundle, _SPARE, NORMAL, out_of(_axes(vectors, solid), load_vector(bundle, packet, NORMAL)))
+                _write_normals(bundle, bits(shown), layers.normal, y, left)
+        if len(layers.mask):
+            store_bytes(layers.mask, y, left, number)
+        if len(layers.depth):
+            store(layers.depth, y, left, minimum(load(bundle, packet, DEPTH), load(layers.depth, y, left)))
+
+
+@device
+def survey(stage: Stage, solids: Solids, height: int, width: int, bundle: Plane, layers: Layers) -> None:
+    if len(layers.depth) or len(layers.normal):
+        _survey_room(stage, height, width, bundle, layers)
+    left, _, _ = next_cell(solids, False, 0, width, 0)
+    while left < width:
+        right = left + WIDTH
+        _, top, bottom = next_cell(solids, False, left, right, 0)
+        while top < bottom:
+            within = min(left, (width - 1) // WIDTH * WIDTH)  # So that the last lane is in the image.
+            _survey_cell(stage, solids, within, top, bottom, bundle, layers)
+            _, top, bottom = next_cell(solids, False, left, right, bottom)
+        left, _, _ = next_cell(solids, False, right, width, 0)

@@ -1,0 +1,223 @@
+"""Place the objects of one image, and bound where each and its shadow can be seen. A *solid* is one that is present."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldgen.compiling import device, inline
+
+from ...kit.lanes import WIDTH, Lanes, greatest, least, load, maximum
+from ...kit.vectors import Vector, along, dot, scaled, sine_and_cosine, turned
+from .. import measurements as fit
+from ..inputs import SHAPES
+from .shapes import HALF_HEIGHTS, HULLS
+from .shot import OUTWARD, Inputs, Plane, Stage, colour_of, difference, product, unit
+
+# The least turn in degrees about x, y and z that leaves each shape as it was; 0 where any does.
+_SYMMETRIES = {
+    "cube": (90, 90, 90),
+    "cylinder": (180, 0, 180),
+    "sphere": (0, 0, 0),
+    "capsule": (180, 0, 180),
+    "cone": (360, 0, 360),
+    "ellipsoid": (180, 180, 180),
+    "crank": (360, 360, 360),
+}
+_PERIODS = np.array([_SYMMETRIES[shape] for shape in SHAPES], np.float64)
+_HALF_WIDTH_SQUARED = fit.ROOM_HALF_WIDTH * fit.ROOM_HALF_WIDTH
+
+# The columns of `Solids.vectors`, three to a vector. First, in the room's coordinates, a solid's axes and centre. Then,
+# in those of its shape, which has scale 1: the pencil of rays from the eye, the light, the unit vector to it, and the
+# vector to the headlight, which is as long as that is strong.
+X_AXIS, Y_AXIS, Z_AXIS, CENTRE, EYE, CORNER, ACROSS, DOWN, LIGHT, TO_LIGHT, TO_HEADLIGHT = range(0, 33, 3)
+# Its colour, from 0 to 255; the most that diffuse light and sheen add; and the radius of a sphere that holds it.
+COLOUR, IN_LIGHT, IN_SHEEN, RADIUS, VECTOR_COLUMNS = 33, 36, 39, 42, 43
+# The columns of `Solids.facts`. A solid's rank is higher the nearer it is. It is clear if it cuts neither floor nor
+# wall. Its shaders are the solids that may shadow it, a bit each. A window is a rectangle of pixels: left, right, top
+# and bottom, of which right and bottom are exclusive.
+SHAPE, NUMBER, RANK, CLEAR, SHADERS, WINDOW, SHADOW_WINDOW, FACT_COLUMNS = 0, 1, 2, 3, 4, 5, 9, 13
+CELL = WIDTH - 1  # The most pixels along a side of a *cell*: those between sixteen corners.
+
+
+class Solids(NamedTuple):
+    vectors: Plane
+    facts: NDArray[np.int64]
+
+
+@inline
+def vector_at(vectors: Plane, solid: int, column: int) -> Vector:
+    return vectors[solid, column], vectors[solid, column + 1], vectors[solid, column + 2]
+
+
+@inline
+def into(axes: tuple[Vector, Vector, Vector], vector: Vector) -> Vector:
+    return dot(axes[0], vector), dot(axes[1], vector), dot(axes[2], vector)
+
+
+@inline
+def out_of(axes: tuple[Vector, Vector, Vector], vector: Vector) -> Vector:
+    return along(along(scaled(axes[0], vector[0]), vector[1], axes[1]), vector[2], axes[2])
+
+
+@inline
+def _reduced(angle: float, period: float) -> float:
+    return angle - period * math.floor(angle / period) if period else 0.0
+
+
+@device
+def _least_rotation(inputs: Inputs) -> Vector:
+    """An object's angles without the turns that its symmetry hides, so that equal poses give equal bytes.
+
+    A turn about one of the room's axes is one about the shape's own only while no earlier turn has moved that.
+    """
+    periods, (x, y, z) = _PERIODS[int(inputs[1])], inputs[9:12]
+    z = _reduced(z, periods[2])
+    x = _reduced(x, 360.0 if z else periods[0])
+    return x, _reduced(y, 360.0 if x or z else periods[1]), z
+
+
+@device
+def _rotated_axes(angles: Vector) -> tuple[Vector, Vector, Vector]:
+    """About z, then x, then y, each anticlockwise seen from that axis's positive end."""
+    (sin_x, cos_x), (sin_z, cos_z) = sine_and_cosine(angles[0]), sine_and_cosine(angles[2])
+    turn = sine_and_cosine(angles[1])
+    return (
+        turned((cos_z, -sin_z * cos_x, sin_z * sin_x), turn),
+        turned((sin_z, cos_z * cos_x, -cos_z * sin_x), turn),
+        turned((0.0, sin_x, cos_x), turn),
+    )
+
+
+@device
+def _window_round(stage: Stage, near: Vector, far: Vector, height: int, width: int) -> tuple[int, int, int, int]:
+    """The pixels that may show the convex hull of two sets of sixteen points."""
+    rays = stage.rays
+    near, far = difference(near, rays.origin), difference(far, rays.origin)
+    near_depth, far_depth = dot(stage.forward, near), dot(stage.forward, far)
+    if greatest(maximum(near_depth, far_depth)) < 0.0:
+        return 0, 0, 0, 0
+    if not (least(near_depth) > 0.05 and least(far_depth) > 0.05):
+        return 0, width, 0, height
+    near, far = along(rays.corner, -1.0 / near_depth, near), along(rays.corner, -1.0 / far_depth, far)
+    per_area = -1.0 / dot(rays.across, rays.across)  # Pixels are square.
+    left, right = _span(dot(rays.across, near) * per_area, dot(rays.across, far) * per_area, width)
+    top, bottom = _span(dot(rays.down, near) * per_area, dot(rays.down, far) * per_area, height)
+    return (left, right, top, bottom) if left < right and top < bottom else (0, 0, 0, 0)
+
+
+@inline
+def _span(a: Lanes, b: Lanes, pixels: int) -> tuple[int, int]:
+    return max(math.floor(min(least(a), least(b))), 0), min(math.floor(greatest(maximum(a, b))) + 1, pixels)
+
+
+@device
+def _shadow_window(stage: Stage, hull: Vector, height: int, width: int) -> tuple[int, int, int, int]:
+    """The room is convex. So the shadow lies beyond the hull of the points at which rays from the light through `hull`
+    first meet one of its planes, and before any one plane that they all meet.
+    """
+    from_light = difference(hull, stage.light)
+    first = common = from_light[1] * (-1.0 / stage.light[1])
+    for wall in range(4):
+        gap = stage.walls[wall] - dot(OUTWARD[wall], stage.light)
+        if gap > 0.0:  # Or else the wall has its back to the light.
+            nearness = dot(OUTWARD[wall], from_light) * (1.0 / gap)
+            first = maximum(first, nearness)
+            if least(nearness) > least(common):
+                common = nearness
+    if not least(common) > 0.01:
+        return 0, width, 0, height
+    near, far = along(stage.light, 1.0 / first, from_light), along(stage.light, 1.0 / common, from_light)
+    return _window_round(stage, near, far, height, width)
+
+
+@device
+def _place(stage: Stage, inputs: Inputs, height: int, width: int, vectors: Plane, facts: NDArray[np.int64]) -> None:
+    """Fill in what does not depend on the other solids."""
+    shape, (scale, hue, saturation, value, x, y, z) = int(inputs[1]), inputs[2:9]
+    half_height, rays = scale * HALF_HEIGHTS[shape], stage.rays
+    centre, axes = (x, y + half_height, z), _rotated_axes(_least_rotation(inputs))
+    shrunk = scaled(axes[0], 1.0 / scale), scaled(axes[1], 1.0 / scale), scaled(axes[2], 1.0 / scale)
+    # The fit lights an object from a few degrees beside the light that casts its shadow. That offset is kept.
+    offset = difference(unit(fit.OBJECT_TO_LIGHT), unit(difference(fit.LIGHT, (0.0, half_height, 0.0))))
+    to_light = unit(along(unit(difference(stage.light, centre)), 1.0, turned(offset, stage.light_turn)))
+    colour = scaled(colour_of(hue, saturation, value), 255.0)
+    columns = (
+        axes[0],
+        axes[1],
+        axes[2],
+        centre,
+        into(shrunk, difference(rays.origin, centre)),
+        into(shrunk, rays.corner),
+        into(shrunk, rays.across),
+        into(shrunk, rays.down),
+        into(shrunk, difference(stage.light, centre)),
+        into(axes, to_light),
+        into(axes, scaled(stage.forward, -fit.OBJECT_HEADLIGHT)),
+        colour,
+        scaled(product(colour, stage.light_colour), fit.OBJECT_DIFFUSE),
+        scaled(stage.light_colour, 255.0 * fit.SHEEN),
+    )
+    for index, vector in enumerate(columns):
+        vectors[3 * index], vectors[3 * index + 1], vectors[3 * index + 2] = vector
+
+    points = load(HULLS, 3 * shape, 0), load(HULLS, 3 * shape + 1, 0), load(HULLS, 3 * shape + 2, 0)
+    hull = along(centre, scale, out_of(axes, points))
+    vectors[RADIUS] = scale * math.sqrt(greatest(dot(points, points)))
+    facts[SHAPE] = shape
+    facts[CLEAR] = (
+        least(hull[1]) > 0.0 and greatest(maximum(hull[0] * hull[0], hull[2] * hull[2])) < _HALF_WIDTH_SQUARED
+    )
+    for side, pixel in enumerate(
+        _window_round(stage, hull, hull, height, width) + _shadow_window(stage, hull, height, width)
+    ):
+        facts[WINDOW + side] = pixel
+
+
+@inline
+def _may_shadow(light: Vector, vectors: Plane, shader: int, solid: int) -> bool:
+    """Whether the shader's sphere reaches into the way from the light to the solid's."""
+    way = difference(vector_at(vectors, solid, CENTRE), light)
+    aside = difference(vector_at(vectors, shader, CENTRE), light)
+    aside = along(aside, -min(max(dot(aside, way) / (dot(way, way) + 1e-30), 0.0), 1.0), way)
+    return bool(math.sqrt(dot(aside, aside)) < vectors[solid, RADIUS] + vectors[shader, RADIUS])
+
+
+@device
+def arrange(stage: Stage, objects: Inputs, solids: Solids, height: int, width: int) -> int:
+    """Fill as many rows of `solids` as objects are present, and return how many that is."""
+    vectors, facts = solids
+    count = 0
+    for index in range(len(objects)):
+        if objects[index, 0] >= 0.5:
+            _place(stage, objects[index], height, width, vectors[count], facts[count])
+            facts[count, NUMBER] = index + 1
+            count += 1
+    for solid in range(count):
+        way = difference(vector_at(vectors, solid, CENTRE), stage.rays.origin)
+        rank = shaders = 0
+        for other in range(count):
+            other_way = difference(vector_at(vectors, other, CENTRE), stage.rays.origin)
+            rank += (dot(other_way, other_way), other) > (dot(way, way), solid)
+            if other != solid and _may_shadow(stage.light, vectors, other, solid):
+                shaders |= 1 << other
+        facts[solid, RANK], facts[solid, SHADERS] = rank, shaders
+    return count
+
+
+@device
+def next_cell(solids: Solids, with_shadows: bool, left: int, right: int, top: int) -> tuple[int, int, int]:
+    """The first column and the first rows that some window takes, from `left` and `top` on and before `right`.
+
+    The rows end with the window that starts first, so that a shadow below its object gets a cell of its own.
+    """
+    first_x, start, end = right, 1 << 30, 0
+    for solid in range(len(solids.facts)):
+        for window in range(WINDOW, FACT_COLUMNS if with_shadows else SHADOW_WINDOW, 4):
+            its_left, its_right, its_top, its_bottom = solids.facts[solid, window : window + 4]
+            if its_left < right and its_right > left and its_bottom > top:
+                first_x, its_top = min(first_x, its_left), max(its_top, top)
+                if its_top < start or (its_top == start and its_bottom > end):
+                    start, end = its_top, its_bottom
+    return max(first_x, left), start, min(end, start + CELL)

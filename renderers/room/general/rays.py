@@ -1,0 +1,238 @@
+"""Trace and light a *bundle* of rays from the eye: up to sixteen *packets* of sixteen rays.
+
+The packets are copies of sixteen image positions, each moved by its own offset. Each step runs over the whole bundle
+for one solid, so that its loop is short and has no branch that varies. A set of solids is an integer with a bit each.
+"""
+
+from typing import Any
+
+from worldgen.compiling import device, inline
+
+from ...kit.lanes import (
+    WIDTH,
+    Lanes,
+    absolute,
+    bits,
+    fence,
+    load,
+    minimum,
+    positive,
+    repeat,
+    store,
+    trailing_zeros,
+    where,
+)
+from ...kit.vectors import Pencil, Vector, along, dot, ray_direction, saturate, scaled
+from .. import measurements as fit
+from .objects import (
+    ACROSS,
+    CLEAR,
+    COLOUR,
+    CORNER,
+    DOWN,
+    EYE,
+    IN_LIGHT,
+    IN_SHEEN,
+    LIGHT,
+    RANK,
+    SHADERS,
+    SHADOW_WINDOW,
+    SHAPE,
+    TO_HEADLIGHT,
+    TO_LIGHT,
+    WINDOW,
+    Solids,
+    vector_at,
+)
+from .shapes import MOST_FACES, enter, nearer
+from .shot import Plane, Stage, depth_of_room, difference
+
+PACKETS = WIDTH
+# A bundle has a row for each packet, with these fields. The normal is in the coordinates of the shape that was met.
+# SURFACE is 0 for the room, and otherwise tells apart the faces of all solids; it is even, and higher for nearer ones.
+NORMAL, RGB = 0, 3 * WIDTH
+DEPTH, SURFACE, SHADOWED, BUNDLE_COLUMNS = range(6 * WIDTH, 10 * WIDTH, WIDTH)
+# One more row has the positions, a lane for each ray; and, a lane for each packet, its offset and what that adds to the
+# directions.
+_X, _Y, _OFFSET_X, _OFFSET_Y, _STEP = range(0, 5 * WIDTH, WIDTH)
+
+# Packet p of a bundle lies within or along the top of the row of pixels `top + p`, unless `top` is this.
+SCATTERED = -1
+
+_SURFACES_A_SOLID = 2 * (MOST_FACES + 1)
+_SHORT_OF_THE_POINT = 0.9999  # Of the way from the light. Without it, surfaces that coincide would shadow each other.
+
+
+@inline
+def load_vector(bundle: Plane, packet: int, field: int) -> Vector:
+    return load(bundle, packet, field), load(bundle, packet, field + WIDTH), load(bundle, packet, field + 2 * WIDTH)
+
+
+@inline
+def store_vector(bundle: Plane, packet: int, field: int, vector: Vector) -> None:
+    store(bundle, packet, field, vector[0])
+    store(bundle, packet, field + WIDTH, vector[1])
+    store(bundle, packet, field + 2 * WIDTH, vector[2])
+
+
+@inline
+def _update(bundle: Plane, packet: int, field: int, mask: Any, lanes: Lanes) -> None:
+    store(bundle, packet, field, where(mask, lanes, fence(load(bundle, packet, field))))
+
+
+@inline
+def _overlay(bundle: Plane, packet: int, field: int, mask: Any, vector: Vector, first: bool) -> None:
+    """Store a vector where the mask is set. For the first solid the other lanes hold nothing worth keeping."""
+    if first:
+        store_vector(bundle, packet, field, vector)
+    else:
+        _update(bundle, packet, field, mask, vector[0])
+        _update(bundle, packet, field + WIDTH, mask, vector[1])
+        _update(bundle, packet, field + 2 * WIDTH, mask, vector[2])
+
+
+@inline
+def on_solid(surface: Lanes, rank: int) -> Any:
+    return absolute(surface - (rank + 0.5) * _SURFACES_A_SOLID) < 0.5 * _SURFACES_A_SOLID
+
+
+@inline
+def _overlaps(facts: Any, solid: int, window: int, x: Lanes, top: Lanes, bottom: Lanes) -> Any:
+    across = minimum(x + 1.0 - facts[solid, window], facts[solid, window + 1] - x)
+    return bits(minimum(across, minimum(bottom - facts[solid, window + 2], facts[solid, window + 3] - top)) > 0.0) != 0
+
+
+@inline
+def solids_within(solids: Solids, x: Lanes, top: Lanes, bottom: Lanes) -> tuple[int, int]:
+    """The solids that sixteen upright runs of pixels may show, and those whose shadows on the room they may show."""
+    seen = casting = 0
+    for solid in range(len(solids.facts)):
+        seen |= _overlaps(solids.facts, solid, WINDOW, x, top, bottom) << solid
+        casting |= _overlaps(solids.facts, solid, SHADOW_WINDOW, x, top, bottom) << solid
+    return seen, casting
+
+
+@inline
+def _packets_within(facts: Any, solid: int, window: int, top: int, packets: int) -> range:
+    if top == SCATTERED:
+        return range(packets)
+    return range(max(facts[solid, window + 2] - top, 0), min(facts[solid, window + 3] + 1 - top, packets))
+
+
+@inline
+def aim(bundle: Plane, x: Lanes, y: Lanes, offset_x: Lanes, offset_y: Lanes) -> None:
+    store(bundle, PACKETS, _X, x)
+    store(bundle, PACKETS, _Y, y)
+    store(bundle, PACKETS, _OFFSET_X, offset_x)
+    store(bundle, PACKETS, _OFFSET_Y, offset_y)
+
+
+@inline
+def start_pencil(rays: Pencil, bundle: Plane) -> Vector:
+    """The directions before any offset, for `direction_of`."""
+    step = along(scaled(rays.across, load(bundle, PACKETS, _OFFSET_X)), load(bundle, PACKETS, _OFFSET_Y), rays.down)
+    store_vector(bundle, PACKETS, _STEP, step)
+    return ray_direction(rays, load(bundle, PACKETS, _X), load(bundle, PACKETS, _Y))
+
+
+@inline
+def direction_of(start: Vector, bundle: Plane, packet: int) -> Vector:
+    steps = bundle[PACKETS]
+    return (
+        start[0] + steps[_STEP + packet],
+        start[1] + steps[_STEP + WIDTH + packet],
+        start[2] + steps[_STEP + 2 * WIDTH + packet],
+    )
+
+
+@inline
+def _rays_at(vectors: Plane, solid: int) -> Pencil:
+    eye, corner = vector_at(vectors, solid, EYE), vector_at(vectors, solid, CORNER)
+    return Pencil(eye, corner, vector_at(vectors, solid, ACROSS), vector_at(vectors, solid, DOWN))
+
+
+@device
+def trace(stage: Stage, solids: Solids, candidates: int, with_room: bool, bundle: Plane, top: int, packets: int) -> int:
+    """Find DEPTH, SURFACE and, on solids, NORMAL. Returns the candidates that some ray may show.
+
+    Unless `with_room`, the room is left at the sky's depth wherever it can hide no candidate.
+    """
+    vectors, facts = solids
+    for solid in range(len(facts)):
+        with_room |= (candidates >> solid & 1) > facts[solid, CLEAR]
+    start = start_pencil(stage.rays, bundle)
+    for packet in range(packets):
+        depth = depth_of_room(stage, direction_of(start, bundle, packet)) if with_room else repeat(fit.SKY_DEPTH)
+        store(bundle, packet, DEPTH, depth)
+        store(bundle, packet, SURFACE, repeat(0.0))
+    met = 0
+    while candidates:
+        solid = trailing_zeros(candidates)
+        candidates &= candidates - 1
+        shape, rays, first_surface = (
+            facts[solid, SHAPE],
+            _rays_at(vectors, solid),
+            facts[solid, RANK] * _SURFACES_A_SOLID,
+        )
+        start, lanes_met = start_pencil(rays, bundle), 0
+        for packet in _packets_within(facts, solid, WINDOW, top, packets):
+            depth, face, normal = enter(shape, rays.origin, direction_of(start, bundle, packet))
+            leads = nearer(depth, load(bundle, packet, DEPTH))
+            _update(bundle, packet, DEPTH, leads, depth)
+            _update(bundle, packet, SURFACE, leads, first_surface + face + face)
+            _overlay(bundle, packet, NORMAL, leads, normal, met == 0)
+            lanes_met |= bits(leads)
+        met |= (lanes_met != 0) << solid
+    return met
+
+
+@inline
+def _cast_shadow(solids: Solids, solid: int, bundle: Plane, packets: range) -> None:
+    """On the room and the other solids. On the solid itself, shading darkens the side that is turned from the light."""
+    shape, rank = solids.facts[solid, SHAPE], solids.facts[solid, RANK]
+    rays, light = _rays_at(solids.vectors, solid), vector_at(solids.vectors, solid, LIGHT)
+    start, eye = start_pencil(rays, bundle), difference(rays.origin, light)
+    for packet in packets:
+        depth = load(bundle, packet, DEPTH)
+        way, _, _ = enter(shape, light, along(eye, depth, direction_of(start, bundle, packet)))
+        reach = where(depth < fit.SKY_DEPTH, _SHORT_OF_THE_POINT, 0.0)
+        reach = where(on_solid(load(bundle, packet, SURFACE), rank), 0.0, fence(reach))
+        _update(bundle, packet, SHADOWED, nearer(way, reach), repeat(1.0))
+
+
+@device
+def illuminate(solids: Solids, met: int, casting: int, bundle: Plane, top: int, packets: int) -> None:
+    """After `trace`, find SHADOWED (0 or 1) and, on solids, RGB."""
+    vectors, facts = solids
+    for packet in range(packets):
+        store(bundle, packet, SHADOWED, repeat(0.0))
+    shaders = 0
+    for solid in range(len(facts)):
+        shaders |= facts[solid, SHADERS] * (met >> solid & 1)
+    casting |= shaders
+    while casting:
+        solid = trailing_zeros(casting)
+        casting &= casting - 1
+        on_room = _packets_within(facts, solid, SHADOW_WINDOW, top, packets)
+        _cast_shadow(solids, solid, bundle, range(packets) if shaders >> solid & 1 else on_room)
+    first = True
+    while met:
+        solid = trailing_zeros(met)
+        met &= met - 1
+        colour, rank = vector_at(vectors, solid, COLOUR), facts[solid, RANK]
+        to_light = vector_at(vectors, solid, TO_LIGHT)
+        to_headlight = vector_at(vectors, solid, TO_HEADLIGHT)
+        in_light, in_sheen = vector_at(vectors, solid, IN_LIGHT), vector_at(vectors, solid, IN_SHEEN)
+        for packet in _packets_within(facts, solid, WINDOW, top, packets):
+            normal = load_vector(bundle, packet, NORMAL)
+            facing = dot(to_light, normal) - 2.0 * load(bundle, packet, SHADOWED)
+            rgb = scaled(colour, fit.OBJECT_AMBIENT + positive(dot(to_headlight, normal)))
+            rgb = along(rgb, positive(facing), in_light)
+            rgb = along(rgb, saturate(fit.SHEEN_OFFSET + fit.SHEEN_SLOPE * facing), in_sheen)
+            _overlay(bundle, packet, RGB, on_solid(load(bundle, packet, SURFACE), rank), clipped(rgb), first)
+        first = False
+
+
+@inline
+def clipped(colour: Vector) -> Vector:
+    return minimum(colour[0], 255.0), minimum(colour[1], 255.0), minimum(colour[2], 255.0)
