@@ -53,7 +53,10 @@ def _outlines(side: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
 
 @inline
 def _channel(hue: float, saturation: float, value: float, offset: float) -> np.float32:
-    """Of hsv(hue, saturation, value), from 0 to 255. `offset` is 5 for red, 3 for green and 1 for blue."""
+    """Of hsv(hue, saturation, value), from 0 to 255. `offset` is 5 for red, 3 for green and 1 for blue.
+
+    The kit's `hsv` rounds otherwise, so it could change this renderer's pixels.
+    """
     sector = offset + 6.0 * hue
     sector -= 6.0 * math.floor(sector / 6.0)
     return np.float32(255.0 * value * (1.0 - saturation * min(max(min(sector, 4.0 - sector), 0.0), 1.0)))

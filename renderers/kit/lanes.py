@@ -9,19 +9,23 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 WIDTH = 16
 
 Lanes: TypeAlias = Any
+Plane: TypeAlias = NDArray[np.float32]  # What lanes are loaded from and stored to.
 Emitter: TypeAlias = Callable[..., Any]  # (LLVM builder, *LLVM values) -> LLVM value
 
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTS = ir.VectorType(_INT, WIDTH)
+_BYTES = ir.VectorType(ir.IntType(8), WIDTH)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -198,13 +202,34 @@ def _store_bytes(_: Any, plane: Any, row: Any, column: Any, lanes: Any) -> Any:
     """`plane[row, column : column + WIDTH] = lanes` of a uint8 array, from whole numbers."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        narrow = builder.trunc(builder.fptosi(values[3], _INTS), ir.VectorType(ir.IntType(8), WIDTH))
+        narrow = builder.trunc(builder.fptosi(values[3], _INTS), _BYTES)
         builder.store(narrow, _address(context, builder, signature, values, narrow.type), align=1)
 
     return types.void(plane, row, column, lanes), lower
 
 
+def _lacks(_: Any, plane: Any, row: Any, column: Any, flags: Any) -> Any:
+    """The mask `plane[row, column : column + WIDTH] & flags == 0`, of a uint8 array and constant flags."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        loaded = builder.load(_address(context, builder, signature, values, _BYTES), align=1)
+        return builder.icmp_unsigned("==", builder.and_(loaded, _BYTES([flags.literal_value] * WIDTH)), _BYTES(None))
+
+    return _mask(plane, row, column, flags), lower
+
+
+def _clear(_: Any, plane: Any, row: Any, column: Any) -> Any:
+    """`plane[row, column : column + WIDTH] = 0` of a uint8 array."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(_BYTES(None), _address(context, builder, signature, values, _BYTES), align=1)
+
+    return types.void(plane, row, column), lower
+
+
 store_bytes = intrinsic(_store_bytes)
+lacks = intrinsic(prefer_literal=True)(_lacks)
+clear = intrinsic(_clear)
 # Does nothing, but LLVM will not fuse operations across it. It would turn a load, a `where` and a store to the same
 # place into one masked store, which is ten times slower on AMD processors.
 fence = _function(_lanes, 1, _llvm("arithmetic.fence"))

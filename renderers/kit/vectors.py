@@ -49,6 +49,21 @@ def scaled(vector: Vector, factor: Any) -> Vector:
 
 
 @inline
+def unit(vector: Vector) -> Vector:
+    return scaled(vector, 1.0 / math.sqrt(dot(vector, vector) + 1e-30))
+
+
+@inline
+def difference(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inline
+def product(a: Vector, b: Vector) -> Vector:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@inline
 def saturate(value: Lanes) -> Lanes:
     return minimum(positive(value), 1.0)
 

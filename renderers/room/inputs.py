@@ -40,7 +40,7 @@ def _surface(hue: float) -> dict[str, RendererInput]:
 _OBJECT = {
     "present": _share(1.0),
     "shape": RendererInput("cube", labels=SHAPES),
-    # Up to 2, a lone object and its shadow stay in front of the camera and off the walls, as the classic kernel assumes.
+    # The classic kernel needs a lone object and its shadow in front of the camera and off the walls. Up to 2, they are.
     "scale": RendererInput(1.0, range=(0.1, 2.0)),
     "hue": _hue(0.3),
     "saturation": _share(1.0),

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from worldgen.compiling import device, inline
 
+from ...kit.colour import clipped, mix
 from ...kit.lanes import (
     WIDTH,
     Lanes,
+    Plane,
     absolute,
     copysign,
     count_from,
@@ -27,14 +29,13 @@ from ...kit.lanes import (
     store,
     store_pixels,
 )
-from ...kit.vectors import Pencil, Vector, along, dot, ray_direction, saturate
+from ...kit.vectors import Pencil, Vector, along, dot, ray_direction, saturate, scaled
 from .. import measurements as fit
-from .edges import Plane
 from .silhouette import Layer
 from .window import Window
 
 
-class View(NamedTuple):
+class Shot(NamedTuple):
     """The room in one image, in the room's coordinates. Colours run from 0 to 255."""
 
     eye_rays: Pencil  # A direction's part along `forward` is 1.
@@ -70,22 +71,13 @@ def _spot_light(from_light: Vector, spot_axis: Vector, facing: Lanes) -> Lanes:
 
 @inline
 def _lit(colour: Vector, brightness: Lanes) -> Vector:
-    return (
-        minimum(colour[0] * brightness, 255.0),
-        minimum(colour[1] * brightness, 255.0),
-        minimum(colour[2] * brightness, 255.0),
-    )
+    return clipped(scaled(colour, brightness))
 
 
 @inline
-def _mix(a: Vector, b: Vector, share_of_b: Lanes) -> Vector:
-    return along(a, share_of_b, (b[0] - a[0], b[1] - a[1], b[2] - a[2]))
-
-
-@inline
-def _wall_in_columns(view: View, x: Lanes) -> _Wall:
-    rays = view.eye_rays
-    eye, light = rays.origin, view.light_rays.origin
+def _wall_in_columns(shot: Shot, x: Lanes) -> _Wall:
+    rays = shot.eye_rays
+    eye, light = rays.origin, shot.light_rays.origin
     direction = ray_direction(rays, x, repeat(0.0))
     # Each column faces one side wall and one end wall. Their inverse distances are linear in x; the nearer is seen.
     side, end = copysign(1.0, direction[0]), copysign(1.0, direction[2])
@@ -97,7 +89,7 @@ def _wall_in_columns(view: View, x: Lanes) -> _Wall:
     nearness = maximum(side_nearness, end_nearness)
 
     outward = side * side_share, 0.0, end * (1.0 - side_share)  # The mean over the column of minus the normal.
-    headlight = positive(outward[0] * view.forward[0]) + positive(outward[2] * view.forward[2])
+    headlight = positive(outward[0] * shot.forward[0]) + positive(outward[2] * shot.forward[2])
     return _Wall(
         ((fit.WALL_HEIGHT - eye[1]) * nearness - direction[1]) / rays.down[1],
         (-eye[1] * nearness - direction[1]) / rays.down[1],
@@ -109,15 +101,15 @@ def _wall_in_columns(view: View, x: Lanes) -> _Wall:
 
 
 @inline
-def _wall_brightness(view: View, wall: _Wall, y: Lanes) -> Lanes:
+def _wall_brightness(shot: Shot, wall: _Wall, y: Lanes) -> Lanes:
     from_light = wall.from_light[0], wall.from_light[1] + wall.drop * y, wall.from_light[2]
-    return wall.base + _spot_light(from_light, view.spot_axis, wall.facing)
+    return wall.base + _spot_light(from_light, shot.spot_axis, wall.facing)
 
 
 @inline
-def _floor_brightness(view: View, x: Lanes, y: Lanes) -> Lanes:
-    from_light = ray_direction(view.light_rays, x, y)
-    spot = _spot_light(from_light, view.spot_axis, from_light[1] * -fit.FLOOR_DIFFUSE)
+def _floor_brightness(shot: Shot, x: Lanes, y: Lanes) -> Lanes:
+    from_light = ray_direction(shot.light_rays, x, y)
+    spot = _spot_light(from_light, shot.spot_axis, from_light[1] * -fit.FLOOR_DIFFUSE)
     return fit.FLOOR_AMBIENT + spot
 
 
@@ -149,25 +141,25 @@ def _rows_within(window: Window, x: int) -> tuple[int, int]:
 
 
 @inline
-def _light_strip(view: View, wall: _Wall, x: Lanes, rows: tuple[int, int, int, int], light: Plane) -> None:
+def _light_strip(shot: Shot, wall: _Wall, x: Lanes, rows: tuple[int, int, int, int], light: Plane) -> None:
     """The wall's brightness into `light[y, :WIDTH]`, and the floor's beside it."""
     wall_starts, floor_starts, wall_ends, height = rows
     centre = repeat(wall_starts + 0.5)
     for y in range(wall_starts, wall_ends):
-        store(light, y, 0, _wall_brightness(view, wall, centre))
+        store(light, y, 0, _wall_brightness(shot, wall, centre))
         centre = centre + 1.0
     row = repeat(floor_starts)
     for y in range(floor_starts, height):
         centre = row + 0.5
         if y < wall_ends:  # Of the floor's part of the pixel.
             centre = maximum(centre, (wall.foot + row + 1.0) * 0.5)
-        store(light, y, WIDTH, _floor_brightness(view, x, centre))
+        store(light, y, WIDTH, _floor_brightness(shot, x, centre))
         row = row + 1.0
 
 
 @device
 def compose(
-    view: View,
+    shot: Shot,
     shadow: Plane,
     shadow_window: Window,
     solid: Layer,
@@ -181,35 +173,35 @@ def compose(
     """
     height = image.shape[0]
     sky = repeat(fit.SKY[0]), repeat(fit.SKY[1]), repeat(fit.SKY[2])
-    shade = _lit(view.floor_colour, repeat(fit.FLOOR_AMBIENT))
+    shade = _lit(shot.floor_colour, repeat(fit.FLOOR_AMBIENT))
     for x in range(0, image.shape[1] // 3, WIDTH):
         centres = count_from(x + 0.5)
-        wall = _wall_in_columns(view, centres)
+        wall = _wall_in_columns(shot, centres)
         # The rows at which the wall first shows, the sky has ended, the floor first shows and the wall has ended.
         wall_starts, sky_ends = max(int(least(wall.top)), 0), int(greatest(wall.top)) + 1
         floor_starts, wall_ends = int(least(wall.foot)), min(int(greatest(wall.foot)) + 1, height)
         shadow_top, shadow_bottom = _rows_within(shadow_window, x)
         solid_top, solid_bottom = _rows_within(solid_window, x)
         light = lights[x // WIDTH]
-        if view.moved:
-            _light_strip(view, wall, centres, (wall_starts, floor_starts, wall_ends, height), light)
+        if shot.moved:
+            _light_strip(shot, wall, centres, (wall_starts, floor_starts, wall_ends, height), light)
         clear_sky_ends = min(wall_starts, solid_top) if solid_bottom else wall_starts
         for y in range(clear_sky_ends):
             store_pixels(image, y, 3 * x, sky)
         for y in range(clear_sky_ends, height):
             colour = sky
             if wall_starts <= y < wall_ends:
-                colour = _lit(view.wall_colour, load(light, y, 0))
+                colour = _lit(shot.wall_colour, load(light, y, 0))
                 if y < sky_ends:
-                    colour = _mix(colour, sky, saturate(wall.top - y))
+                    colour = mix(colour, sky, saturate(wall.top - y))
             if y >= floor_starts:
-                floor = _lit(view.floor_colour, load(light, y, WIDTH))
+                floor = _lit(shot.floor_colour, load(light, y, WIDTH))
                 if shadow_top <= y < shadow_bottom:
                     dark = load(shadow, y, x)
-                    if view.flat_foot and solid_top <= y < solid_bottom:
+                    if shot.flat_foot and solid_top <= y < solid_bottom:
                         dark = _visible_shadow(dark, load(solid.coverage, y, x))
-                    floor = _mix(floor, shade, dark)
-                colour = _mix(colour, floor, saturate(y + 1 - wall.foot)) if y < wall_ends else floor
+                    floor = mix(floor, shade, dark)
+                colour = mix(colour, floor, saturate(y + 1 - wall.foot)) if y < wall_ends else floor
             if solid_top <= y < solid_bottom:
-                colour = _under_object(colour, view.object_colour, solid, y, x)
+                colour = _under_object(colour, shot.object_colour, solid, y, x)
             store_pixels(image, y, 3 * x, colour)

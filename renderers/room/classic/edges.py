@@ -4,21 +4,17 @@ Sets of pixels are bits, a 16-bit word for each row of each strip. Testing pixel
 a processor cannot predict.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from worldgen.compiling import allocating, device, inline
 
-from ...kit.lane_flags import clear, lacks
-from ...kit.lanes import WIDTH, bits, trailing_zeros
+from ...kit.antialiasing import SAMPLES
+from ...kit.lanes import WIDTH, Plane, bits, clear, lacks, trailing_zeros
 from .window import Window, strips
 
-Plane: TypeAlias = NDArray[np.float32]
-
-# Offsets (x, y) within a pixel: the usual pattern of 8x multisampling, in which no two share a row or a column.
-SAMPLES = np.array([(9, 5), (7, 11), (13, 9), (5, 3), (3, 13), (1, 7), (11, 15), (15, 1)], np.float32) / 16
 # The samples near each side, a bit each.
 _LEFT, _TOP = (sum(1 << i for i, offset in enumerate(offsets) if offset < 0.35) for offsets in SAMPLES.T)
 _RIGHT, _BOTTOM = (sum(1 << i for i, offset in enumerate(offsets) if offset > 0.65) for offsets in SAMPLES.T)

@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 
 from worldgen.compiling import Kernel, device, inline
 
+from ...kit.colour import pure_colour
 from ...kit.lanes import WIDTH
-from ...kit.vectors import Pencil, Vector, along, dot, scaled, sine_and_cosine, turned
+from ...kit.padding import Outputs, draw_padded
+from ...kit.vectors import Pencil, Vector, along, scaled, sine_and_cosine, turned, unit
 from .. import measurements as fit
 from ..inputs import CLASSIC_COLUMNS
-from .backdrop import View, compose
+from .backdrop import Shot, compose
 from .shapes import CUBE, CYLINDER, SPHERE, Shape
 from .silhouette import Layer, Lighting, Scratch, new_layer, new_scratch, paint
 from .window import window_of
@@ -22,13 +24,7 @@ _SORTED_ROWS = 128  # Rows are reordered only within runs this long, so that mem
 
 @inline
 def _colour(hue: float) -> Vector:
-    """hsv(hue, 1, 1), from 0 to 255."""
-    sector = 6.0 * (hue - math.floor(hue))
-    return (
-        255.0 * min(max(abs(sector - 3.0) - 1.0, 0.0), 1.0),
-        255.0 * min(max(2.0 - abs(sector - 2.0), 0.0), 1.0),
-        255.0 * min(max(2.0 - abs(sector - 4.0), 0.0), 1.0),
-    )
+    return scaled(pure_colour(hue), 255.0)
 
 
 @inline
@@ -79,11 +75,6 @@ def _seen_from_centre(rays: Pencil, shape: Shape) -> Pencil:
     return Pencil((x, y - shape.box[1] - shape.radii[1], z), rays.corner, rays.across, rays.down)
 
 
-@inline
-def _unit(vector: Vector) -> Vector:
-    return scaled(vector, 1.0 / math.sqrt(dot(vector, vector)))
-
-
 @device
 def _draw(
     inputs: NDArray[np.float64],
@@ -99,16 +90,16 @@ def _draw(
     forward = turned((0.0, 0.0, 1.0), orbit)
     eye_rays = _eye_rays(orbit, height, width)
     light_rays = _through_floor(eye_rays, turned(fit.LIGHT, azimuth))
-    spot_axis = turned(_unit(along(fit.LIGHT_TARGET, -1.0, fit.LIGHT)), azimuth)
+    spot_axis = turned(unit(along(fit.LIGHT_TARGET, -1.0, fit.LIGHT)), azimuth)
     shape = _shape(int(kind), scale)
     colours = _colour(floor_hue), _colour(wall_hue), _colour(object_hue)
     flat_foot = shape.radii[1] == 0.0
-    view = View(eye_rays, light_rays, forward, spot_axis, colours[0], colours[1], colours[2], flat_foot, moved)
+    shot = Shot(eye_rays, light_rays, forward, spot_axis, colours[0], colours[1], colours[2], flat_foot, moved)
 
     lighting = Lighting(
         fit.OBJECT_AMBIENT,
         scaled(forward, -fit.OBJECT_HEADLIGHT),
-        turned(_unit(fit.OBJECT_TO_LIGHT), azimuth),
+        turned(unit(fit.OBJECT_TO_LIGHT), azimuth),
         fit.OBJECT_DIFFUSE,
         fit.SHEEN_OFFSET,
         fit.SHEEN_SLOPE,
@@ -118,7 +109,7 @@ def _draw(
     shadow_window = window_of(shape, from_light, height, width)
     paint(shape, from_eye, lighting, solid_window, solid, scratch)
     paint(shape, from_light, None, shadow_window, shadow, scratch)
-    compose(view, shadow.coverage, shadow_window, solid, solid_window, lights, image)
+    compose(shot, shadow.coverage, shadow_window, solid, solid_window, lights, image)
 
 
 def _draw_rows(table: NDArray[np.float64], order: NDArray[np.int64], width: int, images: NDArray[np.uint8]) -> None:
@@ -142,15 +133,10 @@ def _order(table: NDArray[np.float64]) -> NDArray[np.int64]:
 
 def draw(table: NDArray[np.float64], images: NDArray[np.uint8]) -> None:
     """Fill C-contiguous `images`, (n, height, width, 3), from a table with the columns in CLASSIC_COLUMNS."""
-    count, height, width, _ = images.shape
-    padded_width = -(-width // WIDTH) * WIDTH
-    kernel = KERNEL.load()
-    if padded_width == width:
-        kernel(table, _order(table), width, images.reshape(count, height, 3 * width))
-        return
-    step = max(1, 2**18 // (height * padded_width))  # As many padded images as stay in the processor's cache.
-    padded = np.empty((min(step, count), height, padded_width, 3), np.uint8)
-    for start in range(0, count, step):
-        rows = table[start : start + step]
-        kernel(rows, _order(rows), width, padded.reshape(len(padded), height, -1))
-        images[start : start + step] = padded[: len(rows), :, :width]
+    kernel, (_, height, width, _) = KERNEL.load(), images.shape
+
+    def draw_part(rows: slice, into: Outputs) -> None:
+        part = table[rows]
+        kernel(part, _order(part), width, into["image"].reshape(len(part), height, -1))
+
+    draw_padded({"image": images}, draw_part)

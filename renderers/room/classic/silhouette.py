@@ -13,9 +13,10 @@ import numpy as np
 
 from worldgen.compiling import allocating, device, inline
 
-from ...kit.lanes import WIDTH, Lanes, bits, count_from, load, positive, repeat, store, where
+from ...kit.antialiasing import SAMPLES
+from ...kit.lanes import WIDTH, Lanes, Plane, bits, count_from, load, positive, repeat, store, where
 from ...kit.vectors import Pencil, Vector, dot, ray_direction, saturate
-from .edges import SAMPLES, Edges, Plane, enqueue, forget, mark, mark_all, mark_tips, new_edges
+from .edges import Edges, enqueue, forget, mark, mark_all, mark_tips, new_edges
 from .shapes import Shape, hit
 from .window import Window, strips
 

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from worldgen.compiling import device, inline
 
+from ...kit.colour import clipped, hsv, mix
 from ...kit.lanes import (
     WIDTH,
     Lanes,
+    Plane,
     absolute,
     count_from,
     load,
@@ -24,12 +26,24 @@ from ...kit.lanes import (
     sqrt,
     store_pixels,
 )
-from ...kit.vectors import Pencil, Vector, along, dot, ray_direction, saturate, scaled, turned
+from ...kit.vectors import (
+    Pencil,
+    Vector,
+    along,
+    difference,
+    dot,
+    product,
+    ray_direction,
+    saturate,
+    scaled,
+    turned,
+    unit,
+)
 from .. import measurements as fit
 from ..inputs import PATTERNS
 from .foreground import BLUE, COVERAGE, GREEN, PLANES, RED, SHADE, Foreground, erase
-from .rays import clipped, load_vector, store_vector
-from .shot import OUTWARD, Inputs, Plane, Stage, colour_of, difference, product, unit
+from .rays import load_vector, store_vector
+from .shot import OUTWARD, Inputs, Shot
 
 Line: TypeAlias = tuple[float, float, float]
 Rows: TypeAlias = tuple[int, int]  # The first, and the one after the last.
@@ -95,16 +109,14 @@ def _border(line: Line) -> Line:
 
 
 @device
-def _facet(
-    stage: Stage, inputs: Inputs, outward: Vector, offset: float, u: Vector, v: Vector, shading: Vector
-) -> _Facet:
+def _facet(shot: Shot, inputs: Inputs, outward: Vector, offset: float, u: Vector, v: Vector, shading: Vector) -> _Facet:
     """In the plane where point . outward = offset. `shading` weighs ambient light, headlight and spot light."""
     hue, saturation, value, pattern, size, contrast = inputs[:6]
-    rays, colour = stage.rays, scaled(colour_of(hue, saturation, value), 255.0)
+    rays, colour = shot.rays, scaled(hsv(hue, saturation, value), 255.0)
     nearness = scaled(_line(rays, outward), 1.0 / (offset - dot(rays.origin, outward)))
-    eye = difference(rays.origin, stage.light)
+    eye = difference(rays.origin, shot.light)
     from_light = Pencil(
-        stage.light,
+        shot.light,
         along(rays.corner, nearness[0], eye),
         along(rays.across, nearness[1], eye),
         along(rays.down, nearness[2], eye),
@@ -112,10 +124,10 @@ def _facet(
     return _Facet(
         nearness,
         from_light,
-        _line(from_light, unit(difference(turned(fit.LIGHT_TARGET, stage.light_turn), stage.light))),
-        max(offset - dot(stage.light, outward), 0.0),
-        scaled(colour, shading[0] + shading[1] * max(dot(outward, stage.forward), 0.0)),
-        scaled(product(colour, stage.light_colour), shading[2]),
+        _line(from_light, unit(difference(turned(fit.LIGHT_TARGET, shot.light_turn), shot.light))),
+        max(offset - dot(shot.light, outward), 0.0),
+        scaled(colour, shading[0] + shading[1] * max(dot(outward, shot.forward), 0.0)),
+        scaled(product(colour, shot.light_colour), shading[2]),
         scaled(along(_line(rays, u), dot(rays.origin, u), nearness), 1.0 / size),
         scaled(along(_line(rays, v), dot(rays.origin, v), nearness), 1.0 / size),
         (_PATTERNS[int(pattern), 0], _PATTERNS[int(pattern), 1], _PATTERNS[int(pattern), 2]),
@@ -152,17 +164,12 @@ def _colour(facet: _Facet, row: int, strip: _Strip) -> Vector:
     spot = (cosine_squared * cosine_squared) * (cosine_squared * (on_axis_per_square * facing))
     colour = clipped(along(facet.shade, positive(spot), facet.gain))
     if _among(row, strip.span):
-        colour = _mix(colour, facet.shade, load(strip.planes, row * PLANES + SHADE, strip.left))
+        colour = mix(colour, facet.shade, load(strip.planes, row * PLANES + SHADE, strip.left))
     if facet.contrast:
         depth = 1.0 / maximum(_at(facet.nearness, x, y), 1.0 / fit.SKY_DEPTH)
         u, v = _bars(facet.u, facet, depth, x, y), _bars(facet.v, facet, depth, x, y)
         colour = scaled(colour, 1.0 - (u + v * (facet.bars[1] + u * facet.bars[2])) * facet.contrast)
     return colour
-
-
-@inline
-def _mix(a: Vector, b: Vector, share_of_b: Lanes) -> Vector:
-    return along(a, share_of_b, difference(b, a))
 
 
 @inline
@@ -193,12 +200,12 @@ def _rows_within(border: Line, left: int, height: int) -> tuple[Rows, Rows]:
 
 
 @device
-def _borders(stage: Stage, wall: int) -> _Borders:
-    rays, after, before = stage.rays, (wall + 1) % 4, (wall + 3) % 4
-    nearness = scaled(_line(rays, OUTWARD[wall]), stage.wall_nearness[wall])
+def _borders(shot: Shot, wall: int) -> _Borders:
+    rays, after, before = shot.rays, (wall + 1) % 4, (wall + 3) % 4
+    nearness = scaled(_line(rays, OUTWARD[wall]), shot.wall_nearness[wall])
     return _Borders(
-        _border(along(nearness, -stage.wall_nearness[after], _line(rays, OUTWARD[after]))),
-        _border(along(nearness, -stage.wall_nearness[before], _line(rays, OUTWARD[before]))),
+        _border(along(nearness, -shot.wall_nearness[after], _line(rays, OUTWARD[after]))),
+        _border(along(nearness, -shot.wall_nearness[before], _line(rays, OUTWARD[before]))),
         _border(along(_line(rays, _UP), rays.origin[1] - fit.WALL_HEIGHT, nearness)),
         _border(difference(scaled(_line(rays, _UP), -1.0 / rays.origin[1]), nearness)),
     )
@@ -231,13 +238,13 @@ def _wall_and_sky(facet: _Facet, borders: _Borders, sky_rows: tuple[Rows, Rows],
     colour = _colour(facet, row, strip)
     if _among(row, some_sky):
         not_floor = maximum(1.0 - saturate(_at(borders.floor, x, y)), 1e-3)  # The wall may be edge on.
-        colour = _mix(colour, sky, saturate(_at(borders.sky, x, y) / not_floor))
+        colour = mix(colour, sky, saturate(_at(borders.sky, x, y) / not_floor))
     return colour
 
 
 @inline
 def _draw_wall(
-    stage: Stage, inputs: Inputs, wall: int, borders: _Borders, own: int, mixed: tuple[Rows, Rows], strip: _Strip
+    shot: Shot, inputs: Inputs, wall: int, borders: _Borders, own: int, mixed: tuple[Rows, Rows], strip: _Strip
 ) -> None:
     """Finish the first `own` rows, and add the wall's share to the sums of the `mixed` ones."""
     height, x = len(strip.image), count_from(strip.left + 0.5)
@@ -246,7 +253,7 @@ def _draw_wall(
     if not own and above[0] >= above[1] and below[0] >= below[1]:
         return
     shading = fit.WALL_AMBIENT, fit.WALL_HEADLIGHT, fit.WALL_DIFFUSE
-    facet = _facet(stage, inputs, OUTWARD[wall], stage.walls[wall], OUTWARD[(wall + 1) % 4], _UP, shading)
+    facet = _facet(shot, inputs, OUTWARD[wall], shot.walls[wall], OUTWARD[(wall + 1) % 4], _UP, shading)
     sky_rows = _rows_within(borders.sky, strip.left, height)
     for row in range(own):
         _finish(_wall_and_sky(facet, borders, sky_rows, row, strip), row, strip)
@@ -258,7 +265,7 @@ def _draw_wall(
 
 
 @inline
-def _draw_strip(stage: Stage, floor: _Facet, wall_inputs: Inputs, walls: tuple[_Borders, ...], strip: _Strip) -> None:
+def _draw_strip(shot: Shot, floor: _Facet, wall_inputs: Inputs, walls: tuple[_Borders, ...], strip: _Strip) -> None:
     height, x, nothing = len(strip.image), count_from(strip.left + 0.5), repeat(0.0)
     some_floor = only_floor = 0, height
     top_wall = first = 0  # The rows before `first` show that wall, or the sky above it, and nothing else.
@@ -274,7 +281,7 @@ def _draw_strip(stage: Stage, floor: _Facet, wall_inputs: Inputs, walls: tuple[_
         for row in range(rows[0], rows[1]):
             store_vector(strip.sums, row, 0, (nothing, nothing, nothing))
     for wall, borders in enumerate(walls):
-        _draw_wall(stage, wall_inputs, wall, borders, first if wall == top_wall else 0, mixed, strip)
+        _draw_wall(shot, wall_inputs, wall, borders, first if wall == top_wall else 0, mixed, strip)
 
     for row in range(some_floor[0], some_floor[1]):
         colour = _colour(floor, row, strip)
@@ -282,7 +289,7 @@ def _draw_strip(stage: Stage, floor: _Facet, wall_inputs: Inputs, walls: tuple[_
             share = repeat(1.0)
             for borders in walls:
                 share = minimum(share, _at(borders.floor, x, repeat(row) + 0.5))
-            colour = _mix(load_vector(strip.sums, row, 0), colour, positive(share))
+            colour = mix(load_vector(strip.sums, row, 0), colour, positive(share))
         _finish(colour, row, strip)
     for rows in ((first, some_floor[0]), (max(some_floor), height)):
         for row in range(rows[0], rows[1]):
@@ -291,7 +298,7 @@ def _draw_strip(stage: Stage, floor: _Facet, wall_inputs: Inputs, walls: tuple[_
 
 @device
 def compose(
-    stage: Stage,
+    shot: Shot,
     floor_inputs: Inputs,
     wall_inputs: Inputs,
     foreground: Foreground,
@@ -303,9 +310,9 @@ def compose(
     `sums` has room for the colours of sixteen columns.
     """
     shading = fit.FLOOR_AMBIENT, 0.0, fit.FLOOR_DIFFUSE
-    floor = _facet(stage, floor_inputs, (0.0, -1.0, 0.0), 0.0, OUTWARD[0], OUTWARD[1], shading)
-    walls = _borders(stage, 0), _borders(stage, 1), _borders(stage, 2), _borders(stage, 3)
+    floor = _facet(shot, floor_inputs, (0.0, -1.0, 0.0), 0.0, OUTWARD[0], OUTWARD[1], shading)
+    walls = _borders(shot, 0), _borders(shot, 1), _borders(shot, 2), _borders(shot, 3)
     for left in range(0, image.shape[1] // 3, WIDTH):
         span = foreground.spans[left // WIDTH]
-        _draw_strip(stage, floor, wall_inputs, walls, _Strip(left, (span[0], span[1]), foreground.planes, sums, image))
+        _draw_strip(shot, floor, wall_inputs, walls, _Strip(left, (span[0], span[1]), foreground.planes, sums, image))
         span[0] = span[1] = 0

@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from worldgen.compiling import device, inline
 
+from ...kit.antialiasing import SAMPLES
 from ...kit.lanes import (
     WIDTH,
     Lanes,
+    Plane,
     absolute,
     bits,
     count_from,
@@ -29,10 +31,9 @@ from ...kit.lanes import (
     where,
 )
 from ...kit.vectors import along, scaled
-from ..classic.edges import SAMPLES
 from .objects import CELL, SHADOW_WINDOW, WINDOW, Solids, next_cell
 from .rays import RGB, SCATTERED, SHADOWED, SURFACE, aim, illuminate, load_vector, solids_within, trace
-from .shot import Plane, Stage
+from .shot import Shot
 
 # The foreground's planes. Colours are already multiplied by coverage. SHADE is the share in shadow of as much of the
 # room as the objects leave to be seen. MARK is infinite, but where a pixel has been painted from its corners.
@@ -56,10 +57,12 @@ class Foreground(NamedTuple):
 
 
 @inline
-def _shoot(stage: Stage, solids: Solids, within: tuple[int, int], bundle: Plane, top: int, packets: int) -> None:
+def _trace_and_light(
+    shot: Shot, solids: Solids, within: tuple[int, int], bundle: Plane, top: int, packets: int
+) -> None:
     """Trace and light a bundle, given the solids within its pixels."""
     seen, casting = within
-    met = trace(stage, solids, seen, casting != 0, bundle, top, packets)
+    met = trace(shot, solids, seen, casting != 0, bundle, top, packets)
     illuminate(solids, met, casting, bundle, top, packets)
 
 
@@ -129,7 +132,7 @@ def _end_of_column(solids: Solids, left: int, width: int) -> int:
 
 
 @device
-def paint_from_corners(stage: Stage, solids: Solids, width: int, bundle: Plane, foreground: Foreground) -> int:
+def paint_from_corners(shot: Shot, solids: Solids, width: int, bundle: Plane, foreground: Foreground) -> int:
     """Cover the windows with cells of up to 15 by 15 pixels, a bundle each. Returns the height of the stack."""
     count = 0
     left, _, _ = next_cell(solids, True, 0, width, 0)
@@ -139,7 +142,7 @@ def paint_from_corners(stage: Stage, solids: Solids, width: int, bundle: Plane, 
         while top < bottom:
             aim(bundle, count_from(left), repeat(0.0), repeat(0.0), count_from(top))
             within = solids_within(solids, minimum(count_from(left), right - 1), repeat(top), repeat(bottom))
-            _shoot(stage, solids, within, bundle, top, bottom + 1 - top)
+            _trace_and_light(shot, solids, within, bundle, top, bottom + 1 - top)
             count = _paint_cell(bundle, left, right, top, bottom, foreground, count)
             _, top, bottom = next_cell(solids, True, left, right, bottom)
         left, _, _ = next_cell(solids, True, right, width, 0)
@@ -190,7 +193,7 @@ def _resolve_edges(bundle: Plane, x: Lanes, y: Lanes, taken: int, foreground: Fo
 
 
 @device
-def paint_edges(stage: Stage, solids: Solids, count: int, bundle: Plane, foreground: Foreground) -> None:
+def paint_edges(shot: Shot, solids: Solids, count: int, bundle: Plane, foreground: Foreground) -> None:
     """Work off the stack, whose height is `count`."""
     edges = foreground.edges
     while count:
@@ -202,7 +205,7 @@ def paint_edges(stage: Stage, solids: Solids, count: int, bundle: Plane, foregro
             where(in_use, load(edges, 1, count), edges[1, count]),
         )
         aim(bundle, x, y, load(_OFFSETS, 0, 0), load(_OFFSETS, 1, 0))
-        _shoot(stage, solids, solids_within(solids, x, y, y + 1.0), bundle, SCATTERED, len(SAMPLES))
+        _trace_and_light(shot, solids, solids_within(solids, x, y, y + 1.0), bundle, SCATTERED, len(SAMPLES))
         count = _resolve_edges(bundle, x, y, taken, foreground, count)
 
 

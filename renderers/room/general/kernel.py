@@ -1,7 +1,6 @@
-"""The room's general kernel: from each row of inputs set up the stage, then draw the image and its layers."""
+"""The room's general kernel: from each row of inputs set up the shot, then draw the image and its layers."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,14 +8,15 @@ from numpy.typing import NDArray
 
 from worldgen.compiling import Kernel
 
-from ...kit.lanes import WIDTH
+from ...kit.lanes import WIDTH, Plane
+from ...kit.padding import Outputs, draw_padded, padded_width
 from ..inputs import CAMERA, FIRST_OBJECT, FLOOR, LIGHT, MOST_OBJECTS, WALL
 from .backdrop import compose
 from .foreground import MARK, PLANES, Foreground, paint_edges, paint_from_corners
 from .layers import Layers, survey
 from .objects import FACT_COLUMNS, VECTOR_COLUMNS, Solids, arrange
 from .rays import BUNDLE_COLUMNS, PACKETS
-from .shot import Plane, stage_of
+from .shot import shot_of
 
 
 def _draw_rows(
@@ -39,15 +39,15 @@ def _draw_rows(
     height, foreground = images.shape[1], Foreground(planes, spans, edges, results)
     for row in range(len(table)):
         inputs = table[row]
-        stage = stage_of(inputs[CAMERA], inputs[LIGHT], height, width)
-        count = arrange(stage, inputs[FIRST_OBJECT:], Solids(vectors, facts), height, width)
+        shot = shot_of(inputs[CAMERA], inputs[LIGHT], height, width)
+        count = arrange(shot, inputs[FIRST_OBJECT:], Solids(vectors, facts), height, width)
         solids = Solids(vectors[:count], facts[:count])
         if painted[row]:
-            edge_count = paint_from_corners(stage, solids, width, bundle, foreground)
-            paint_edges(stage, solids, edge_count, bundle, foreground)
-            compose(stage, inputs[FLOOR], inputs[WALL], foreground, sums, images[row])
+            edge_count = paint_from_corners(shot, solids, width, bundle, foreground)
+            paint_edges(shot, solids, edge_count, bundle, foreground)
+            compose(shot, inputs[FLOOR], inputs[WALL], foreground, sums, images[row])
         if masks.size or depths.size or normals.size:
-            survey(stage, solids, height, width, bundle, Layers(masks[row], depths[row], normals[row]))
+            survey(shot, solids, height, width, bundle, Layers(masks[row], depths[row], normals[row]))
 
 
 KERNEL = Kernel(
@@ -80,13 +80,12 @@ def _scratch(height: int, width: int) -> tuple[NDArray[Any], ...]:
     )
 
 
-def draw(table: NDArray[np.float64], painted: NDArray[np.bool_], out: Mapping[str, NDArray[Any]]) -> None:
+def draw(table: NDArray[np.float64], painted: NDArray[np.bool_], out: Outputs) -> None:
     """Fill the arrays in `out` from a table of inputs. Rows that are not `painted` get their layers, but no image."""
-    count, height, width, _ = out["image"].shape
-    padded_width = -(-width // WIDTH) * WIDTH
-    kernel, scratch = KERNEL.load(), _scratch(height, padded_width)
+    _, height, width, _ = out["image"].shape
+    kernel, scratch = KERNEL.load(), _scratch(height, padded_width(width))
 
-    def run(rows: slice, into: Mapping[str, NDArray[Any]]) -> None:
+    def draw_part(rows: slice, into: Outputs) -> None:
         length = len(into["image"])
         arrays = (
             into[key].reshape(length, height, -1) if key in into else np.empty((length, 0, 0), dtype)
@@ -94,14 +93,4 @@ def draw(table: NDArray[np.float64], painted: NDArray[np.bool_], out: Mapping[st
         )
         kernel(table[rows], width, painted[rows], *arrays, *scratch)
 
-    if padded_width == width:
-        run(slice(None), out)
-        return
-    step = max(1, 2**17 // (height * padded_width))  # As many padded images as stay in the processor's cache.
-    for start in range(0, count, step):
-        rows = slice(start, min(start + step, count))
-        shape = (rows.stop - start, height, padded_width)
-        padded = {key: np.zeros(shape + array.shape[3:], array.dtype) for key, array in out.items()}
-        run(rows, padded)
-        for key, array in out.items():
-            array[rows] = padded[key][:, :, :width]
+    draw_padded(out, draw_part)

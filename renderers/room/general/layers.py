@@ -10,6 +10,7 @@ from worldgen.compiling import device, inline
 from ...kit.lanes import (
     WIDTH,
     Lanes,
+    Plane,
     bits,
     copysign,
     count_from,
@@ -26,7 +27,7 @@ from ...kit.vectors import Vector, ray_direction
 from .. import measurements as fit
 from .objects import CELL, NUMBER, RANK, X_AXIS, Y_AXIS, Z_AXIS, Solids, next_cell, out_of, vector_at
 from .rays import DEPTH, NORMAL, SURFACE, aim, load_vector, on_solid, solids_within, store_vector, trace
-from .shot import Plane, Stage, depth_of_room, nearness_of_room
+from .shot import Shot, depth_of_room, nearness_of_room
 
 _SPARE = CELL  # A cell has a packet for each row of pixels, which leaves one of a bundle's.
 
@@ -40,8 +41,8 @@ class Layers(NamedTuple):
 
 
 @inline
-def _normal_of_room(stage: Stage, direction: Vector, depth: Lanes) -> Vector:
-    side, floor, end = nearness_of_room(stage, direction)
+def _normal_of_room(shot: Shot, direction: Vector, depth: Lanes) -> Vector:
+    side, floor, end = nearness_of_room(shot, direction)
     length = where(depth < fit.SKY_DEPTH, 1.0, 0.0)
     level = where(floor > maximum(side, end), 0.0, length)
     along_x = where(side > end, level, 0.0)
@@ -64,24 +65,24 @@ def _write_normals(bundle: Plane, lanes: int, normals: Plane, y: int, left: int)
 
 
 @device
-def _survey_room(stage: Stage, height: int, width: int, bundle: Plane, layers: Layers) -> None:
+def _survey_room(shot: Shot, height: int, width: int, bundle: Plane, layers: Layers) -> None:
     for left in range(0, width, WIDTH):
         for y in range(height):
-            direction = ray_direction(stage.rays, count_from(left + 0.5), repeat(y) + 0.5)
-            depth = depth_of_room(stage, direction)
+            direction = ray_direction(shot.rays, count_from(left + 0.5), repeat(y) + 0.5)
+            depth = depth_of_room(shot, direction)
             if len(layers.depth):
                 store(layers.depth, y, left, depth)
             if len(layers.normal):
-                store_vector(bundle, _SPARE, NORMAL, _normal_of_room(stage, direction, depth))
+                store_vector(bundle, _SPARE, NORMAL, _normal_of_room(shot, direction, depth))
                 _write_normals(bundle, 2**WIDTH - 1, layers.normal, y, left)
 
 
 @device
-def _survey_cell(stage: Stage, solids: Solids, left: int, top: int, bottom: int, bundle: Plane, layers: Layers) -> None:
+def _survey_cell(shot: Shot, solids: Solids, left: int, top: int, bottom: int, bundle: Plane, layers: Layers) -> None:
     """Lay the solids over the room in sixteen columns."""
     aim(bundle, count_from(left + 0.5), repeat(0.0), repeat(0.0), count_from(top + 0.5))
     seen, _ = solids_within(solids, count_from(left), repeat(top), repeat(bottom))
-    met, (vectors, facts) = trace(stage, solids, seen, False, bundle, top, bottom - top), solids
+    met, (vectors, facts) = trace(shot, solids, seen, False, bundle, top, bottom - top), solids
     for y in range(top, bottom):
         packet, number, remaining = y - top, repeat(0.0), met
         while remaining:
@@ -99,15 +100,15 @@ def _survey_cell(stage: Stage, solids: Solids, left: int, top: int, bottom: int,
 
 
 @device
-def survey(stage: Stage, solids: Solids, height: int, width: int, bundle: Plane, layers: Layers) -> None:
+def survey(shot: Shot, solids: Solids, height: int, width: int, bundle: Plane, layers: Layers) -> None:
     if len(layers.depth) or len(layers.normal):
-        _survey_room(stage, height, width, bundle, layers)
+        _survey_room(shot, height, width, bundle, layers)
     left, _, _ = next_cell(solids, False, 0, width, 0)
     while left < width:
         right = left + WIDTH
         _, top, bottom = next_cell(solids, False, left, right, 0)
         while top < bottom:
             within = min(left, (width - 1) // WIDTH * WIDTH)  # So that the last lane is in the image.
-            _survey_cell(stage, solids, within, top, bottom, bundle, layers)
+            _survey_cell(shot, solids, within, top, bottom, bundle, layers)
             _, top, bottom = next_cell(solids, False, left, right, bottom)
         left, _, _ = next_cell(solids, False, right, width, 0)

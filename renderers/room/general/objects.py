@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from worldgen.compiling import device, inline
 
-from ...kit.lanes import WIDTH, Lanes, greatest, least, load, maximum
-from ...kit.vectors import Vector, along, dot, scaled, sine_and_cosine, turned
+from ...kit.colour import hsv
+from ...kit.lanes import WIDTH, Lanes, Plane, greatest, least, load, maximum
+from ...kit.vectors import Vector, along, difference, dot, product, scaled, sine_and_cosine, turned, unit
 from .. import measurements as fit
 from ..inputs import SHAPES
 from .shapes import HALF_HEIGHTS, HULLS
-from .shot import OUTWARD, Inputs, Plane, Stage, colour_of, difference, product, unit
+from .shot import OUTWARD, Inputs, Shot
 
 # The least turn in degrees about x, y and z that leaves each shape as it was; 0 where any does.
 _SYMMETRIES = {
@@ -91,11 +92,11 @@ def _rotated_axes(angles: Vector) -> tuple[Vector, Vector, Vector]:
 
 
 @device
-def _window_round(stage: Stage, near: Vector, far: Vector, height: int, width: int) -> tuple[int, int, int, int]:
+def _window_round(shot: Shot, near: Vector, far: Vector, height: int, width: int) -> tuple[int, int, int, int]:
     """The pixels that may show the convex hull of two sets of sixteen points."""
-    rays = stage.rays
+    rays = shot.rays
     near, far = difference(near, rays.origin), difference(far, rays.origin)
-    near_depth, far_depth = dot(stage.forward, near), dot(stage.forward, far)
+    near_depth, far_depth = dot(shot.forward, near), dot(shot.forward, far)
     if greatest(maximum(near_depth, far_depth)) < 0.0:
         return 0, 0, 0, 0
     if not (least(near_depth) > 0.05 and least(far_depth) > 0.05):
@@ -113,14 +114,14 @@ def _span(a: Lanes, b: Lanes, pixels: int) -> tuple[int, int]:
 
 
 @device
-def _shadow_window(stage: Stage, hull: Vector, height: int, width: int) -> tuple[int, int, int, int]:
+def _shadow_window(shot: Shot, hull: Vector, height: int, width: int) -> tuple[int, int, int, int]:
     """The room is convex. So the shadow lies beyond the hull of the points at which rays from the light through `hull`
     first meet one of its planes, and before any one plane that they all meet.
     """
-    from_light = difference(hull, stage.light)
-    first = common = from_light[1] * (-1.0 / stage.light[1])
+    from_light = difference(hull, shot.light)
+    first = common = from_light[1] * (-1.0 / shot.light[1])
     for wall in range(4):
-        gap = stage.walls[wall] - dot(OUTWARD[wall], stage.light)
+        gap = shot.walls[wall] - dot(OUTWARD[wall], shot.light)
         if gap > 0.0:  # Or else the wall has its back to the light.
             nearness = dot(OUTWARD[wall], from_light) * (1.0 / gap)
             first = maximum(first, nearness)
@@ -128,21 +129,21 @@ def _shadow_window(stage: Stage, hull: Vector, height: int, width: int) -> tuple
                 common = nearness
     if not least(common) > 0.01:
         return 0, width, 0, height
-    near, far = along(stage.light, 1.0 / first, from_light), along(stage.light, 1.0 / common, from_light)
-    return _window_round(stage, near, far, height, width)
+    near, far = along(shot.light, 1.0 / first, from_light), along(shot.light, 1.0 / common, from_light)
+    return _window_round(shot, near, far, height, width)
 
 
 @device
-def _place(stage: Stage, inputs: Inputs, height: int, width: int, vectors: Plane, facts: NDArray[np.int64]) -> None:
+def _place(shot: Shot, inputs: Inputs, height: int, width: int, vectors: Plane, facts: NDArray[np.int64]) -> None:
     """Fill in what does not depend on the other solids."""
     shape, (scale, hue, saturation, value, x, y, z) = int(inputs[1]), inputs[2:9]
-    half_height, rays = scale * HALF_HEIGHTS[shape], stage.rays
+    half_height, rays = scale * HALF_HEIGHTS[shape], shot.rays
     centre, axes = (x, y + half_height, z), _rotated_axes(_least_rotation(inputs))
     shrunk = scaled(axes[0], 1.0 / scale), scaled(axes[1], 1.0 / scale), scaled(axes[2], 1.0 / scale)
     # The fit lights an object from a few degrees beside the light that casts its shadow. That offset is kept.
     offset = difference(unit(fit.OBJECT_TO_LIGHT), unit(difference(fit.LIGHT, (0.0, half_height, 0.0))))
-    to_light = unit(along(unit(difference(stage.light, centre)), 1.0, turned(offset, stage.light_turn)))
-    colour = scaled(colour_of(hue, saturation, value), 255.0)
+    to_light = unit(along(unit(difference(shot.light, centre)), 1.0, turned(offset, shot.light_turn)))
+    colour = scaled(hsv(hue, saturation, value), 255.0)
     columns = (
         axes[0],
         axes[1],
@@ -152,12 +153,12 @@ def _place(stage: Stage, inputs: Inputs, height: int, width: int, vectors: Plane
         into(shrunk, rays.corner),
         into(shrunk, rays.across),
         into(shrunk, rays.down),
-        into(shrunk, difference(stage.light, centre)),
+        into(shrunk, difference(shot.light, centre)),
         into(axes, to_light),
-        into(axes, scaled(stage.forward, -fit.OBJECT_HEADLIGHT)),
+        into(axes, scaled(shot.forward, -fit.OBJECT_HEADLIGHT)),
         colour,
-        scaled(product(colour, stage.light_colour), fit.OBJECT_DIFFUSE),
-        scaled(stage.light_colour, 255.0 * fit.SHEEN),
+        scaled(product(colour, shot.light_colour), fit.OBJECT_DIFFUSE),
+        scaled(shot.light_colour, 255.0 * fit.SHEEN),
     )
     for index, vector in enumerate(columns):
         vectors[3 * index], vectors[3 * index + 1], vectors[3 * index + 2] = vector
@@ -170,7 +171,7 @@ def _place(stage: Stage, inputs: Inputs, height: int, width: int, vectors: Plane
         least(hull[1]) > 0.0 and greatest(maximum(hull[0] * hull[0], hull[2] * hull[2])) < _HALF_WIDTH_SQUARED
     )
     for side, pixel in enumerate(
-        _window_round(stage, hull, hull, height, width) + _shadow_window(stage, hull, height, width)
+        _window_round(shot, hull, hull, height, width) + _shadow_window(shot, hull, height, width)
     ):
         facts[WINDOW + side] = pixel
 
@@ -185,22 +186,22 @@ def _may_shadow(light: Vector, vectors: Plane, shader: int, solid: int) -> bool:
 
 
 @device
-def arrange(stage: Stage, objects: Inputs, solids: Solids, height: int, width: int) -> int:
+def arrange(shot: Shot, objects: Inputs, solids: Solids, height: int, width: int) -> int:
     """Fill as many rows of `solids` as objects are present, and return how many that is."""
     vectors, facts = solids
     count = 0
     for index in range(len(objects)):
         if objects[index, 0] >= 0.5:
-            _place(stage, objects[index], height, width, vectors[count], facts[count])
+            _place(shot, objects[index], height, width, vectors[count], facts[count])
             facts[count, NUMBER] = index + 1
             count += 1
     for solid in range(count):
-        way = difference(vector_at(vectors, solid, CENTRE), stage.rays.origin)
+        way = difference(vector_at(vectors, solid, CENTRE), shot.rays.origin)
         rank = shaders = 0
         for other in range(count):
-            other_way = difference(vector_at(vectors, other, CENTRE), stage.rays.origin)
+            other_way = difference(vector_at(vectors, other, CENTRE), shot.rays.origin)
             rank += (dot(other_way, other_way), other) > (dot(way, way), solid)
-            if other != solid and _may_shadow(stage.light, vectors, other, solid):
+            if other != solid and _may_shadow(shot.light, vectors, other, solid):
                 shaders |= 1 << other
         facts[solid, RANK], facts[solid, SHADERS] = rank, shaders
     return count

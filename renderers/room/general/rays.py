@@ -8,9 +8,11 @@ from typing import Any
 
 from worldgen.compiling import device, inline
 
+from ...kit.colour import clipped
 from ...kit.lanes import (
     WIDTH,
     Lanes,
+    Plane,
     absolute,
     bits,
     fence,
@@ -22,7 +24,7 @@ from ...kit.lanes import (
     trailing_zeros,
     where,
 )
-from ...kit.vectors import Pencil, Vector, along, dot, ray_direction, saturate, scaled
+from ...kit.vectors import Pencil, Vector, along, difference, dot, ray_direction, saturate, scaled
 from .. import measurements as fit
 from .objects import (
     ACROSS,
@@ -45,7 +47,7 @@ from .objects import (
     vector_at,
 )
 from .shapes import MOST_FACES, enter, nearer
-from .shot import Plane, Stage, depth_of_room, difference
+from .shot import Shot, depth_of_room
 
 PACKETS = WIDTH
 # A bundle has a row for each packet, with these fields. The normal is in the coordinates of the shape that was met.
@@ -152,7 +154,7 @@ def _rays_at(vectors: Plane, solid: int) -> Pencil:
 
 
 @device
-def trace(stage: Stage, solids: Solids, candidates: int, with_room: bool, bundle: Plane, top: int, packets: int) -> int:
+def trace(shot: Shot, solids: Solids, candidates: int, with_room: bool, bundle: Plane, top: int, packets: int) -> int:
     """Find DEPTH, SURFACE and, on solids, NORMAL. Returns the candidates that some ray may show.
 
     Unless `with_room`, the room is left at the sky's depth wherever it can hide no candidate.
@@ -160,9 +162,9 @@ def trace(stage: Stage, solids: Solids, candidates: int, with_room: bool, bundle
     vectors, facts = solids
     for solid in range(len(facts)):
         with_room |= (candidates >> solid & 1) > facts[solid, CLEAR]
-    start = start_pencil(stage.rays, bundle)
+    start = start_pencil(shot.rays, bundle)
     for packet in range(packets):
-        depth = depth_of_room(stage, direction_of(start, bundle, packet)) if with_room else repeat(fit.SKY_DEPTH)
+        depth = depth_of_room(shot, direction_of(start, bundle, packet)) if with_room else repeat(fit.SKY_DEPTH)
         store(bundle, packet, DEPTH, depth)
         store(bundle, packet, SURFACE, repeat(0.0))
     met = 0
@@ -231,8 +233,3 @@ def illuminate(solids: Solids, met: int, casting: int, bundle: Plane, top: int, 
             rgb = along(rgb, saturate(fit.SHEEN_OFFSET + fit.SHEEN_SLOPE * facing), in_sheen)
             _overlay(bundle, packet, RGB, on_solid(load(bundle, packet, SURFACE), rank), clipped(rgb), first)
         first = False
-
-
-@inline
-def clipped(colour: Vector) -> Vector:
-    return minimum(colour[0], 255.0), minimum(colour[1], 255.0), minimum(colour[2], 255.0)

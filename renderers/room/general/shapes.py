@@ -14,10 +14,9 @@ import numpy as np
 from worldgen.compiling import inline
 
 from ...kit.lanes import Lanes, absolute, copysign, maximum, minimum, positive, repeat, sqrt, where
-from ...kit.vectors import Vector, along, cross, dot, scaled
+from ...kit.vectors import Vector, along, cross, difference, dot, product, scaled
 from .. import measurements as fit
 from ..inputs import SHAPES
-from .shot import difference, product
 
 Entry: TypeAlias = tuple[Lanes, Lanes, Vector]
 

@@ -1,10 +1,9 @@
-"""The *stage* is the room with every input free. This sets up its camera, its light and its walls for one image.
+"""A *shot* is the camera, the light and the walls of one image.
 
 The *nearness* of a plane along a ray is one over the distance to it, and is negative if the ray leads away. It is
 linear in the ray's direction, and so in the image position; the greatest belongs to the plane that is met first.
 """
 
-import math
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,18 +11,18 @@ from numpy.typing import NDArray
 
 from worldgen.compiling import device, inline
 
+from ...kit.colour import hsv
 from ...kit.lanes import Lanes, maximum, where
-from ...kit.vectors import Pencil, Vector, along, dot, scaled, sine_and_cosine, turned
+from ...kit.vectors import Pencil, Vector, along, scaled, sine_and_cosine, turned
 from .. import measurements as fit
 
-Plane: TypeAlias = NDArray[np.float32]
 Inputs: TypeAlias = NDArray[np.float64]  # A part of the table that `inputs` describes.
 Four: TypeAlias = tuple[float, float, float, float]  # One for each wall.
 
 OUTWARD = ((1.0, 0.0, 0.0), (0.0, 0.0, 1.0), (-1.0, 0.0, 0.0), (0.0, 0.0, -1.0))  # Through each wall in turn.
 
 
-class Stage(NamedTuple):
+class Shot(NamedTuple):
     rays: Pencil  # From the eye. A direction's part along `forward` is 1, so distances along these rays are depths.
     forward: Vector
     light: Vector
@@ -33,35 +32,8 @@ class Stage(NamedTuple):
     wall_nearness: Four  # From the eye, straight at each.
 
 
-@inline
-def unit(vector: Vector) -> Vector:
-    return scaled(vector, 1.0 / math.sqrt(dot(vector, vector) + 1e-30))
-
-
-@inline
-def difference(a: Vector, b: Vector) -> Vector:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
-
-
-@inline
-def product(a: Vector, b: Vector) -> Vector:
-    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
-
-
 @device
-def colour_of(hue: float, saturation: float, value: float) -> Vector:
-    """From 0 to 1."""
-    sector, grey = 6.0 * (hue - math.floor(hue)), value * (1.0 - saturation)
-    pure = (
-        min(max(abs(sector - 3.0) - 1.0, 0.0), 1.0),
-        min(max(2.0 - abs(sector - 2.0), 0.0), 1.0),
-        min(max(2.0 - abs(sector - 4.0), 0.0), 1.0),
-    )
-    return along((grey, grey, grey), value * saturation, pure)
-
-
-@device
-def stage_of(camera: Inputs, light: Inputs, height: int, width: int) -> Stage:
+def shot_of(camera: Inputs, light: Inputs, height: int, width: int) -> Shot:
     azimuth, elevation, distance, fov, target_y = camera[:5]
     orbit, (rise, run), (sine, cosine) = sine_and_cosine(azimuth), sine_and_cosine(elevation), sine_and_cosine(fov / 2)
     right, up = turned((1.0, 0.0, 0.0), orbit), turned((0.0, run, rise), orbit)
@@ -74,27 +46,27 @@ def stage_of(camera: Inputs, light: Inputs, height: int, width: int) -> Stage:
     walls = max(least, gap + eye[0]), max(least, gap + eye[2]), max(least, gap - eye[0]), max(least, gap - eye[2])
     light_azimuth, x, y, z, hue, saturation, strength = light[:7]
     turn = sine_and_cosine(light_azimuth)
-    return Stage(
+    return Shot(
         Pencil(eye, corner, scaled(right, pixel), scaled(up, -pixel)),
         forward,
         turned((x, y, z), turn),
         turn,
-        colour_of(hue, saturation, strength),
+        hsv(hue, saturation, strength),
         walls,
         (1.0 / (walls[0] - eye[0]), 1.0 / (walls[1] - eye[2]), 1.0 / (walls[2] + eye[0]), 1.0 / (walls[3] + eye[2])),
     )
 
 
 @inline
-def nearness_of_room(stage: Stage, direction: Vector) -> tuple[Lanes, Lanes, Lanes]:
+def nearness_of_room(shot: Shot, direction: Vector) -> tuple[Lanes, Lanes, Lanes]:
     """From the eye: of the walls that face along x, of the floor, and of the walls that face along z."""
-    (x, y, z), walls = direction, stage.wall_nearness
-    return maximum(x * walls[0], x * -walls[2]), y * (-1.0 / stage.rays.origin[1]), maximum(z * walls[1], z * -walls[3])
+    (x, y, z), walls = direction, shot.wall_nearness
+    return maximum(x * walls[0], x * -walls[2]), y * (-1.0 / shot.rays.origin[1]), maximum(z * walls[1], z * -walls[3])
 
 
 @inline
-def depth_of_room(stage: Stage, direction: Vector) -> Any:
-    side, floor, end = nearness_of_room(stage, direction)
+def depth_of_room(shot: Shot, direction: Vector) -> Any:
+    side, floor, end = nearness_of_room(shot, direction)
     wall = maximum(side, end)
-    over_the_wall = direction[1] > wall * (fit.WALL_HEIGHT - stage.rays.origin[1])
+    over_the_wall = direction[1] > wall * (fit.WALL_HEIGHT - shot.rays.origin[1])
     return where(over_the_wall, fit.SKY_DEPTH, 1.0 / maximum(wall, floor))

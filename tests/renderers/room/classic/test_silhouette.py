@@ -6,8 +6,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from tests.renderers.room import oracle
+from worldgen.renderers.kit.antialiasing import SAMPLES
 from worldgen.renderers.kit.vectors import Pencil
-from worldgen.renderers.room.classic.edges import SAMPLES
 from worldgen.renderers.room.classic.kernel import _seen_from_centre, _shape
 from worldgen.renderers.room.classic.silhouette import new_layer, new_scratch, paint
 from worldgen.renderers.room.classic.window import window_of
