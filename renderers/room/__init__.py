@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from worldgen import RendererInput, RendererOutput, WorldgenError
 
-from .inputs import CLASSIC_COLUMNS, CLASSIC_NAMES, DEFAULTS, FIRST_OBJECT, INPUTS, PLACES, SHAPES
+from .inputs import CLASSIC_COLUMNS, CLASSIC_NAMES, DEFAULTS, INPUTS, OBJECT, PLACES, SHAPES, THING
+from .outputs import OUTPUTS
 
 # Under both of an input's names.
 _CLASSIC_COLUMN = {
@@ -31,14 +32,7 @@ class Room:
     name = "room"
     version = 1  # Raise it with any change to any pixel.
     inputs: Mapping[str, RendererInput] = MappingProxyType(INPUTS)
-    outputs: Mapping[str, RendererOutput] = MappingProxyType(
-        {
-            "image": RendererOutput("uint8", (3,)),
-            "mask": RendererOutput("uint8"),
-            "depth": RendererOutput("float32"),
-            "normal": RendererOutput("float32", (3,)),
-        }
-    )
+    outputs: Mapping[str, RendererOutput] = MappingProxyType(OUTPUTS)
     _fills_every_byte_of = ("image", "depth")  # So these need not be zeroed first, which would add 5% to the time.
 
     def specialised(self, used: frozenset[str]) -> "Room":
@@ -106,11 +100,11 @@ def _draw_general(
     from .general import kernel
 
     places = {name: PLACES[name] for name in inputs if name in PLACES}
-    things = {FIRST_OBJECT, *(thing for thing, _ in places.values())}
+    things = {THING.object1, *(thing for thing, _ in places.values())}
     table = np.empty((len(painted), max(things) + 1, DEFAULTS.shape[1]))
     table[:] = DEFAULTS[: max(things) + 1]
-    for thing in set(range(FIRST_OBJECT, max(things))) - things:
-        table[:, thing, PLACES["object1_present"][1]] = 0.0
+    for thing in set(range(THING.object1, max(things))) - things:
+        table[:, thing, OBJECT.present] = 0.0
     for name, place in places.items():
         table[:, *place] = inputs[name]
     kernel.draw(table, painted, out)

@@ -7,12 +7,12 @@ import numpy as np
 
 from worldgen import RendererInput
 
+from ..kit.records import record
 from . import measurements as fit
 
 SHAPES = ("cube", "cylinder", "sphere", "capsule", "cone", "ellipsoid", "crank")
 PATTERNS = ("plain", "stripes", "checks", "tiles")
 MOST_OBJECTS = 8
-CAMERA, LIGHT, FLOOR, WALL, FIRST_OBJECT = range(5)
 
 
 def _share(default: float) -> RendererInput:
@@ -73,6 +73,11 @@ THINGS = {
     **{f"object{number}": _OBJECT for number in range(1, MOST_OBJECTS + 1)},
 }
 
+# The table's rows, and the columns of each kind of thing.
+THING, CAMERA, LIGHT, SURFACE, OBJECT = (
+    record(**dict.fromkeys(names, 1)) for names in (THINGS, THINGS["camera"], THINGS["light"], THINGS["floor"], _OBJECT)
+)
+
 # The names that 3D Shapes gives to four of them.
 CLASSIC_NAMES = {
     "object_hue": "object1_hue",
@@ -92,7 +97,7 @@ PLACES = {
 }
 INPUTS = {f"{thing}_{name}": each for thing, properties in THINGS.items() for name, each in properties.items()}
 
-DEFAULTS = np.zeros((len(THINGS), len(_OBJECT)))
+DEFAULTS = np.zeros((THING.size, OBJECT.size))
 for _name, _input in INPUTS.items():
     DEFAULTS[PLACES[_name]] = (_input.labels or ()).index(_input.default) if _input.labels else _input.default
 

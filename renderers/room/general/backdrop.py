@@ -40,8 +40,8 @@ from ...kit.vectors import (
     unit,
 )
 from .. import measurements as fit
-from ..inputs import PATTERNS
-from .foreground import BLUE, COVERAGE, GREEN, PLANES, RED, SHADE, Foreground, erase
+from ..inputs import PATTERNS, SURFACE
+from .foreground import PLANE, Foreground, erase
 from .rays import load_vector, store_vector
 from .shot import OUTWARD, Inputs, Shot
 
@@ -111,8 +111,8 @@ def _border(line: Line) -> Line:
 @device
 def _facet(shot: Shot, inputs: Inputs, outward: Vector, offset: float, u: Vector, v: Vector, shading: Vector) -> _Facet:
     """In the plane where point . outward = offset. `shading` weighs ambient light, headlight and spot light."""
-    hue, saturation, value, pattern, size, contrast = inputs[:6]
-    rays, colour = shot.rays, scaled(hsv(hue, saturation, value), 255.0)
+    rays, pattern, size = shot.rays, int(inputs[SURFACE.pattern]), inputs[SURFACE.pattern_size]
+    colour = scaled(hsv(inputs[SURFACE.hue], inputs[SURFACE.saturation], inputs[SURFACE.value]), 255.0)
     nearness = scaled(_line(rays, outward), 1.0 / (offset - dot(rays.origin, outward)))
     eye = difference(rays.origin, shot.light)
     from_light = Pencil(
@@ -130,8 +130,8 @@ def _facet(shot: Shot, inputs: Inputs, outward: Vector, offset: float, u: Vector
         scaled(product(colour, shot.light_colour), shading[2]),
         scaled(along(_line(rays, u), dot(rays.origin, u), nearness), 1.0 / size),
         scaled(along(_line(rays, v), dot(rays.origin, v), nearness), 1.0 / size),
-        (_PATTERNS[int(pattern), 0], _PATTERNS[int(pattern), 1], _PATTERNS[int(pattern), 2]),
-        contrast if pattern else 0.0,
+        (_PATTERNS[pattern, 0], _PATTERNS[pattern, 1], _PATTERNS[pattern, 2]),
+        inputs[SURFACE.pattern_contrast] if pattern else 0.0,
     )
 
 
@@ -164,7 +164,7 @@ def _colour(facet: _Facet, row: int, strip: _Strip) -> Vector:
     spot = (cosine_squared * cosine_squared) * (cosine_squared * (on_axis_per_square * facing))
     colour = clipped(along(facet.shade, positive(spot), facet.gain))
     if _among(row, strip.span):
-        colour = mix(colour, facet.shade, load(strip.planes, row * PLANES + SHADE, strip.left))
+        colour = mix(colour, facet.shade, load(strip.planes, row * PLANE.size + PLANE.shade, strip.left))
     if facet.contrast:
         depth = 1.0 / maximum(_at(facet.nearness, x, y), 1.0 / fit.SKY_DEPTH)
         u, v = _bars(facet.u, facet, depth, x, y), _bars(facet.v, facet, depth, x, y)
@@ -222,9 +222,10 @@ def _rows_of_wall(borders: _Borders, left: int, height: int) -> tuple[Rows, Rows
 def _finish(colour: Vector, row: int, strip: _Strip) -> None:
     """Put sixteen pixels of the room into the image, under the foreground, and blank that."""
     if _among(row, strip.span):
-        planes, plane, left = strip.planes, row * PLANES, strip.left
-        front = load(planes, plane + RED, left), load(planes, plane + GREEN, left), load(planes, plane + BLUE, left)
-        colour = along(front, 1.0 - load(planes, plane + COVERAGE, left), colour)
+        planes, plane, left = strip.planes, row * PLANE.size, strip.left
+        red, green = load(planes, plane + PLANE.red, left), load(planes, plane + PLANE.green, left)
+        front = red, green, load(planes, plane + PLANE.blue, left)
+        colour = along(front, 1.0 - load(planes, plane + PLANE.coverage, left), colour)
         erase(planes, row, left)
     store_pixels(strip.image, row, 3 * strip.left, colour)
 

@@ -2,7 +2,7 @@
 
 One ray goes through each pixel corner. A pixel whose corners all show one face, all lit or all in shadow, takes their
 mean. A pixel whose corners disagree is an *edge* and gets eight rays of its own. What a ray shows is its *mark*:
-SURFACE + SHADOWED, which is 0 for the lit room, and higher for whatever lies on top.
+`surface + shadowed`, which is 0 for the lit room, and higher for whatever lies on top.
 """
 
 import math
@@ -30,15 +30,23 @@ from ...kit.lanes import (
     trailing_zeros,
     where,
 )
+from ...kit.records import record
 from ...kit.vectors import along, scaled
-from .objects import CELL, SHADOW_WINDOW, WINDOW, Solids, next_cell
-from .rays import RGB, SCATTERED, SHADOWED, SURFACE, aim, illuminate, load_vector, solids_within, trace
+from .objects import CELL, FACTS, SIDES, Solids, next_cell, window_at
+from .rays import BUNDLE, SCATTERED, aim, illuminate, load_vector, solids_within, trace
 from .shot import Shot
 
-# The foreground's planes. Colours are already multiplied by coverage. SHADE is the share in shadow of as much of the
-# room as the objects leave to be seen. MARK is infinite, but where a pixel has been painted from its corners.
-RED, GREEN, BLUE, COVERAGE, SHADE, MARK, PLANES = range(7)
-
+# The foreground's planes. Those before `mark` are what is painted.
+PLANE = record(
+    red=1,  # Colours are already multiplied by coverage.
+    green=1,
+    blue=1,
+    coverage=1,
+    shade=1,  # The share in shadow of as much of the room as the objects leave to be seen.
+    mark=1,  # Infinite, but where a pixel has been painted from its corners.
+)
+# The rows of `Foreground.results`, with a lane for each edge: its paint, each side's highest mark, and its place.
+RESULT = record(paint=PLANE.mark, left=1, right=1, top=1, bottom=1, x=1, y=1)
 
 _OFFSETS = np.tile(SAMPLES, (2, 1)).T.copy()  # As two rows of lanes.
 # The three samples nearest to each side.
@@ -48,9 +56,9 @@ _THIN = 3  # What lies in a window no wider than this many pixels may slip betwe
 
 
 class Foreground(NamedTuple):
-    """Between images the planes are blank: zero, but for MARK."""
+    """Between images the planes are blank: zero, but for `mark`."""
 
-    planes: Plane  # Row y of a plane is row y * PLANES + plane of this. It is a little larger than the image.
+    planes: Plane  # Row y of a plane is row y * PLANE.size + plane of this. It is a little larger than the image.
     spans: NDArray[np.int64]  # For each sixteen columns, the first row painted and the one after the last.
     edges: Plane  # A stack in two rows, x and y, with room for every pixel.
     results: Plane
@@ -68,12 +76,12 @@ def _trace_and_light(
 
 @inline
 def _mark(bundle: Plane, packet: int) -> Lanes:
-    return load(bundle, packet, SURFACE) + load(bundle, packet, SHADOWED)
+    return load(bundle, packet, BUNDLE.surface) + load(bundle, packet, BUNDLE.shadowed)
 
 
 @inline
 def _mark_to_the_right(bundle: Plane, packet: int) -> Lanes:
-    return load(bundle, packet, SURFACE + 1) + load(bundle, packet, SHADOWED + 1)
+    return load(bundle, packet, BUNDLE.surface + 1) + load(bundle, packet, BUNDLE.shadowed + 1)
 
 
 @inline
@@ -85,8 +93,10 @@ def _mean_of_corners(bundle: Plane, packet: int, field: int) -> Lanes:
 @inline
 def _push_if_below(foreground: Foreground, count: int, mark: float, y: Any, x: Any) -> int:
     """Stack a pixel that was painted from its corners, if they show something lower than `mark`."""
-    if foreground.planes[np.uint32(y * PLANES + MARK), np.uint32(x)] < mark:  # Unsigned indices need no wrapping.
-        foreground.planes[np.uint32(y * PLANES + MARK), np.uint32(x)] = math.inf
+    if (
+        foreground.planes[np.uint32(y * PLANE.size + PLANE.mark), np.uint32(x)] < mark
+    ):  # Unsigned indices need no wrapping.
+        foreground.planes[np.uint32(y * PLANE.size + PLANE.mark), np.uint32(x)] = math.inf
         foreground.edges[0, np.uint32(count)], foreground.edges[1, np.uint32(count)] = x, y
         return count + 1
     return count
@@ -97,7 +107,7 @@ def _paint_cell(bundle: Plane, left: int, right: int, top: int, bottom: int, for
     """From the rays through its corners. Edges go on the stack, whose new height is returned."""
     planes, inside = foreground.planes, fence(where(count_from(left) < right, 1.0, 0.0))
     for y in range(top, bottom):
-        packet, row = y - top, y * PLANES
+        packet, row = y - top, y * PLANE.size
         mark, others = (
             _mark(bundle, packet),
             (_mark_to_the_right(bundle, packet), _mark(bundle, packet + 1), _mark_to_the_right(bundle, packet + 1)),
@@ -106,11 +116,11 @@ def _paint_cell(bundle: Plane, left: int, right: int, top: int, bottom: int, for
         unlike, shown = bits(spread * inside > 0.0), mark * inside
         if bits(shown > 1.0):
             for channel in range(3):
-                mean = _mean_of_corners(bundle, packet, RGB + channel * WIDTH)
-                store(planes, row + channel, left, where(shown > 1.0, mean, 0.0))
-            store(planes, row + COVERAGE, left, where(shown > 1.0, 1.0, 0.0))
-        store(planes, row + SHADE, left, where(shown == 1.0, 1.0, 0.0))
-        store(planes, row + MARK, left, where(inside > 0.0, mark, math.inf))
+                mean = _mean_of_corners(bundle, packet, BUNDLE.rgb + channel * WIDTH)
+                store(planes, row + PLANE.red + channel, left, where(shown > 1.0, mean, 0.0))
+            store(planes, row + PLANE.coverage, left, where(shown > 1.0, 1.0, 0.0))
+        store(planes, row + PLANE.shade, left, where(shown == 1.0, 1.0, 0.0))
+        store(planes, row + PLANE.mark, left, where(inside > 0.0, mark, math.inf))
         while unlike:
             count = _push_if_below(foreground, count, math.inf, y, left + trailing_zeros(unlike))
             unlike &= unlike - 1
@@ -123,9 +133,9 @@ def _paint_cell(bundle: Plane, left: int, right: int, top: int, bottom: int, for
 @inline
 def _end_of_column(solids: Solids, left: int, width: int) -> int:
     """A column of cells that is half full ends where another solid starts, so that most bundles hold only one."""
-    right = min(left + CELL, width)
-    for solid in range(len(solids.facts)):
-        start = min(solids.facts[solid, WINDOW], solids.facts[solid, SHADOW_WINDOW])
+    right, facts = min(left + CELL, width), solids.facts
+    for solid in range(len(facts)):
+        start = min(facts[solid, FACTS.window + SIDES.left], facts[solid, FACTS.shadow_window + SIDES.left])
         if left + CELL // 2 < start < right:
             right = start
     return right
@@ -152,8 +162,8 @@ def paint_from_corners(shot: Shot, solids: Solids, width: int, bundle: Plane, fo
 @device
 def _push_thin_windows(solids: Solids, foreground: Foreground, count: int) -> int:
     for solid in range(len(solids.facts)):
-        for window in (WINDOW, SHADOW_WINDOW):
-            left, right, top, bottom = solids.facts[solid, window : window + 4]
+        for window in (FACTS.window, FACTS.shadow_window):
+            left, right, top, bottom = window_at(solids.facts, solid, window)
             if min(right - left, bottom - top) <= _THIN:
                 for y in range(top, bottom):
                     for x in range(left, right):
@@ -172,23 +182,34 @@ def _resolve_edges(bundle: Plane, x: Lanes, y: Lanes, taken: int, foreground: Fo
     nothing, planes, results = repeat(0.0), foreground.planes, foreground.results
     colour, covered, shaded = (nothing, nothing, nothing), nothing, nothing
     for sample in range(len(SAMPLES)):
-        (red, green, blue), mark = load_vector(bundle, sample, RGB), _mark(bundle, sample)
+        (red, green, blue), mark = load_vector(bundle, sample, BUNDLE.rgb), _mark(bundle, sample)
         colour = along(
             colour, 1.0, (where(mark > 1.0, red, 0.0), where(mark > 1.0, green, 0.0), where(mark > 1.0, blue, 0.0))
         )
         covered, shaded = covered + where(mark > 1.0, 1.0, 0.0), shaded + where(mark == 1.0, 1.0, 0.0)
-    shares = covered / len(SAMPLES), shaded / maximum(len(SAMPLES) - covered, 1.0)
-    sides = _highest(bundle, _LEFT), _highest(bundle, _RIGHT), _highest(bundle, _TOP), _highest(bundle, _BOTTOM)
-    for row, lanes in enumerate(scaled(colour, 1.0 / len(SAMPLES)) + shares + sides + (x, y)):
+    red, green, blue = scaled(colour, 1.0 / len(SAMPLES))
+    for row, lanes in (
+        (RESULT.paint + PLANE.red, red),
+        (RESULT.paint + PLANE.green, green),
+        (RESULT.paint + PLANE.blue, blue),
+        (RESULT.paint + PLANE.coverage, covered / len(SAMPLES)),
+        (RESULT.paint + PLANE.shade, shaded / maximum(len(SAMPLES) - covered, 1.0)),
+        (RESULT.left, _highest(bundle, _LEFT)),
+        (RESULT.right, _highest(bundle, _RIGHT)),
+        (RESULT.top, _highest(bundle, _TOP)),
+        (RESULT.bottom, _highest(bundle, _BOTTOM)),
+        (RESULT.x, x),
+        (RESULT.y, y),
+    ):
         store(results, row, 0, lanes)
     for lane in range(taken):
-        column, line = np.uint16(results[MARK + 4, lane]), np.uint16(results[MARK + 5, lane])
-        for plane in range(MARK):
-            planes[np.uint32(line * PLANES + plane), column] = results[plane, lane]
-        count = _push_if_below(foreground, count, results[MARK, lane], line, max(column - 1, 0))
-        count = _push_if_below(foreground, count, results[MARK + 1, lane], line, column + 1)
-        count = _push_if_below(foreground, count, results[MARK + 2, lane], max(line - 1, 0), column)
-        count = _push_if_below(foreground, count, results[MARK + 3, lane], line + 1, column)
+        column, line = np.uint16(results[RESULT.x, lane]), np.uint16(results[RESULT.y, lane])
+        for plane in range(PLANE.mark):
+            planes[np.uint32(line * PLANE.size + plane), column] = results[RESULT.paint + plane, lane]
+        count = _push_if_below(foreground, count, results[RESULT.left, lane], line, max(column - 1, 0))
+        count = _push_if_below(foreground, count, results[RESULT.right, lane], line, column + 1)
+        count = _push_if_below(foreground, count, results[RESULT.top, lane], max(line - 1, 0), column)
+        count = _push_if_below(foreground, count, results[RESULT.bottom, lane], line + 1, column)
     return count
 
 
@@ -212,6 +233,6 @@ def paint_edges(shot: Shot, solids: Solids, count: int, bundle: Plane, foregroun
 @inline
 def erase(planes: Plane, y: int, x: int) -> None:
     """Blank sixteen pixels."""
-    for plane in range(MARK):
-        store(planes, y * PLANES + plane, x, repeat(0.0))
-    store(planes, y * PLANES + MARK, x, repeat(math.inf))
+    for plane in range(PLANE.mark):
+        store(planes, y * PLANE.size + plane, x, repeat(0.0))
+    store(planes, y * PLANE.size + PLANE.mark, x, repeat(math.inf))

@@ -10,12 +10,13 @@ from worldgen.compiling import Kernel
 
 from ...kit.lanes import WIDTH, Plane
 from ...kit.padding import Outputs, draw_padded, padded_width
-from ..inputs import CAMERA, FIRST_OBJECT, FLOOR, LIGHT, MOST_OBJECTS, WALL
+from ..inputs import MOST_OBJECTS, THING
+from ..outputs import LAYERS
 from .backdrop import compose
-from .foreground import MARK, PLANES, Foreground, paint_edges, paint_from_corners
-from .layers import Layers, survey
-from .objects import FACT_COLUMNS, VECTOR_COLUMNS, Solids, arrange
-from .rays import BUNDLE_COLUMNS, PACKETS
+from .foreground import PLANE, RESULT, Foreground, paint_edges, paint_from_corners
+from .layers import BatchLayers, survey
+from .objects import FACTS, VECTORS, Solids, arrange
+from .rays import BUNDLE, PACKETS
 from .shot import shot_of
 
 
@@ -24,9 +25,8 @@ def _draw_rows(
     width: int,
     painted: NDArray[np.bool_],
     images: NDArray[np.uint8],
-    masks: NDArray[np.uint8],
-    depths: Plane,
-    normals: Plane,
+    layers: BatchLayers,
+    with_layers: bool,
     vectors: Plane,
     facts: NDArray[np.int64],
     bundle: Plane,
@@ -39,21 +39,22 @@ def _draw_rows(
     height, foreground = images.shape[1], Foreground(planes, spans, edges, results)
     for row in range(len(table)):
         inputs = table[row]
-        shot = shot_of(inputs[CAMERA], inputs[LIGHT], height, width)
-        count = arrange(shot, inputs[FIRST_OBJECT:], Solids(vectors, facts), height, width)
+        shot = shot_of(inputs[THING.camera], inputs[THING.light], height, width)
+        count = arrange(shot, inputs[THING.object1 :], Solids(vectors, facts), height, width)
         solids = Solids(vectors[:count], facts[:count])
         if painted[row]:
             edge_count = paint_from_corners(shot, solids, width, bundle, foreground)
             paint_edges(shot, solids, edge_count, bundle, foreground)
-            compose(shot, inputs[FLOOR], inputs[WALL], foreground, sums, images[row])
-        if masks.size or depths.size or normals.size:
-            survey(shot, solids, height, width, bundle, Layers(masks[row], depths[row], normals[row]))
+            compose(shot, inputs[THING.floor], inputs[THING.wall], foreground, sums, images[row])
+        if with_layers:
+            survey(shot, solids, height, width, bundle, layers, row)
 
 
+_LAYER_TYPES = "".join(f"{layer.dtype}[:, :, ::1], " for layer in LAYERS.values())
 KERNEL = Kernel(
     "the room renderer's general kernel",
     _draw_rows,
-    "void(f8[:, :, ::1], i8, b1[::1], u1[:, :, ::1], u1[:, :, ::1], f4[:, :, ::1], f4[:, :, ::1],"
+    f"void(f8[:, :, ::1], i8, b1[::1], u1[:, :, ::1], Tuple(({_LAYER_TYPES})), b1,"
     " f4[:, ::1], i8[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], i8[:, ::1], f4[:, ::1], f4[:, ::1])",
 )
 
@@ -66,17 +67,17 @@ def _plane(rows: int, columns: int) -> Plane:
 
 
 def _scratch(height: int, width: int) -> tuple[NDArray[Any], ...]:
-    planes = _plane((height + 1) * PLANES, width + WIDTH)  # A run of lanes may start at the last pixel.
-    planes[MARK::PLANES] = math.inf
+    planes = _plane((height + 1) * PLANE.size, width + WIDTH)  # A run of lanes may start at the last pixel.
+    planes[PLANE.mark :: PLANE.size] = math.inf
     return (
-        _plane(MOST_OBJECTS, VECTOR_COLUMNS),
-        np.zeros((MOST_OBJECTS, FACT_COLUMNS), np.int64),
-        _plane(PACKETS + 1, BUNDLE_COLUMNS),
+        _plane(MOST_OBJECTS, VECTORS.size),
+        np.zeros((MOST_OBJECTS, FACTS.size), np.int64),
+        _plane(PACKETS + 1, BUNDLE.size),
         _plane(height, 3 * WIDTH),
         planes,
         np.zeros((width // WIDTH, 2), np.int64),
         _plane(2, height * width + WIDTH),
-        _plane(MARK + 6, WIDTH),
+        _plane(RESULT.size, WIDTH),
     )
 
 
@@ -87,10 +88,8 @@ def draw(table: NDArray[np.float64], painted: NDArray[np.bool_], out: Outputs) -
 
     def draw_part(rows: slice, into: Outputs) -> None:
         length = len(into["image"])
-        arrays = (
-            into[key].reshape(length, height, -1) if key in into else np.empty((length, 0, 0), dtype)
-            for key, dtype in (("image", "u1"), ("mask", "u1"), ("depth", "f4"), ("normal", "f4"))
-        )
-        kernel(table[rows], width, painted[rows], *arrays, *scratch)
+        flat = {key: array.reshape(length, height, -1) for key, array in into.items()}
+        layers = tuple(flat.get(key, np.empty((length, 0, 0), layer.dtype)) for key, layer in LAYERS.items())
+        kernel(table[rows], width, painted[rows], flat["image"], layers, len(into) > 1, *scratch)
 
     draw_padded(out, draw_part)

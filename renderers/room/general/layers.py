@@ -1,6 +1,6 @@
 """Mask, depth and normal, from one ray through the middle of each pixel."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,19 +25,25 @@ from ...kit.lanes import (
 )
 from ...kit.vectors import Vector, ray_direction
 from .. import measurements as fit
-from .objects import CELL, NUMBER, RANK, X_AXIS, Y_AXIS, Z_AXIS, Solids, next_cell, out_of, vector_at
-from .rays import DEPTH, NORMAL, SURFACE, aim, load_vector, on_solid, solids_within, store_vector, trace
+from ..outputs import LAYERS
+from .objects import CELL, FACTS, VECTORS, Solids, next_cell, out_of, vector_at
+from .rays import BUNDLE, aim, load_vector, on_solid, solids_within, store_vector, trace
 from .shot import Shot, depth_of_room, nearness_of_room
 
 _SPARE = CELL  # A cell has a packet for each row of pixels, which leaves one of a bundle's.
 
+_MASK, _DEPTH, _NORMAL = map(list(LAYERS).index, ("mask", "depth", "normal"))
+
+# In the order of LAYERS, each (rows, height, width x channels). One that is not wanted has no height.
+BatchLayers: TypeAlias = tuple[NDArray[Any], ...]
+
 
 class Layers(NamedTuple):
-    """Of one image, whose width is a multiple of WIDTH. A layer that is not wanted has no rows; a mask is zeros."""
+    """Of one image, whose width is a multiple of WIDTH. They start as zeros."""
 
     mask: NDArray[np.uint8]
     depth: Plane
-    normal: Plane  # (height, 3 * width)
+    normal: Plane
 
 
 @inline
@@ -51,7 +57,11 @@ def _normal_of_room(shot: Shot, direction: Vector, depth: Lanes) -> Vector:
 
 @inline
 def _axes(vectors: Plane, solid: int) -> tuple[Vector, Vector, Vector]:
-    return vector_at(vectors, solid, X_AXIS), vector_at(vectors, solid, Y_AXIS), vector_at(vectors, solid, Z_AXIS)
+    return (
+        vector_at(vectors, solid, VECTORS.x_axis),
+        vector_at(vectors, solid, VECTORS.y_axis),
+        vector_at(vectors, solid, VECTORS.z_axis),
+    )
 
 
 @device
@@ -61,7 +71,7 @@ def _write_normals(bundle: Plane, lanes: int, normals: Plane, y: int, left: int)
         lane = trailing_zeros(lanes)
         lanes &= lanes - 1
         for axis in range(3):
-            normals[y, 3 * (left + lane) + axis] = bundle[_SPARE, NORMAL + axis * WIDTH + lane]
+            normals[y, 3 * (left + lane) + axis] = bundle[_SPARE, BUNDLE.normal + axis * WIDTH + lane]
 
 
 @device
@@ -73,7 +83,7 @@ def _survey_room(shot: Shot, height: int, width: int, bundle: Plane, layers: Lay
             if len(layers.depth):
                 store(layers.depth, y, left, depth)
             if len(layers.normal):
-                store_vector(bundle, _SPARE, NORMAL, _normal_of_room(shot, direction, depth))
+                store_vector(bundle, _SPARE, BUNDLE.normal, _normal_of_room(shot, direction, depth))
                 _write_normals(bundle, 2**WIDTH - 1, layers.normal, y, left)
 
 
@@ -88,19 +98,26 @@ def _survey_cell(shot: Shot, solids: Solids, left: int, top: int, bottom: int, b
         while remaining:
             solid = trailing_zeros(remaining)
             remaining &= remaining - 1
-            shown = on_solid(load(bundle, packet, SURFACE), facts[solid, RANK])
-            number = where(shown, facts[solid, NUMBER], number)
+            shown = on_solid(load(bundle, packet, BUNDLE.surface), facts[solid, FACTS.rank])
+            number = where(shown, facts[solid, FACTS.number], number)
             if len(layers.normal):
-                store_vector(bundle, _SPARE, NORMAL, out_of(_axes(vectors, solid), load_vector(bundle, packet, NORMAL)))
+                store_vector(
+                    bundle,
+                    _SPARE,
+                    BUNDLE.normal,
+                    out_of(_axes(vectors, solid), load_vector(bundle, packet, BUNDLE.normal)),
+                )
                 _write_normals(bundle, bits(shown), layers.normal, y, left)
         if len(layers.mask):
             store_bytes(layers.mask, y, left, number)
         if len(layers.depth):
-            store(layers.depth, y, left, minimum(load(bundle, packet, DEPTH), load(layers.depth, y, left)))
+            store(layers.depth, y, left, minimum(load(bundle, packet, BUNDLE.depth), load(layers.depth, y, left)))
 
 
 @device
-def survey(shot: Shot, solids: Solids, height: int, width: int, bundle: Plane, layers: Layers) -> None:
+def survey(shot: Shot, solids: Solids, height: int, width: int, bundle: Plane, batch: BatchLayers, row: int) -> None:
+    """Fill one row's layers."""
+    layers = Layers(batch[_MASK][row], batch[_DEPTH][row], batch[_NORMAL][row])
     if len(layers.depth) or len(layers.normal):
         _survey_room(shot, height, width, bundle, layers)
     left, _, _ = next_cell(solids, False, 0, width, 0)

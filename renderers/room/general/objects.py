@@ -10,9 +10,10 @@ from worldgen.compiling import device, inline
 
 from ...kit.colour import hsv
 from ...kit.lanes import WIDTH, Lanes, Plane, greatest, least, load, maximum
+from ...kit.records import record
 from ...kit.vectors import Vector, along, difference, dot, product, scaled, sine_and_cosine, turned, unit
 from .. import measurements as fit
-from ..inputs import SHAPES
+from ..inputs import OBJECT, SHAPES
 from .shapes import HALF_HEIGHTS, HULLS
 from .shot import OUTWARD, Inputs, Shot
 
@@ -29,16 +30,37 @@ _SYMMETRIES = {
 _PERIODS = np.array([_SYMMETRIES[shape] for shape in SHAPES], np.float64)
 _HALF_WIDTH_SQUARED = fit.ROOM_HALF_WIDTH * fit.ROOM_HALF_WIDTH
 
-# The columns of `Solids.vectors`, three to a vector. First, in the room's coordinates, a solid's axes and centre. Then,
-# in those of its shape, which has scale 1: the pencil of rays from the eye, the light, the unit vector to it, and the
-# vector to the headlight, which is as long as that is strong.
-X_AXIS, Y_AXIS, Z_AXIS, CENTRE, EYE, CORNER, ACROSS, DOWN, LIGHT, TO_LIGHT, TO_HEADLIGHT = range(0, 33, 3)
-# Its colour, from 0 to 255; the most that diffuse light and sheen add; and the radius of a sphere that holds it.
-COLOUR, IN_LIGHT, IN_SHEEN, RADIUS, VECTOR_COLUMNS = 33, 36, 39, 42, 43
-# The columns of `Solids.facts`. A solid's rank is higher the nearer it is. It is clear if it cuts neither floor nor
-# wall. Its shaders are the solids that may shadow it, a bit each. A window is a rectangle of pixels: left, right, top
-# and bottom, of which right and bottom are exclusive.
-SHAPE, NUMBER, RANK, CLEAR, SHADERS, WINDOW, SHADOW_WINDOW, FACT_COLUMNS = 0, 1, 2, 3, 4, 5, 9, 13
+# The columns of `Solids.vectors`.
+VECTORS = record(
+    # In the room's coordinates:
+    x_axis=3,
+    y_axis=3,
+    z_axis=3,
+    centre=3,
+    # In those of the solid's shape, which has scale 1. The first four are the pencil of rays from the eye.
+    eye=3,
+    corner=3,
+    across=3,
+    down=3,
+    light=3,
+    to_light=3,  # Of unit length.
+    to_headlight=3,  # As long as the headlight is strong.
+    colour=3,  # From 0 to 255.
+    in_light=3,  # The most that diffuse light adds to it.
+    in_sheen=3,  # The most that sheen adds.
+    radius=1,  # Of a sphere round the solid.
+)
+SIDES = record(left=1, right=1, top=1, bottom=1)  # Of a *window*, a rectangle of pixels. The far sides are exclusive.
+# The columns of `Solids.facts`.
+FACTS = record(
+    shape=1,
+    number=1,  # The object's, as the mask shows it.
+    rank=1,  # Higher the nearer it is.
+    clear=1,  # Whether it cuts neither floor nor wall.
+    shaders=1,  # The solids that may shadow it, a bit each.
+    window=SIDES.size,
+    shadow_window=SIDES.size,
+)
 CELL = WIDTH - 1  # The most pixels along a side of a *cell*: those between sixteen corners.
 
 
@@ -50,6 +72,12 @@ class Solids(NamedTuple):
 @inline
 def vector_at(vectors: Plane, solid: int, column: int) -> Vector:
     return vectors[solid, column], vectors[solid, column + 1], vectors[solid, column + 2]
+
+
+@inline
+def window_at(facts: NDArray[np.int64], solid: int, column: int) -> tuple[int, int, int, int]:
+    left, right = facts[solid, column + SIDES.left], facts[solid, column + SIDES.right]
+    return left, right, facts[solid, column + SIDES.top], facts[solid, column + SIDES.bottom]
 
 
 @inline
@@ -73,10 +101,10 @@ def _least_rotation(inputs: Inputs) -> Vector:
 
     A turn about one of the room's axes is one about the shape's own only while no earlier turn has moved that.
     """
-    periods, (x, y, z) = _PERIODS[int(inputs[1])], inputs[9:12]
-    z = _reduced(z, periods[2])
-    x = _reduced(x, 360.0 if z else periods[0])
-    return x, _reduced(y, 360.0 if x or z else periods[1]), z
+    periods = _PERIODS[int(inputs[OBJECT.shape])]
+    z = _reduced(inputs[OBJECT.rotation_z], periods[2])
+    x = _reduced(inputs[OBJECT.rotation_x], 360.0 if z else periods[0])
+    return x, _reduced(inputs[OBJECT.rotation_y], 360.0 if x or z else periods[1]), z
 
 
 @device
@@ -136,53 +164,55 @@ def _shadow_window(shot: Shot, hull: Vector, height: int, width: int) -> tuple[i
 @device
 def _place(shot: Shot, inputs: Inputs, height: int, width: int, vectors: Plane, facts: NDArray[np.int64]) -> None:
     """Fill in what does not depend on the other solids."""
-    shape, (scale, hue, saturation, value, x, y, z) = int(inputs[1]), inputs[2:9]
+    shape, scale = int(inputs[OBJECT.shape]), inputs[OBJECT.scale]
     half_height, rays = scale * HALF_HEIGHTS[shape], shot.rays
-    centre, axes = (x, y + half_height, z), _rotated_axes(_least_rotation(inputs))
+    centre = inputs[OBJECT.x], inputs[OBJECT.y] + half_height, inputs[OBJECT.z]
+    axes = _rotated_axes(_least_rotation(inputs))
     shrunk = scaled(axes[0], 1.0 / scale), scaled(axes[1], 1.0 / scale), scaled(axes[2], 1.0 / scale)
     # The fit lights an object from a few degrees beside the light that casts its shadow. That offset is kept.
     offset = difference(unit(fit.OBJECT_TO_LIGHT), unit(difference(fit.LIGHT, (0.0, half_height, 0.0))))
     to_light = unit(along(unit(difference(shot.light, centre)), 1.0, turned(offset, shot.light_turn)))
-    colour = scaled(hsv(hue, saturation, value), 255.0)
-    columns = (
-        axes[0],
-        axes[1],
-        axes[2],
-        centre,
-        into(shrunk, difference(rays.origin, centre)),
-        into(shrunk, rays.corner),
-        into(shrunk, rays.across),
-        into(shrunk, rays.down),
-        into(shrunk, difference(shot.light, centre)),
-        into(axes, to_light),
-        into(axes, scaled(shot.forward, -fit.OBJECT_HEADLIGHT)),
-        colour,
-        scaled(product(colour, shot.light_colour), fit.OBJECT_DIFFUSE),
-        scaled(shot.light_colour, 255.0 * fit.SHEEN),
-    )
-    for index, vector in enumerate(columns):
-        vectors[3 * index], vectors[3 * index + 1], vectors[3 * index + 2] = vector
+    colour = scaled(hsv(inputs[OBJECT.hue], inputs[OBJECT.saturation], inputs[OBJECT.value]), 255.0)
+    for column, vector in (
+        (VECTORS.x_axis, axes[0]),
+        (VECTORS.y_axis, axes[1]),
+        (VECTORS.z_axis, axes[2]),
+        (VECTORS.centre, centre),
+        (VECTORS.eye, into(shrunk, difference(rays.origin, centre))),
+        (VECTORS.corner, into(shrunk, rays.corner)),
+        (VECTORS.across, into(shrunk, rays.across)),
+        (VECTORS.down, into(shrunk, rays.down)),
+        (VECTORS.light, into(shrunk, difference(shot.light, centre))),
+        (VECTORS.to_light, into(axes, to_light)),
+        (VECTORS.to_headlight, into(axes, scaled(shot.forward, -fit.OBJECT_HEADLIGHT))),
+        (VECTORS.colour, colour),
+        (VECTORS.in_light, scaled(product(colour, shot.light_colour), fit.OBJECT_DIFFUSE)),
+        (VECTORS.in_sheen, scaled(shot.light_colour, 255.0 * fit.SHEEN)),
+    ):
+        vectors[column], vectors[column + 1], vectors[column + 2] = vector
 
     points = load(HULLS, 3 * shape, 0), load(HULLS, 3 * shape + 1, 0), load(HULLS, 3 * shape + 2, 0)
     hull = along(centre, scale, out_of(axes, points))
-    vectors[RADIUS] = scale * math.sqrt(greatest(dot(points, points)))
-    facts[SHAPE] = shape
-    facts[CLEAR] = (
+    vectors[VECTORS.radius] = scale * math.sqrt(greatest(dot(points, points)))
+    facts[FACTS.shape] = shape
+    facts[FACTS.clear] = (
         least(hull[1]) > 0.0 and greatest(maximum(hull[0] * hull[0], hull[2] * hull[2])) < _HALF_WIDTH_SQUARED
     )
-    for side, pixel in enumerate(
-        _window_round(shot, hull, hull, height, width) + _shadow_window(shot, hull, height, width)
+    for column, (left, right, top, bottom) in (
+        (FACTS.window, _window_round(shot, hull, hull, height, width)),
+        (FACTS.shadow_window, _shadow_window(shot, hull, height, width)),
     ):
-        facts[WINDOW + side] = pixel
+        facts[column + SIDES.left], facts[column + SIDES.right] = left, right
+        facts[column + SIDES.top], facts[column + SIDES.bottom] = top, bottom
 
 
 @inline
 def _may_shadow(light: Vector, vectors: Plane, shader: int, solid: int) -> bool:
     """Whether the shader's sphere reaches into the way from the light to the solid's."""
-    way = difference(vector_at(vectors, solid, CENTRE), light)
-    aside = difference(vector_at(vectors, shader, CENTRE), light)
+    way = difference(vector_at(vectors, solid, VECTORS.centre), light)
+    aside = difference(vector_at(vectors, shader, VECTORS.centre), light)
     aside = along(aside, -min(max(dot(aside, way) / (dot(way, way) + 1e-30), 0.0), 1.0), way)
-    return bool(math.sqrt(dot(aside, aside)) < vectors[solid, RADIUS] + vectors[shader, RADIUS])
+    return bool(math.sqrt(dot(aside, aside)) < vectors[solid, VECTORS.radius] + vectors[shader, VECTORS.radius])
 
 
 @device
@@ -191,19 +221,19 @@ def arrange(shot: Shot, objects: Inputs, solids: Solids, height: int, width: int
     vectors, facts = solids
     count = 0
     for index in range(len(objects)):
-        if objects[index, 0] >= 0.5:
+        if objects[index, OBJECT.present] >= 0.5:
             _place(shot, objects[index], height, width, vectors[count], facts[count])
-            facts[count, NUMBER] = index + 1
+            facts[count, FACTS.number] = index + 1
             count += 1
     for solid in range(count):
-        way = difference(vector_at(vectors, solid, CENTRE), shot.rays.origin)
+        way = difference(vector_at(vectors, solid, VECTORS.centre), shot.rays.origin)
         rank = shaders = 0
         for other in range(count):
-            other_way = difference(vector_at(vectors, other, CENTRE), shot.rays.origin)
+            other_way = difference(vector_at(vectors, other, VECTORS.centre), shot.rays.origin)
             rank += (dot(other_way, other_way), other) > (dot(way, way), solid)
             if other != solid and _may_shadow(shot.light, vectors, other, solid):
                 shaders |= 1 << other
-        facts[solid, RANK], facts[solid, SHADERS] = rank, shaders
+        facts[solid, FACTS.rank], facts[solid, FACTS.shaders] = rank, shaders
     return count
 
 
@@ -215,10 +245,12 @@ def next_cell(solids: Solids, with_shadows: bool, left: int, right: int, top: in
     """
     first_x, start, end = right, 1 << 30, 0
     for solid in range(len(solids.facts)):
-        for window in range(WINDOW, FACT_COLUMNS if with_shadows else SHADOW_WINDOW, 4):
-            its_left, its_right, its_top, its_bottom = solids.facts[solid, window : window + 4]
+        for window in (FACTS.window, FACTS.shadow_window):
+            its_left, its_right, its_top, its_bottom = window_at(solids.facts, solid, window)
             if its_left < right and its_right > left and its_bottom > top:
                 first_x, its_top = min(first_x, its_left), max(its_top, top)
                 if its_top < start or (its_top == start and its_bottom > end):
                     start, end = its_top, its_bottom
+            if not with_shadows:
+                break
     return max(first_x, left), start, min(end, start + CELL)

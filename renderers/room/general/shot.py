@@ -15,6 +15,7 @@ from ...kit.colour import hsv
 from ...kit.lanes import Lanes, maximum, where
 from ...kit.vectors import Pencil, Vector, along, scaled, sine_and_cosine, turned
 from .. import measurements as fit
+from ..inputs import CAMERA, LIGHT
 
 Inputs: TypeAlias = NDArray[np.float64]  # A part of the table that `inputs` describes.
 Four: TypeAlias = tuple[float, float, float, float]  # One for each wall.
@@ -34,24 +35,23 @@ class Shot(NamedTuple):
 
 @device
 def shot_of(camera: Inputs, light: Inputs, height: int, width: int) -> Shot:
-    azimuth, elevation, distance, fov, target_y = camera[:5]
-    orbit, (rise, run), (sine, cosine) = sine_and_cosine(azimuth), sine_and_cosine(elevation), sine_and_cosine(fov / 2)
+    orbit, (rise, run) = sine_and_cosine(camera[CAMERA.azimuth]), sine_and_cosine(camera[CAMERA.elevation])
+    sine, cosine = sine_and_cosine(camera[CAMERA.fov] / 2)
     right, up = turned((1.0, 0.0, 0.0), orbit), turned((0.0, run, rise), orbit)
     forward = turned((0.0, -rise, run), orbit)
-    eye = along((0.0, target_y, 0.0), -distance, forward)
+    eye = along((0.0, camera[CAMERA.target_y], 0.0), -camera[CAMERA.distance], forward)
     pixel = 2.0 * sine / cosine / min(height, width)
     corner = along(along(forward, -0.5 * width * pixel, right), 0.5 * height * pixel - fit.LENS_SHIFT, up)
 
     least, gap = fit.ROOM_HALF_WIDTH, fit.WALL_CLEARANCE
     walls = max(least, gap + eye[0]), max(least, gap + eye[2]), max(least, gap - eye[0]), max(least, gap - eye[2])
-    light_azimuth, x, y, z, hue, saturation, strength = light[:7]
-    turn = sine_and_cosine(light_azimuth)
+    turn = sine_and_cosine(light[LIGHT.azimuth])
     return Shot(
         Pencil(eye, corner, scaled(right, pixel), scaled(up, -pixel)),
         forward,
-        turned((x, y, z), turn),
+        turned((light[LIGHT.x], light[LIGHT.y], light[LIGHT.z]), turn),
         turn,
-        hsv(hue, saturation, strength),
+        hsv(light[LIGHT.hue], light[LIGHT.saturation], light[LIGHT.strength]),
         walls,
         (1.0 / (walls[0] - eye[0]), 1.0 / (walls[1] - eye[2]), 1.0 / (walls[2] + eye[0]), 1.0 / (walls[3] + eye[2])),
     )

@@ -164,15 +164,23 @@ def guard(monkeypatch, kernel):
     compiled, band = kernel.load(), 4096
 
     def guarded(*arguments):
-        arrays = {place: each for place, each in enumerate(arguments) if isinstance(each, np.ndarray)}
-        blocks = {place: np.full(each.nbytes + 2 * band, 255, np.uint8) for place, each in arrays.items()}
-        copies = {place: np.ndarray(each.shape, each.dtype, blocks[place], band) for place, each in arrays.items()}
-        for place, copy in copies.items():
-            copy[...] = arrays[place]
-        compiled(*(copies.get(place, each) for place, each in enumerate(arguments)))
-        for place, block in blocks.items():
-            assert min(block[:band].min(), block[-band:].min()) == 255, f"it wrote outside argument {place}"
-            arrays[place][...] = copies[place]
+        copies = []
+
+        def banded(each):
+            if isinstance(each, tuple):
+                return tuple(map(banded, each))
+            if not isinstance(each, np.ndarray):
+                return each
+            block = np.full(each.nbytes + 2 * band, 255, np.uint8)
+            copy = np.ndarray(each.shape, each.dtype, block, band)
+            copy[...] = each
+            copies.append((each, copy, block))
+            return copy
+
+        compiled(*banded(arguments))
+        for place, (array, copy, block) in enumerate(copies):
+            assert min(block[:band].min(), block[-band:].min()) == 255, f"it wrote outside array {place}"
+            array[...] = copy
 
     monkeypatch.setattr(kernel, "load", lambda: guarded)
 
