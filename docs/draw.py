@@ -12,8 +12,8 @@ from PIL import Image
 
 import worldgen as wg
 from worldgen.commands.main import main as command
-from worldgen.pictures.layers import picture_of
-from worldgen.pictures.page import GAP, INK, LINE, blank_page, font
+from worldgen.inspection.pictures.layers import picture_of
+from worldgen.inspection.pictures.page import GAP, INK, LINE, blank_page, font
 
 DOCS = Path(__file__).parent
 ACROSS, SIDE = 8, 96

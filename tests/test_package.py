@@ -18,7 +18,7 @@ LAYERS = [
     {"evaluation", "torch", "adapters"},
     {"metrics", "world"},
     {"datasets", "revisions"},
-    {"recipes", "pictures"},
+    {"recipes", "inspection"},
     {"causal", "rendering"},
     {"compiling"},
     {"storage"},

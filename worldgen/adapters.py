@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .datasets import Batch, Dataset, LiveDataset
+from .datasets.indexing import Batch, Dataset, LiveDataset
 from .errors import MissingExtraError, WorldgenError, listing, quoted, whole_number
 from .world import World
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .datasets import Dataset, LiveDataset
+from .datasets.indexing import Dataset, LiveDataset
 from .errors import WorldgenError, quoted, require_extra, whole_number
 from .recipes import MOST_ROWS, from_canonical
 from .rendering.binding import check_batch_size

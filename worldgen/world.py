@@ -14,7 +14,7 @@ from . import recipes, rng
 from .causal.model import RENDERER_STREAM
 from .causal.regime import Regime, describe_regime
 from .causal.values import columns_from
-from .datasets import Dataset, LiveDataset, StoredDataset
+from .datasets.indexing import Dataset, LiveDataset, StoredDataset
 from .errors import SpecError, WorldgenError, whole_number
 from .rendering.binding import Binding, check_batch_size
 from .rendering.protocol import Renderer

@@ -12,14 +12,14 @@ import numpy as np
 from ..causal.mechanisms import clipped_shares
 from ..causal.regime import describe_regime
 from ..errors import WorldgenError, listing
+from ..inspection.flaws import flaw_lines, flaws
+from ..inspection.graph import drawing, graph_facts, graph_lines
 from ..recipes import Samples
 from ..spec.scene import SECTIONS, Variable
 from ..spec.sources import bundled_names
 from ..storage.formats import open_reader
 from ..world import World, load, open_dataset
 from .arguments import is_store
-from .check import flaw_lines, flaws
-from .graph import drawing, graph_facts, graph_lines
 
 _PROBE_ROWS = 20_000
 

@@ -5,9 +5,9 @@ import io
 from pathlib import Path
 
 from ..causal.rejection import acceptance_rate
-from ..datasets import Dataset
+from ..datasets.indexing import Dataset
 from ..errors import WorldgenError, listing, whole_number
-from ..pictures import joint, page, sheets
+from ..inspection.pictures import joint, page, sheets
 from ..recipes import MOST_ROWS
 from ..storage.paths import local_path
 from ..world import load, open_dataset

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..datasets import Dataset
+from ..datasets.indexing import Dataset
 from ..errors import WorldgenError, listing, quoted
 from ..world import World
 

@@ -3,7 +3,7 @@
 import argparse
 import time
 
-from ..datasets import Dataset
+from ..datasets.indexing import Dataset
 from ..errors import WorldgenError, listing, require_extra, whole_number
 from ..threads import checked_threads
 from ..training.rows import ENDLESS, data_for

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..datasets import Dataset
+from ..datasets.indexing import Dataset
 from ..errors import WorldgenError, quoted, require_extra, whole_number
 from ..world import World
 from .rows import data_for

@@ -18,7 +18,7 @@ import torch
 from tqdm import tqdm
 
 from .. import rng
-from ..datasets import Dataset
+from ..datasets.indexing import Dataset
 from ..errors import WorldgenError, quoted
 from ..spec.scene import Scene, stored_scene
 from . import folder

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
-from ..datasets import Dataset
+from ..datasets.indexing import Dataset
 from ..errors import WorldgenError
 from ..storage.manifest import Manifest
 from ..world import World

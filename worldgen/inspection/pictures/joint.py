@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..errors import WorldgenError, unknown
-from ..portable import Floats
-from ..spec.domains import Domain
-from ..spec.interventions import condition_of
-from ..spec.scene import SECTIONS, Scene, stored_scene
+from ...errors import WorldgenError, unknown
+from ...portable import Floats
+from ...spec.domains import Domain
+from ...spec.interventions import condition_of
+from ...spec.scene import SECTIONS, Scene, stored_scene
 from .page import FAINT, GAP, INK, LINE, blank_page, font, short
 
 _MOST_NAMES, _BINS, _MOST_BINS, _SIDE = 40, 20, 40, 120

@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import rng
-from .causal.batches import DIMENSIONS, as_batch, interleaved
-from .causal.regime import describe_regime
+from .. import rng
+from ..causal.batches import DIMENSIONS, as_batch, interleaved
+from ..causal.regime import describe_regime
+from ..errors import RowIndexError, WorldgenError, quoted
+from ..recipes import Recipe
+from ..rendering.binding import Binding, check_batch_size
+from ..spec.scene import SECTIONS
+from ..storage import formats
+from ..storage.manifest import Array, Manifest
+from ..storage.options import WriteOptions
+from ..threads import thread_count
 from .collation import as_rows
-from .errors import RowIndexError, WorldgenError, quoted
-from .recipes import Recipe
-from .rendering.binding import Binding, check_batch_size
-from .spec.scene import SECTIONS
-from .storage import formats
-from .storage.manifest import Array, Manifest
-from .storage.options import WriteOptions
-from .threads import thread_count
 
 if TYPE_CHECKING:
-    from .world import World
+    from ..world import World
 
 Batch: TypeAlias = dict[str, NDArray[Any]]
 
@@ -58,13 +58,13 @@ class Dataset(ABC):
 
     def _repr_png_(self) -> bytes:
         """How a notebook shows it."""
-        from .pictures import page, sheets
+        from ..inspection.pictures import page, sheets
 
         count = max(2, 8 // (sheets.view_count(self._manifest) or 1))
         return page.as_png(sheets.contact_sheet(self._manifest, self.__getitem__, self._typical_rows(count, 0)))
 
     def _typical_rows(self, count: int, seed: int) -> Sequence[int]:
-        from .pictures.sheets import spread_rows
+        from ..inspection.pictures.sheets import spread_rows
 
         is_drawn = isinstance(self, LiveDataset) and self._manifest.origin["recipe"]["kind"] != "grid"
         return range(min(count, len(self))) if is_drawn else spread_rows(len(self), count, seed)

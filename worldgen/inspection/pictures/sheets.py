@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from .. import rng
-from ..causal.regime import describe_regime
-from ..causal.values import spread_over
-from ..rendering.binding import Binding
-from ..spec.scene import SECTIONS
-from ..storage.manifest import Manifest
+from ... import rng
+from ...causal.regime import describe_regime
+from ...causal.values import spread_over
+from ...rendering.binding import Binding
+from ...spec.scene import SECTIONS
+from ...storage.manifest import Manifest
 from .layers import picture_of
 from .page import Tile, page
 
