@@ -5,18 +5,18 @@ from pathlib import Path
 
 from sections import Line
 
+from worldgen.tables import aligned
+
+_FIGURES = 1, 2  # The columns that hold them.
 _OURS, _THEIRS = "#1f6fb4", "#a0a0a0"
 _NOT_OURS = ("moderngl", "MuJoCo", "HDF5", "RAM", "memcpy", "compressor", "zstd", "python", ".py")
 
 
 def table(title: str, lines: list[Line]) -> str:
     rows = [("", "Measured", "Ratio", "Against", "Target"), *(_cells(line, lines) for line in lines)]
-    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    rule = [("-" * (width - 1) + ":") if column in (1, 2) else "-" * width for column, width in enumerate(widths)]
-    padded = [
-        [cell.rjust(widths[i]) if i in (1, 2) else cell.ljust(widths[i]) for i, cell in enumerate(row)] for row in rows
-    ]
-    return f"### {title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in (padded[0], rule, *padded[1:]))
+    head, *body = aligned(rows, right=_FIGURES)
+    rule = ["-" * (len(cell) - 1) + (":" if column in _FIGURES else "-") for column, cell in enumerate(head)]
+    return f"### {title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in (head, rule, *body))
 
 
 def _cells(line: Line, lines: list[Line]) -> tuple[str, str, str, str, str]:

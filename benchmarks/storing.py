@@ -17,6 +17,7 @@ from sections import Contender, Line, Session
 from timing import window
 
 import worldgen as wg
+from worldgen.datasets.indexing import source_of
 from worldgen.storage.zarr.shards import zstd_frames
 from worldgen.threads import run_all, thread_count
 
@@ -58,7 +59,7 @@ def memory(session: Session) -> list[Line]:
 def writing(session: Session) -> list[Line]:
     """Writing a store, on every core"""
     rows, out = (2 if session.quick else 32) * _SHARD, session.folder / "written.zarr"
-    data = wg.load("shapes3d").samples(rows)
+    data, on_one_thread = (wg.load("shapes3d", threads=threads).samples(rows) for threads in (None, 1))
     images = data[: 2 * _SHARD]["image"]
 
     def compress(start: int) -> None:
@@ -66,7 +67,7 @@ def writing(session: Session) -> list[Line]:
         zstd_frames(images[start % len(images) :][:_SHARD])
 
     def render(start: int) -> None:
-        data._read(np.arange(start, start + _SHARD), 1)
+        on_one_thread[start : start + _SHARD]
 
     def timed(work: Callable[[], object]) -> float:
         start = time.perf_counter()
@@ -107,7 +108,7 @@ def shuffling(session: Session) -> list[Line]:
 
         def read() -> object:
             for cache in caches:
-                attrgetter(f"_reader.{cache}")(stored).cache_clear()
+                attrgetter(f"reader.{cache}")(source_of(stored)).cache_clear()
             return stored[random.integers(rows, size=_BATCH)]
 
         return partial(measure, read, [file for file in store.rglob("*") if file.is_file()])

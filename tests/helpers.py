@@ -8,6 +8,7 @@ from scipy import stats
 
 import worldgen as wg
 from worldgen.causal.regime import Regime
+from worldgen.datasets.indexing import source_of
 from worldgen.recipes import Samples
 from worldgen.spec.nodes import from_python
 from worldgen.spec.scene import read_scene
@@ -63,7 +64,7 @@ def metered(**sections):
 
 def facts(data):
     """All rows without their pixels, with each variable also under its name."""
-    batch, world = data._describe_rows(np.arange(len(data))), data.world
+    batch, world = source_of(data).describe(np.arange(len(data))), data.world
     names = {"factors": world.factors, "confounders": world.confounders, "noise": world.noise}
     return batch | {name: batch[key][..., place] for key in names for place, name in enumerate(names[key])}
 

@@ -1,6 +1,7 @@
 import ast
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,21 +18,23 @@ LAYERS = [
     {"training"},
     {"evaluation", "torch", "adapters"},
     {"metrics", "world"},
+    {"inspection"},
     {"datasets", "revisions"},
-    {"recipes", "inspection"},
+    {"engine"},
+    {"recipes"},
     {"causal", "rendering"},
     {"compiling"},
     {"storage"},
     {"spec"},
-    {"rng", "portable", "threads", "tensors", "collation"},
+    {"rng", "portable", "threads", "tensors", "tables"},
     {"errors", "checkout", "version"},
 ]
+SOURCES = sorted(file for name in ("worldgen", "renderers") for file in (ROOT / name).rglob("*.py"))
 
 
 def imports_of(file):
-    """What a file imports when it runs, so not under TYPE_CHECKING."""
+    """Also inside functions, and for types alone."""
     tree, package = ast.parse(file.read_text()), ".".join(file.parent.relative_to(ROOT).parts)
-    tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -53,6 +56,21 @@ def test_renderers_use_only_the_public_api_and_the_compiler():
     for file in (ROOT / "renderers").rglob("*.py"):
         used = {name.split(".")[1] for name in imports_of(file) if name.startswith("worldgen.")}
         assert used <= {*wg.__all__, "compiling"}, file
+
+
+def test_the_room_s_kernels_share_code_only_through_the_kit():
+    for folder, barred in {"room/classic": "room.general", "room/general": "room.classic", "kit": "room"}.items():
+        for file in (ROOT / "renderers" / folder).glob("*.py"):
+            assert not any(name.startswith(f"renderers.{barred}.") for name in imports_of(file)), file
+
+
+def test_no_module_imports_another_s_private_names():
+    """Ruff looks for private attributes."""
+    assert [name for file in SOURCES for name in imports_of(file) if re.search(r"\._[^_]", name)] == []
+
+
+def test_only_the_engine_asks_a_binding_to_render():
+    assert [file.name for file in SOURCES for _ in re.findall(r"binding\.render\(", file.read_text())] == ["engine.py"]
 
 
 def test_the_commands_help_does_not_import_numpy():

@@ -9,6 +9,7 @@ import worldgen as wg
 from tests.helpers import assert_same, python, room, take
 from worldgen.threads import thread_count
 from worldgen.torch import stream
+from worldgen.world import engine_of
 
 
 def joined(batches):
@@ -33,7 +34,7 @@ def test_a_plain_data_loader(tmp_path, context, stored):
 
 
 def test_the_loader_renders_a_batch_at_a_time(confounded, monkeypatch):
-    renderer, sizes = confounded._binding.renderer, []
+    renderer, sizes = engine_of(confounded).binding.renderer, []
     monkeypatch.setattr(renderer, "render", lambda inputs, words, out: sizes.append(len(words)))
     list(DataLoader(confounded.samples(70), 32))
     assert sizes == [32, 32, 6]

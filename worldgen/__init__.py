@@ -28,17 +28,15 @@ if _ROOT is not None:
     __path__.append(str(_ROOT))
 
 if _typing.TYPE_CHECKING:
-    from .datasets.indexing import Dataset
     from .evaluation import evaluate
     from .rendering.protocol import Renderer, RendererInput, RendererOutput
-    from .world import World, load, open_dataset
+    from .world import Dataset, World, load, open_dataset
 else:
     # Imported at first use, so that `worldgen --help` does not wait for NumPy.
     _HOMES = {
-        "Dataset": "datasets.indexing",
         "evaluate": "evaluation",
         **dict.fromkeys(("Renderer", "RendererInput", "RendererOutput"), "rendering.protocol"),
-        **dict.fromkeys(("World", "load", "open_dataset"), "world"),
+        **dict.fromkeys(("Dataset", "World", "load", "open_dataset"), "world"),
     }
 
     def __getattr__(name: str) -> object:

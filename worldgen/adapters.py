@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .datasets.indexing import Batch, Dataset, LiveDataset
+from .datasets.indexing import source_of
+from .engine import Batch
 from .errors import MissingExtraError, WorldgenError, listing, quoted, whole_number
-from .world import World
+from .world import Dataset, World, engine_of
 
 __all__ = ["GroundTruthData", "disent_data"]
 
@@ -24,8 +25,8 @@ class GroundTruthData:
         self.factors_num_values = _level_counts(world)
         self.num_factors = len(world.factors)
         self.factor_names = list(world.factors)
-        self.observation_shape = list(world.samples(1)[0][world._binding.main].shape)
-        self._world = world
+        self._world, self._main = world, engine_of(world).binding.main
+        self.observation_shape = list(world.samples(1)[0][self._main].shape)
 
     def sample_factors(self, num: int, random_state: Any) -> NDArray[np.int64]:
         """From the world's own distribution, with its correlations, interventions and split."""
@@ -40,7 +41,7 @@ class GroundTruthData:
         for name, count, column in zip(world.factors, self.factors_num_values, levels.T, strict=True):
             if not (known := np.isin(column, np.arange(count))).all():
                 raise WorldgenError(f"{name} has the positions 0 to {count - 1}, and not {column[known.argmin()]}")
-            values[name] = world._binding.scene.domains[name].values[column.astype(np.int64)]
+            values[name] = engine_of(world).scene.domains[name].values[column.astype(np.int64)]
         facts = self._unrendered_rows(len(levels), random_state)
         return self._observations(world.split(None).counterfactual(facts, do=values))
 
@@ -52,18 +53,16 @@ class GroundTruthData:
     def sample_observations(self, num: int, random_state: Any) -> NDArray[np.float32]:
         return self.sample(num, random_state)[1]
 
-    def _samples(self, random_state: Any) -> LiveDataset:
+    def _samples(self, random_state: Any) -> Dataset:
         if not isinstance(random_state, np.random.RandomState | np.random.Generator):
             raise WorldgenError(f"random_state must be NumPy's RandomState or Generator, not {quoted(random_state)}")
-        data = self._world.samples(2**62, seed=int.from_bytes(random_state.bytes(7), "little"))
-        assert isinstance(data, LiveDataset)
-        return data
+        return self._world.samples(2**62, seed=int.from_bytes(random_state.bytes(7), "little"))
 
     def _unrendered_rows(self, num: int, random_state: Any) -> Batch:
-        return self._samples(random_state)._describe_rows(np.arange(whole_number("num", num, 0)))
+        return source_of(self._samples(random_state)).describe(np.arange(whole_number("num", num, 0)))
 
     def _observations(self, batch: Batch) -> NDArray[np.float32]:
-        seen = batch[self._world._binding.main]
+        seen = batch[self._main]
         return seen.astype(np.float32) / np.float32(255 if seen.dtype == np.uint8 else 1)
 
 
@@ -76,7 +75,7 @@ def disent_data(world: World, *, seed: int = 0, transform: Callable[[Any], Any] 
     grid = world.grid(seed)
     if len(grid) != math.prod(counts):
         raise WorldgenError(f"disent needs every combination of levels, and {world!r} leaves some out")
-    if world._binding.main != "image":
+    if engine_of(world).binding.main != "image":
         raise WorldgenError(f"disent needs images, and {world.name} has none")
     try:
         from disent.dataset.data import ArrayGroundTruthData

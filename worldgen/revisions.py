@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from .causal.actions import acted, read_action
-from .causal.batches import DIMENSIONS, as_batch, interleaved, misfit, state_of
+from .causal.batches import DIMENSIONS, interleaved, misfit
 from .causal.counterfactuals import Intervention, check_in_split, counterfactual, verified
 from .causal.model import State
-from .causal.regime import Regime
 from .causal.time import counterfactual_frames
+from .engine import Engine
 from .errors import WorldgenError, listing, quoted, whole_number
-from .rendering.binding import Binding
 from .tensors import as_tensors, is_tensor, untensored
 
 # Keys that still hold for the revised rows. Those that compare views or give labels would not, and are left out.
@@ -21,18 +20,16 @@ _KEPT = ("index", "environment")
 
 
 class Revision:
-    def __init__(self, binding: Binding, regime: Regime, batch: Any, threads: int) -> None:
+    def __init__(self, engine: Engine, batch: Any) -> None:
         if not isinstance(batch, Mapping):
             raise WorldgenError(f"expected a batch, such as data[:64], not {quoted(batch)}")
-        self._binding, self._regime, self._batch, self._threads = binding, regime, batch, threads
+        regime = self._regime = engine.regime
+        self._engine, self._batch = engine, batch
         try:
             arrays = {key: np.asarray(untensored(batch[key])) for key in (*DIMENSIONS, "targets") if key in batch}
         except (TypeError, ValueError, RuntimeError) as error:
             raise misfit(regime.scene, f"it cannot be read as arrays ({error})") from None
-        self._said, self._lead = state_of(regime, arrays)
-        if not binding.has_signed(self._said.words[:, -1]):
-            own = f"{binding.renderer.name} version {binding.renderer.version}"
-            raise misfit(regime.scene, f"it was not rendered by {own}, so its other pixels could not be kept")
+        self._said, self._lead = engine.state_of(arrays)
 
         following = arrays.get("following", regime.reactive).reshape(-1, len(regime.reactive)).any(axis=0)
         self._frozen = set(np.array(list(regime.scene.variables))[following & ~regime.reactive].tolist())
@@ -83,10 +80,8 @@ class Revision:
 
     def _finish(self, state: State, what: str, **extra: Any) -> dict[str, Any]:
         check_in_split(self._regime, state, what)
-        self._binding.prepare()
-        layers = self._binding.render(state.columns(self._regime.scene), state.words[:, -1], state.rows, self._threads)
-        flat = layers | as_batch(self._regime, state)
-        result: dict[str, Any] = {key: values.reshape(self._lead + values.shape[1:]) for key, values in flat.items()}
+        self._engine.prepare()
+        result: dict[str, Any] = self._engine.batch(state, self._lead)
         result |= extra | {key: np.array(untensored(self._batch[key])) for key in _KEPT if key in self._batch}
-        like = next(filter(is_tensor, (self._batch.get(self._binding.main), self._batch["factors"])), None)
+        like = next(filter(is_tensor, (self._batch.get(self._engine.binding.main), self._batch["factors"])), None)
         return result if like is None else as_tensors(result, like.device, self._channels_first)

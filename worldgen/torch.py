@@ -5,12 +5,14 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .datasets.indexing import Dataset, LiveDataset
+from .datasets.indexing import Indexed, source_of
+from .datasets.live import LiveRows
+from .datasets.source import RowSource
 from .errors import WorldgenError, quoted, require_extra, whole_number
 from .recipes import MOST_ROWS, from_canonical
 from .rendering.binding import check_batch_size
 from .tensors import as_tensors
-from .world import World
+from .world import Dataset, World
 
 if TYPE_CHECKING:
     import torch
@@ -39,7 +41,7 @@ def stream(
     that has consumed s batches goes on with `start_step=s`. `rank` and `world_size` come from torch.distributed if it
     is running, or else from the environment's RANK and WORLD_SIZE.
     """
-    data = _endless(source, seed)
+    rows = _endless(source, seed)
     batch_size = whole_number("batch_size", batch_size, 1)
     start_step = whole_number("start_step", start_step, 0)
     rank, world_size = _place_among_ranks(rank, world_size)
@@ -47,23 +49,23 @@ def stream(
         target = torch.empty(0, device=device).device
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
         raise WorldgenError(f"cannot use the device {quoted(device)}: {str(error).splitlines()[0]}") from None
-    check_batch_size(batch_size, data._row_bytes)
+    check_batch_size(batch_size, rows.manifest.row_bytes)
+    data = Indexed(rows)
     starts = itertools.count((start_step * world_size + rank) * batch_size, world_size * batch_size)
     return (as_tensors(data[range(start, start + batch_size)], target, True) for start in starts)
 
 
-def _endless(source: World | Dataset, seed: int | None) -> Dataset:
+def _endless(source: World | Dataset, seed: int | None) -> RowSource:
     if isinstance(source, World):
-        return source.samples(MOST_ROWS, 0 if seed is None else seed)
-    if not isinstance(source, LiveDataset) or source._recipe.capacity < MOST_ROWS:
+        return source_of(source.samples(MOST_ROWS, 0 if seed is None else seed))
+    rows = source_of(source) if isinstance(source, Dataset) else None
+    if not isinstance(rows, LiveRows) or rows.recipe.capacity < MOST_ROWS:
         raise WorldgenError(
             f"stream takes a World, or live rows that have no end, not {quoted(source)}; for a grid or a store use a"
             " DataLoader"
         )
-    recipe = source._recipe
-    return source.world._rows_of(
-        from_canonical(recipe.scene, recipe.canonical, recipe.seed if seed is None else seed), MOST_ROWS
-    )
+    recipe = from_canonical(rows.recipe.scene, rows.recipe.canonical, rows.recipe.seed if seed is None else seed)
+    return LiveRows(rows.engine(), recipe, MOST_ROWS)
 
 
 def _place_among_ranks(rank: int | None, world_size: int | None) -> tuple[int, int]:

@@ -6,6 +6,7 @@ from torch.utils.data import DataLoader
 import worldgen as wg
 from tests.helpers import Meter, assert_same, metered, take
 from worldgen.torch import stream
+from worldgen.world import engine_of
 
 LINEAR = {
     "a": {"range": [0, 1]},
@@ -132,7 +133,7 @@ def test_a_foreign_batch_is_refused(linear, confounded):
     class Newer(Meter):
         version = 2
 
-    spec, batch = linear._binding.scene.canonical(), linear.samples(30)[:]
+    spec, batch = engine_of(linear).scene.canonical(), linear.samples(30)[:]
     for world, rows, message in [
         (confounded, batch, "lacks 'confounders'"),
         (metered(factors=LINEAR | {"e": {"range": [0, 1]}}), batch, "has the shape"),

@@ -3,6 +3,7 @@ import pytest
 
 import worldgen as wg
 from tests.helpers import assert_frequencies, assert_same, correlation, facts, metered
+from worldgen.world import engine_of
 
 N = 40_000
 THREE = {"levels": [0, 1, 2]}
@@ -24,7 +25,7 @@ def cells(levels):
 
 @pytest.mark.parametrize(("sigma", "expected"), [(0.1, 0.9498), (0.2, 0.808), (0.4, 0.455), (0.7, 0.188)])
 def test_the_correlation_of_scale_and_orientation(sigma, expected):
-    spec = wg.load("shapes3d-correlated")._binding.scene.canonical()
+    spec = engine_of(wg.load("shapes3d-correlated")).scene.canonical()
     spec["couplings"][0]["sigma"] = sigma
     rows = facts(wg.load(spec).samples(100_000))
     assert correlation(rows["scale"], rows["orientation"]) == pytest.approx(expected, abs=0.01 * (1 - expected**2))

@@ -6,6 +6,7 @@ from scipy import stats
 
 import worldgen as wg
 from tests.helpers import assert_frequencies, assert_same, correlation, facts, metered
+from worldgen.world import engine_of
 
 N = 20_000
 
@@ -104,7 +105,7 @@ def test_labels_that_look_like_something_else_survive_a_store(tmp_path):
         data = world.given("a != 1 and b == 1").do(a=label).samples(3)
         assert (data[:]["levels"] == [number, 0]).all()
         data.save(tmp_path / f"{number}.zarr")
-        stored = wg.open_dataset(tmp_path / f"{number}.zarr", renderer=world._binding.renderer)
+        stored = wg.open_dataset(tmp_path / f"{number}.zarr", renderer=engine_of(world).binding.renderer)
         assert_same(stored.world.samples(3)[:], data[:])
 
 

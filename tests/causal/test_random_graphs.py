@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import worldgen as wg
 from tests.helpers import assert_same, facts, metered
+from worldgen.world import engine_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:sharing")
 LABELS = ["p", "q", "r"]
@@ -104,6 +105,6 @@ def test_stored_equals_live(graph, kind):
     live = rows_of(world, kind)
     with tempfile.TemporaryDirectory() as folder:
         live.save(f"{folder}/a.zarr")
-        stored = wg.open_dataset(f"{folder}/a.zarr", renderer=world._binding.renderer)
+        stored = wg.open_dataset(f"{folder}/a.zarr", renderer=engine_of(world).binding.renderer)
         assert_same(stored[:], live[:])
         assert_same(facts(rows_of(stored.world, kind)), facts(live))

@@ -10,6 +10,7 @@ from worldgen import rng
 from worldgen.causal.mechanisms import clipped_shares
 from worldgen.causal.regime import Regime
 from worldgen.causal.rejection import Sampler
+from worldgen.world import engine_of
 
 N = 60_000
 
@@ -113,7 +114,7 @@ def test_equal_weights_are_no_weights():
 
 
 def test_an_unrelated_variable_or_another_order_changes_nothing_else():
-    spec = wg.load(FIXTURES / "spec_1.yaml")._binding.scene.canonical()
+    spec = engine_of(wg.load(FIXTURES / "spec_1.yaml")).scene.canonical()
     other = spec | {
         "name": "renamed",
         "confounders": {"extra": {"range": [0, 1]}} | spec["confounders"],

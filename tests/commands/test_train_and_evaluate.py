@@ -18,6 +18,7 @@ from PIL import Image
 import worldgen as wg
 from tests.commands import test_commands
 from tests.helpers import ROOT, python
+from worldgen.datasets.indexing import source_of
 from worldgen.training import load_encoder
 
 run = test_commands.run  # A fixture.
@@ -137,7 +138,7 @@ def test_vectors_with_every_metric(run, tmp_path):
 def test_recipe_flags(run):
     run("train shapes3d-confounded a --size 8 --steps 1 --rank scale --do wall_hue=0.5 --seed 2")
     expected = wg.load("shapes3d-confounded", size=8).do(wall_hue=0.5).split("train").rank_pairs(1, by="scale", seed=2)
-    assert checkpoint("a")["data"]["origin"] == expected._manifest.origin
+    assert checkpoint("a")["data"]["origin"] == source_of(expected).manifest.origin
     assert checkpoint("a")["settings"]["model"] == "rank-vae"
     run("train shapes3d-confounded a --size 8 --steps 2 --rank scale --do wall_hue=0.5 --resume")
     assert "cannot resume a: its data.recipe" in run("train shapes3d-confounded a --size 8 --rank scale --resume", 2)

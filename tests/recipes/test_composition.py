@@ -10,9 +10,10 @@ from torch.utils.data import DataLoader
 import worldgen as wg
 from tests.helpers import assert_same, facts, take
 from worldgen.commands.main import main
+from worldgen.datasets.indexing import source_of
+from worldgen.datasets.live import replay
 from worldgen.recipes import RECIPES
 from worldgen.torch import stream
-from worldgen.world import replay
 
 CASES = [
     ("samples", {}, ""),
@@ -75,7 +76,7 @@ def test_one_row_everywhere(world, kind, options, flags, tmp_path):
     stored = wg.open_dataset(store)
     assert_same(stored[:], batch)
     assert_same(getattr(stored.world, kind)(24, seed=5, **options)[:], batch)
-    assert_same(replay(store, stored._manifest.origin, 24)[:], batch)
+    assert_same(replay(store, source_of(stored).manifest)(np.arange(24)), batch)
 
     assert main(["preview", "shapes3d-confounded", str(tmp_path / "a.png"), "-n", "1", *common]) == 0
     sheet = np.asarray(Image.open(tmp_path / "a.png")).tobytes()

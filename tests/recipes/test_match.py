@@ -3,6 +3,7 @@ import pytest
 
 import worldgen as wg
 from tests.helpers import assert_frequencies, assert_same, correlation, facts, metered
+from worldgen.world import engine_of
 
 N = 40_000
 COPY = {"levels": [0, 1], "given": ["c"], "table": {0: [9, 1], 1: [1, 9]}}  # It correlates 0.8 with c.
@@ -136,7 +137,7 @@ def test_a_count_picks_other_factors_before_it_gives_up_a_first_view():
 
 def test_factors_that_a_region_pins_are_known_without_trying():
     region = wg.load("shapes3d-to-range").split("test").given("0.2 < wall_hue < 0.4")
-    assert [name for name in region.factors if region._regime.pins(name)] == ["wall_hue", "shape"]
+    assert [name for name in region.factors if engine_of(region).regime.pins(name)] == ["wall_hue", "shape"]
     for redraw in "keep", "condition":
         changed = facts(region.match_pairs(100, change="random", redraw=redraw))["changed"]
         assert changed.any(axis=0).tolist() == [1, 0, 1, 1, 0, 1]

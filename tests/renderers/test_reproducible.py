@@ -34,7 +34,8 @@ def read_only_install(folder):
     package = folder / "worldgen"
     for name, place in ("worldgen", package), ("renderers", package / "renderers"), ("scenes", package / "scenes"):
         shutil.copytree(ROOT / name, place, ignore=shutil.ignore_patterns("__pycache__"))
-        (place / "__pycache__").touch()
+    for inner in list(package.rglob("__init__.py")):
+        inner.with_name("__pycache__").touch()
     # The entry points, as an installer records them.
     declared = (ROOT / "pyproject.toml").read_text().partition('entry-points."worldgen.renderers"]\n')[2]
     (folder / "worldgen-0.dist-info").mkdir()

@@ -3,6 +3,7 @@
 For a longer run, set FUZZ_ROUNDS, and FUZZ_SEED for other inputs.
 """
 
+import dataclasses
 import json
 import os
 import random
@@ -14,6 +15,9 @@ import yaml
 
 import worldgen as wg
 from tests.helpers import FIXTURES, assert_same
+from worldgen.datasets.indexing import source_of
+from worldgen.datasets.live import replay
+from worldgen.world import engine_of
 
 ROUNDS, SEED = int(os.environ.get("FUZZ_ROUNDS", 300)), int(os.environ.get("FUZZ_SEED", 0))
 NEWER = """\
@@ -64,11 +68,12 @@ def is_sound(make, given):
         if not error.file or "\n" in str(error):
             raise
         return False
-    scene = world._binding.scene
+    scene = engine_of(world).scene
     for name, column in zip(world.factors, batch["factors"].T, strict=True):
         assert np.all((column >= scene.domains[name].low) & (column <= scene.domains[name].high))
-    origin = json.loads(json.dumps(world.samples(3)._manifest.origin, allow_nan=False))
-    assert_same(wg.world.replay("stored", origin, 3)[:], batch)
+    manifest = source_of(world.samples(3)).manifest
+    origin = json.loads(json.dumps(manifest.origin, allow_nan=False))
+    assert_same(replay("stored", dataclasses.replace(manifest, origin=origin))(np.arange(3)), batch)
     return True
 
 

@@ -6,6 +6,7 @@ import pytest
 
 import worldgen as wg
 from tests.helpers import ROOT, scene_of
+from worldgen.datasets.indexing import source_of
 
 CHAIN = (ROOT / "scenes" / "chain.yaml").read_text()
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 10}]\n" for i in range(12))
@@ -60,8 +61,10 @@ def test_a_mapping_that_holds_itself():
 )
 def test_a_stored_spec_gets_the_same_checks(confounded, tmp_path, name, change, message):
     data = confounded.samples(1)
-    origin = data._manifest.origin
-    data._manifest = dataclasses.replace(data._manifest, origin=origin | {"spec": origin["spec"] | change})
+    origin = source_of(data).manifest.origin
+    source_of(data).manifest = dataclasses.replace(
+        source_of(data).manifest, origin=origin | {"spec": origin["spec"] | change}
+    )
     data.save(tmp_path / name)
     with pytest.raises(wg.SpecError, match=f"{name}.*{message}"):
         _ = wg.open_dataset(tmp_path / name).world

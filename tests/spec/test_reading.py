@@ -9,6 +9,7 @@ from tests.helpers import FIXTURES, ROOT, assert_same, reference_file
 from worldgen.spec.scene import read_scene
 from worldgen.spec.sources import bundled_names
 from worldgen.spec.yaml_reader import from_yaml
+from worldgen.world import engine_of
 
 CHAIN = (ROOT / "scenes" / "chain.yaml").read_text()
 
@@ -127,8 +128,8 @@ def test_a_spec_of_version_1_keeps_its_meaning():
 
 def test_the_canonical_form_is_the_same_scene():
     world = wg.load(FIXTURES / "spec_1.yaml")
-    canonical = json.loads(json.dumps(world._binding.scene.canonical()))
-    assert wg.load(canonical)._binding.scene.canonical() == canonical
+    canonical = json.loads(json.dumps(engine_of(world).scene.canonical()))
+    assert engine_of(wg.load(canonical)).scene.canonical() == canonical
     assert_same(wg.load(canonical).samples(200)[:], world.samples(200)[:])
 
 

@@ -5,6 +5,7 @@ import worldgen as wg
 from tests.helpers import assert_same
 from worldgen.spec import sources
 from worldgen.spec.scene import read_scene
+from worldgen.world import engine_of
 
 REPEATED = """\
 worldgen: 1
@@ -56,7 +57,7 @@ def test_a_repeat_is_the_scene_written_out(file_of):
     expected = wg.load(yaml.safe_load(WRITTEN_OUT))
     for source in file_of(REPEATED), yaml.safe_load(REPEATED):
         world = wg.load(source)
-        assert world._binding.scene.canonical() == expected._binding.scene.canonical()
+        assert engine_of(world).scene.canonical() == engine_of(expected).scene.canonical()
         assert_same(world.samples(20)[:], expected.samples(20)[:])
 
 

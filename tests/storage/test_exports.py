@@ -7,6 +7,7 @@ import h5py
 import pytest
 
 import worldgen as wg
+from worldgen.datasets.indexing import source_of
 from worldgen.storage.options import WriteOptions
 
 pytestmark = pytest.mark.parametrize("name", ["a.h5", "a.pngs"])
@@ -34,14 +35,14 @@ def test_an_interrupted_overwrite_keeps_the_old_output(confounded, tmp_path, nam
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        confounded.samples(5, seed=1)._save(tmp_path / name, WriteOptions(overwrite=True, progress=interrupt))
+        source_of(confounded.samples(5, seed=1)).save(tmp_path / name, WriteOptions(overwrite=True, progress=interrupt))
     assert contents(tmp_path) == before
 
 
 def test_what_appears_meanwhile_is_kept(confounded, tmp_path, name):
     options = WriteOptions(overwrite=True, progress=lambda rows: (tmp_path / name).write_text("mine"))
     with pytest.raises(wg.WorldgenError, match="never overwritten"):
-        confounded.samples(3)._save(tmp_path / name, options)
+        source_of(confounded.samples(3)).save(tmp_path / name, options)
     assert list(contents(tmp_path).values()) == [b"mine"]
 
 

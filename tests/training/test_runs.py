@@ -11,6 +11,7 @@ import torch
 import worldgen as wg
 from tests.helpers import FIXTURES
 from worldgen import training
+from worldgen.datasets.indexing import source_of
 from worldgen.storage.locks import locked
 from worldgen.training import folder, load_encoder, loop, objectives
 from worldgen.training.rows import data_for
@@ -114,7 +115,7 @@ def test_objectives_get_each_view_s_rows_together_and_only_from_the_train_split(
 @pytest.mark.filterwarnings("ignore:the training rows")
 def test_a_world_that_is_already_split_keeps_its_split(world, tmp_path):
     train(world.split("test"), tmp_path, steps=1)
-    assert checkpoint(tmp_path)["data"]["origin"] == world.split("test").samples(1)._manifest.origin
+    assert checkpoint(tmp_path)["data"]["origin"] == source_of(world.split("test").samples(1)).manifest.origin
 
 
 def test_the_log_holds_each_step_s_terms_and_their_sum(world, tmp_path):

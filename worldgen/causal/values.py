@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from .. import rng
 from ..errors import WorldgenError, listing, quoted, unknown
 from ..portable import Floats
 from ..spec.domains import Domain
 from ..spec.scene import Scene
-from .mechanisms import value_of
+from .mechanisms import Rows, value_of
+from .model import State
 
 
 def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str]) -> dict[str, Floats]:
@@ -36,6 +38,16 @@ def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str
     if missing := [name for name in scene.variables if name in needed and name not in columns]:
         raise WorldgenError(f"no values were given for {listing(missing)}")
     return columns
+
+
+def state_at(scene: Scene, columns: Mapping[str, Floats], renderer_words: rng.Words, rows: Rows) -> State:
+    """Rows in which every value is set, so that only the renderer has words. What `columns` lacks is 0."""
+    values = np.zeros((len(scene.variables), len(rows)))
+    words = np.zeros((len(rows), len(scene.variables) + 1), np.uint64)
+    for name, column in columns.items():
+        values[scene.column[name]] = column
+    words[:, -1] = renderer_words
+    return State(rows, values.T, words, np.ones(values.T.shape, bool))
 
 
 def spread_over(domain: Domain, most: int) -> Floats:

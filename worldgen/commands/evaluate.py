@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .. import rng
 from ..errors import require_extra
+from ..tables import table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +53,6 @@ def run(options: argparse.Namespace) -> None:
 def _text(facts: dict[str, Any]) -> str:
     from ..training import scoring
 
-    table = scoring.score_table(facts)
-    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-    lines = ["  ".join([name.ljust(first), *map(str.rjust, scores, widths)]) for name, *scores in table]
+    rows = scoring.score_table(facts)
+    lines = table(rows, right=range(1, len(rows[0])))
     return "\n".join([scoring.title_of(facts), "", *lines, "", *scoring.notes_on(facts)])

@@ -1,14 +1,14 @@
 """The progress bar of commands that go through a store's rows."""
 
 import os
-from typing import TYPE_CHECKING, NoReturn
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-if TYPE_CHECKING:
+
+@contextmanager
+def progress_bar(rows: int) -> Iterator[Callable[[int], object]]:
+    """On stderr, and only if that is a terminal. It gives the function that advances it."""
     from tqdm import tqdm
 
-
-def progress_bar(rows: int) -> "tqdm[NoReturn]":
-    """On stderr, and only if that is a terminal."""
-    from tqdm import tqdm
-
-    return tqdm(total=rows, unit=" rows", unit_scale=True, disable=not os.isatty(2), leave=False)
+    with tqdm(total=rows, unit=" rows", unit_scale=True, disable=not os.isatty(2), leave=False) as bar:
+        yield bar.update

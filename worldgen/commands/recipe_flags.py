@@ -5,9 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..datasets.indexing import Dataset
 from ..errors import WorldgenError, listing, quoted
-from ..world import World
+from ..world import Dataset, World, engine_of
 
 
 class _Flag(NamedTuple):
@@ -108,7 +107,7 @@ def names_recipe(options: argparse.Namespace) -> bool:
 def world_of(options: argparse.Namespace, world: World, default_split: str | None = None) -> World:
     """The world after --do, --given and --split. `default_split` applies only to a scene with a holdout."""
     steps = [step for step in options.recipe_flags if step[0] in ("do", "given", "split")]
-    if default_split and world._binding.scene.holdout and "--split" not in given_flags(options):
+    if default_split and engine_of(world).scene.holdout and "--split" not in given_flags(options):
         steps.append(("split", default_split))
     for name, value in steps:
         world = world.do(**value) if name == "do" else world.given(value) if name == "given" else world.split(value)

@@ -4,6 +4,7 @@ import argparse
 import time
 from contextlib import nullcontext
 
+from ..datasets.indexing import source_of
 from ..errors import WorldgenError
 from ..storage.options import WriteOptions
 from ..world import load
@@ -43,10 +44,10 @@ def run(options: argparse.Namespace) -> None:
         kept += rows
 
     cluster = nullcontext() if options.scheduler is None else connected(options.scheduler)
-    with cluster as client, progress_bar(len(data)) as bar:
+    with cluster as client, progress_bar(len(data)) as advance:
         started = time.perf_counter()
-        how = WriteOptions(options.overwrite, options.resume, client=client, progress=bar.update, kept=keep)
-        data._save(options.out, how)
+        how = WriteOptions(options.overwrite, options.resume, client=client, progress=advance, kept=keep)
+        source_of(data).save(options.out, how)
         seconds = time.perf_counter() - started
     pace = f"{kept:,} were there already" if kept else f"{len(data) / seconds:,.0f} rows/s"
     print(f"{options.out}: {len(data):,} rows of {world.name} in {seconds:.1f} s ({pace})")

@@ -3,12 +3,11 @@
 import argparse
 import time
 
-from ..datasets.indexing import Dataset
 from ..errors import WorldgenError, listing, require_extra, whole_number
 from ..threads import checked_threads
 from ..training.rows import ENDLESS, data_for
 from ..training.settings import MODELS, PRESETS, checked
-from ..world import World, load, open_dataset
+from ..world import Dataset, World, load, open_dataset
 from . import recipe_flags
 from .arguments import add_size, is_store
 

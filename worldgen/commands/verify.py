@@ -1,21 +1,16 @@
 """Check a store against its hashes or its recipe, and repair it."""
 
 import argparse
-import itertools
 import sys
-from collections.abc import Iterator
-from functools import partial
 
+from ..datasets.live import replay
 from ..errors import WorldgenError
-from ..storage.differences import differences
-from ..storage.formats import HDF5_ENDINGS
-from ..storage.manifest import DamagedStoreError, Manifest
-from ..storage.options import ReadRows
-from ..storage.paths import cause_of, file_system_path, local_path
-from ..storage.zarr.folders import Folder
-from ..storage.zarr.layout import folder_at, read_manifest, record_file
-from ..threads import checked_threads, thread_count
-from ..world import replay
+from ..storage.formats import is_hdf5
+from ..storage.manifest import DamagedStoreError
+from ..storage.origin import is_imported
+from ..storage.paths import cause_of
+from ..storage.repair import ZARR_ONLY, repair, verify
+from ..threads import checked_threads
 from .progress import progress_bar
 
 _FAILED = 1
@@ -30,11 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    threads = thread_count(checked_threads(options.threads))
+    threads = checked_threads(options.threads)
     try:
-        if options.store.lower().endswith(HDF5_ENDINGS):
-            return _verify_hdf5(options)
-        return _verify_zarr(folder_at(options.store), options, threads)
+        return _verify_hdf5(options) if is_hdf5(options.store) else _verify_zarr(options, threads)
     except DamagedStoreError as error:
         print(error, file=sys.stderr)
         return _FAILED
@@ -44,97 +37,43 @@ def run(options: argparse.Namespace) -> int:
         raise WorldgenError(f"cannot verify {options.store}: {cause_of(error)}") from error
 
 
-def _verify_zarr(folder: Folder, options: argparse.Namespace, threads: int) -> int:
-    from ..storage.zarr.claim import held
-    from ..storage.zarr.job import resumed_job
-    from ..storage.zarr.metadata import damaged_metadata
-    from ..storage.zarr.ownership import has_leftovers
-    from ..storage.zarr.verify import find_faults, repair
-
-    manifest, complete = read_manifest(folder)
-    doomed = has_leftovers(folder)
-    read = _replayed(options.store, manifest) if options.rerender else None
-    with progress_bar(manifest.rows) as bar:
-        faults = find_faults(folder, manifest, range(manifest.shards), read, threads, bar.update)
-    lines = list(_lines(manifest, [(fault.shard, fault.text) for fault in faults]))
-    if not complete:
-        lines.insert(0, "the store is unfinished")
-    else:
-        lines[:0] = [f"{name} is missing or damaged" for name in damaged_metadata(folder, manifest)]
-    if not lines:
-        checks = "every hash matches" + ", and so does a new render" * options.rerender
+def _verify_zarr(options: argparse.Namespace, threads: int | None) -> int:
+    found = verify(options.store, replay if options.rerender else None, threads=threads, progress=progress_bar)
+    manifest, problems = found.manifest, found.problems
+    if not problems:
+        checks = "every hash matches, and so does a new render" if options.rerender else "every hash matches"
         print(f"{options.store}: sound; {manifest.rows:,} rows in {manifest.shards:,} shards; {checks}")
         return 0
 
-    print("\n".join(lines[:_MOST_LINES] + [f"and {len(lines) - _MOST_LINES:,} more"] * (len(lines) > _MOST_LINES)))
-    damaged = sorted(range(manifest.shards) if doomed else {fault.shard for fault in faults})
-    count = f"{len(damaged):,} of {manifest.shards:,} shards"
-    if any(fault.differs for fault in faults):
+    print(*problems[:_MOST_LINES], sep="\n")
+    if len(problems) > _MOST_LINES:
+        print(f"and {len(problems) - _MOST_LINES:,} more")
+    count = f"{len(found.damaged):,} of {manifest.shards:,} shards"
+    if found.differs:
         print(f"{options.store}: FAILED in {count}; its rows are not those that its recipe renders here")
         return _FAILED
     if not options.repair:
         cure = "--repair mends it from its recipe"
-        if damaged and manifest.origin["recipe"]["kind"] == "imported":
+        if found.damaged and is_imported(manifest.origin):
             cure = "saving its source here again with resume=True mends it"
-        print(f"{options.store}: FAILED{f' in {count}' * bool(damaged)}; {cure}")
+        print(f"{options.store}: FAILED{f' in {count}' if found.damaged else ''}; {cure}")
         return _FAILED
     try:
-        with held(folder), progress_bar(sum(len(manifest.rows_of(shard)) for shard in damaged)) as bar:
-            job = resumed_job(folder, manifest)
-            if damaged:
-                repair(job, damaged, read or _replayed(options.store, manifest), threads, bar.update)
-            job.finish()
+        remaining = repair(found, replay, threads=threads, progress=progress_bar)
     except WorldgenError as error:
         print(error, file=sys.stderr)
         return _FAILED
-    for fault in find_faults(folder, manifest, damaged, None, threads, lambda rows: None):
-        print(f"{options.store}: FAILED again after the repair: {fault.text}")
+    if remaining:
+        print(f"{options.store}: FAILED again after the repair: {remaining[0]}")
         return _FAILED
     print(f"{options.store}: repaired; rendered {count} again")
     return 0
 
 
 def _verify_hdf5(options: argparse.Namespace) -> int:
-    """Reading checks each row against its checksum."""
-    from ..storage.hdf5.reader import Hdf5Reader
-
     if options.rerender or options.repair:
-        raise WorldgenError(f"{options.store}: --rerender and --repair are for Zarr stores")
-    try:
-        reader = Hdf5Reader(file_system_path(options.store))
-    except WorldgenError as error:
-        raise DamagedStoreError(str(error)) if local_path(options.store).is_file() else error from None
-    if reader.format_version is None:
-        raise WorldgenError(f"{options.store} was not written by worldgen, so it has no checksums to verify")
-    manifest, failures = reader.manifest, 0
-    with progress_bar(manifest.rows) as bar:
-        for shard in range(manifest.shards):
-            try:
-                reader.read(manifest.row_numbers(shard))
-            except WorldgenError as error:
-                if (failures := failures + 1) <= _MOST_LINES:
-                    bar.write(str(error))
-            bar.update(len(manifest.rows_of(shard)))
-    print(f"{options.store}: " + ("FAILED" if failures else f"sound; {manifest.rows:,} rows; every checksum matches"))
-    return _FAILED if failures else 0
-
-
-def _replayed(title: str, manifest: Manifest) -> ReadRows:
-    data = replay(title, manifest.origin, manifest.rows)
-    if difference := differences(manifest, data._manifest):
-        raise WorldgenError(f"cannot render the rows of {title} again: {difference}")
-    return partial(data._read, threads=1)
-
-
-def _lines(manifest: Manifest, faults: list[tuple[int, str]]) -> Iterator[str]:
-    """One for each fault, but one in all for a run of shards that have no record."""
-
-    def run_of(item: tuple[int, tuple[int, str]]) -> tuple[bool, int]:
-        position, (shard, text) = item
-        unwritten = text == f"{record_file(shard)} is missing"
-        return unwritten, shard - position if unwritten else position
-
-    for _, group in itertools.groupby(enumerate(faults), run_of):
-        (first, text), *others = (fault for _, fault in group)
-        more = f", and so are the next {len(others):,} records" if others else ""
-        yield f"{manifest.rows_text(first, first + len(others))}: {text}{more}"
+        raise WorldgenError(f"{options.store}: {ZARR_ONLY}")
+    found = verify(options.store, progress=progress_bar)
+    verdict = "FAILED" if found.problems else f"sound; {found.manifest.rows:,} rows; every checksum matches"
+    print(*found.problems[:_MOST_LINES], f"{options.store}: {verdict}", sep="\n")
+    return _FAILED if found.problems else 0

@@ -13,7 +13,7 @@ from ..errors import MissingExtraError, WorldgenError, choice, quoted, unknown, 
 from ..metrics.arrays import library
 from ..metrics.result import NotApplicable, Result
 from ..rng import checked_seed
-from ..world import World
+from ..world import World, engine_of
 from . import encoders, scores
 from .irs import irs
 from .probe import Probe
@@ -67,14 +67,14 @@ def evaluate(
         missing, wanted = {name: Result(None, reason=str(error)) for name in wanted if name != "irs"}, {"irs": {}}
 
     whole, parts = _regions(world, seed)
-    rendering = encoders.Rendering(encode, world, batch_size)
+    rendering = encoders.Rendering(encode, engine_of(world), batch_size)
     rendering.warn_if_rows_interact(whole.pool)
     score = partial(_results, whole, parts)
     results = score(rendering, wanted)
     if baselines:
         # The encoder's own groups of latents mean nothing for another code.
         plain = {name: {k: v for k, v in options.items() if k != "latents"} for name, options in wanted.items()}
-        scene = world._binding.scene
+        scene = engine_of(world).scene
         floors = score(encoders.noise_code(scene, seed), plain)
         for_actions = {"equivariance": plain.pop("equivariance")} if "equivariance" in plain else {}
         ceilings = score(encoders.true_factors(scene), plain) | score(encoders.true_steps(scene), for_actions)
@@ -102,14 +102,14 @@ def _chosen(metrics: Any, options_given: bool) -> dict[str, Mapping[str, Any]]:
 
 def _regions(world: World, seed: int) -> tuple[Region, dict[str, Region | str]]:
     """The world itself, and each of its splits or else why that has no rows."""
-    regime = world._regime
+    regime = engine_of(world).regime
     parts: dict[str, Region | str] = {}
     for split in ("train", "test") if regime.scene.holdout and not regime.split else ():
         try:
-            parts[split] = Region(world.split(split), seed)
+            parts[split] = Region(engine_of(world.split(split)), seed)
         except WorldgenError as error:
             parts[split] = str(error)
-    return Region(world, seed), parts
+    return Region(engine_of(world), seed), parts
 
 
 def _results(

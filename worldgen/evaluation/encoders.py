@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from .. import rng
 from ..causal.model import State
+from ..engine import Engine
 from ..errors import WorldgenError
 from ..metrics.arrays import as_matrix
 from ..portable import Floats
 from ..spec.scene import Scene
-from ..threads import thread_count
-from ..world import World
 
 Encoder: TypeAlias = Callable[[State], Floats]
 
@@ -26,13 +25,12 @@ _TRIAL_ROWS, _FEWEST_TRIAL_ROWS = 64, 16
 
 
 class Rendering:
-    def __init__(self, encode: Callable[[NDArray[Any]], Any], world: World, batch_size: int) -> None:
+    def __init__(self, encode: Callable[[NDArray[Any]], Any], engine: Engine, batch_size: int) -> None:
         self._encode = encode
-        self._binding = world._binding
-        self._threads = thread_count(world._threads)
-        self._batch_size = max(1, min(batch_size, _MOST_BYTES // self._binding.row_bytes))
+        self._engine = engine
+        self._batch_size = max(1, min(batch_size, _MOST_BYTES // engine.binding.row_bytes))
         self._latents: int | None = None
-        self._binding.prepare()
+        engine.prepare()
 
     def __call__(self, state: State) -> Floats:
         starts = range(0, len(state.rows), self._batch_size)
@@ -64,9 +62,7 @@ class Rendering:
             raise
 
     def _batch(self, state: State) -> Floats:
-        binding, count = self._binding, len(state.rows)
-        images = binding.render(state.columns(binding.scene), state.words[:, -1], state.rows, self._threads)
-        given = self._encoded(images[binding.main])
+        given, count = self._encoded(self._engine.observe(state)), len(state.rows)
         if count == 1 and getattr(given, "ndim", 2) < 2:  # As from an encoder that ends with squeeze().
             given = given.reshape(1, -1)
         codes = as_matrix("the codes that encode returns", given)

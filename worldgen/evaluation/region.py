@@ -14,9 +14,9 @@ from ..causal.counterfactuals import holding
 from ..causal.model import State
 from ..causal.regime import holds
 from ..causal.rejection import Sampler
+from ..engine import Engine
 from ..metrics.arrays import Ints, Mask, standardised, varying
 from ..portable import Floats
-from ..world import World
 
 POOL = 30_000
 SAMPLE = 3000  # The first rows of the pool, which are encoded as they are.
@@ -27,17 +27,17 @@ _MOST_LEVELS = 64
 
 
 class Region:
-    def __init__(self, world: World, seed: int) -> None:
-        regime = self._regime = world._regime
+    def __init__(self, engine: Engine, seed: int) -> None:
+        regime = self._regime = engine.regime
         self.seed = seed
         self.model = regime.model
         self.canonical = regime.canonical()
         self.is_split = regime.split is not None
         self._judged = {name for c in regime.split_condition for name in c.expression.term.variables()}
-        self._judges_noise = not self._judged.isdisjoint(world.noise)
-        self.names = world.factors
+        self._judges_noise = not self._judged.isdisjoint(regime.scene.names("noise"))
+        self.names = regime.scene.names("factors")
         self.domains = [regime.scene.variables[name].domain for name in self.names]
-        self._shown_noise = sorted(regime.scene.column[name] for name in world._binding.variables_read - {*self.names})
+        self._shown_noise = sorted(regime.scene.column[name] for name in engine.binding.variables_read - {*self.names})
         self.shows_noise = bool(self._shown_noise)
         # A salt of its own, or a model trained with the same seed would be scored on its training rows.
         sampler = Sampler(regime, seed, {"kind": "evaluation", **self.canonical})

@@ -1,6 +1,5 @@
 """Find what a scene's pictures do not show, by rendering probes. Such a flaw caps every score measured on the scene."""
 
-import dataclasses
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -12,11 +11,8 @@ from numpy.typing import NDArray
 from ..causal.model import State
 from ..causal.rejection import Sampler
 from ..causal.values import spread_over
+from ..engine import Engine
 from ..portable import Floats
-from ..rendering.binding import Binding
-from ..spec.nodes import Node
-from ..threads import thread_count
-from ..world import World
 
 _LEVEL_ROWS, _OBJECT_ROWS = 100, 2000
 _MOST_LEVELS, _RANGE_STEPS = 96, 24
@@ -25,26 +21,18 @@ _BYTES = 2**31  # For all probes of levels together. Large images and many facto
 _SAME_IMAGE = 4 * 3 * 16**2
 
 
-def flaws(world: World) -> list[dict[str, Any]]:
+def flaws(engine: Engine) -> list[dict[str, Any]]:
     """Each has a `subject`, a `kind`, the `share` of the probed `rows` that have it, and a `detail`."""
-    binding = _with_layers(world._binding)
-    state = Sampler(world._regime, 0, {"kind": "check"}).draw(np.arange(_OBJECT_ROWS))
-    steps = {name: _steps(binding, name) for name in world.factors}
-    count = _BYTES // (binding.row_bytes * sum(map(len, steps.values())))
+    engine = engine.with_layers()
+    engine.prepare()
+    state = Sampler(engine.regime, 0, {"kind": "check"}).draw(np.arange(_OBJECT_ROWS))
+    steps = {name: _steps(engine, name) for name in engine.scene.names("factors")}
+    count = _BYTES // (engine.binding.row_bytes * sum(map(len, steps.values())))
     few = state.take(slice(max(10, min(count, _LEVEL_ROWS))))
     return [
-        *_object_flaws(binding, state),
-        *(flaw for name in steps for flaw in _level_flaws(binding, few, name, steps[name])),
+        *_object_flaws(engine, state),
+        *(flaw for name in steps for flaw in _level_flaws(engine, few, name, steps[name])),
     ]
-
-
-def flaw_lines(found: list[dict[str, Any]]) -> Iterator[str]:
-    for flaw in found:
-        detail = f" ({flaw['detail']})" if flaw["detail"] else ""
-        share = f"{100 * flaw['share']:.3g}% of {flaw['rows']:,} probed rows"
-        yield f"warning: {flaw['subject']} {flaw['kind']} in {share}{detail}"
-    if not found:
-        yield "check: every factor could be seen in every probed row"
 
 
 def _flaw(subject: str, kind: str, rows: NDArray[np.bool_], detail: str) -> Iterator[dict[str, Any]]:
@@ -52,38 +40,37 @@ def _flaw(subject: str, kind: str, rows: NDArray[np.bool_], detail: str) -> Iter
         yield {"subject": subject, "kind": kind, "share": float(rows.mean()), "rows": len(rows), "detail": detail}
 
 
-def _steps(binding: Binding, name: str) -> Floats:
+def _steps(engine: Engine, name: str) -> Floats:
     """A range is cut into 24 parts. If it feeds an angle, values whole right angles apart are probed too."""
-    domain = binding.scene.variables[name].domain
+    domain = engine.scene.variables[name].domain
     is_cycle = domain.period == domain.high - domain.low
     steps = spread_over(domain, _MOST_LEVELS if domain.levels else _RANGE_STEPS + (not is_cycle))
-    if domain.levels or not binding.feeds_degrees(name):
+    if domain.levels or not engine.binding.feeds_degrees(name):
         return steps
     turns = domain.low + 90.0 * np.arange(5)
     return np.union1d(steps, turns[turns < domain.high if is_cycle else turns <= domain.high])
 
 
-def _level_flaws(binding: Binding, state: State, name: str, steps: Floats) -> Iterator[dict[str, Any]]:
+def _level_flaws(engine: Engine, state: State, name: str, steps: Floats) -> Iterator[dict[str, Any]]:
     """Vary one factor, and hold all else, pixel noise included."""
-    scene, pairs = binding.scene, Counter[tuple[int, int]]()
+    scene, pairs = engine.scene, Counter[tuple[int, int]]()
     unseen, twinned = np.zeros(len(state.rows), bool), np.zeros(len(state.rows), bool)
     for row in range(len(state.rows) if len(steps) > 1 else 0):
         copies = state.take(np.full(len(steps), row))
-        columns = copies.columns(scene) | {name: steps}
-        seen = binding.render(columns, copies.words[:, -1], copies.rows, 1)[binding.main]
-        same = _are_same(seen.reshape(len(steps), -1))
+        copies.values[:, scene.column[name]] = steps
+        same = _are_same(engine.observe(copies).reshape(len(steps), -1))
         unseen[row] = same.all()
         if not scene.variables[name].domain.levels:  # Neighbours in a range are expected to look alike.
             same &= np.cumsum(np.triu(~same), axis=1) > 0
         if not unseen[row] and (twins := np.argwhere(np.triu(same, 1))).size:
             twinned[row] = True
             pairs.update((one, other) for one, other in twins.tolist())
-    yield from _flaw(name, "cannot be seen", unseen, _explanation(binding, state, name, unseen))
+    yield from _flaw(name, "cannot be seen", unseen, _explanation(engine, state, name, unseen))
     labels = scene.variables[name].domain.labels
     shown = [
         " and ".join(labels[int(steps[i])] if labels else f"{steps[i]:.4g}" for i in p) for p, _ in pairs.most_common(2)
     ]
-    detail = "; ".join(filter(None, [f"such as {', or '.join(shown)}", _explanation(binding, state, name, twinned)]))
+    detail = "; ".join(filter(None, [f"such as {', or '.join(shown)}", _explanation(engine, state, name, twinned)]))
     yield from _flaw(name, "has values that give the same image", twinned, detail)
 
 
@@ -97,34 +84,27 @@ def _are_same(flat: NDArray[Any]) -> NDArray[np.bool_]:
     return same
 
 
-def _explanation(binding: Binding, state: State, name: str, rows: NDArray[np.bool_]) -> str:
+def _explanation(engine: Engine, state: State, name: str, rows: NDArray[np.bool_]) -> str:
     """Labels of another variable that mark these rows and no others, if there are such."""
-    for other, column in state.columns(binding.scene).items():
-        labels, marks = binding.scene.variables[other].domain.labels, np.unique(column[rows])
+    for other, column in state.columns(engine.scene).items():
+        labels, marks = engine.scene.variables[other].domain.labels, np.unique(column[rows])
         if labels and other != name and not rows.all() and np.array_equal(np.isin(column, marks), rows):
             return f"where {other} is {' or '.join(labels[int(mark)] for mark in marks)}"
     return ""
 
 
-def _object_flaws(binding: Binding, state: State) -> Iterator[dict[str, Any]]:
+def _object_flaws(engine: Engine, state: State) -> Iterator[dict[str, Any]]:
     """A renderer's `mask` numbers its objects. One that a row leaves out, through `objectN_present`, is no flaw."""
-    if "mask" not in getattr(binding.renderer, "outputs", ()):
+    if "mask" not in getattr(engine.binding.renderer, "outputs", ()):
         return
-    masked = _with_layers(binding, "mask")
-    state = state.take(slice(max(10, _BYTES // 16 // masked.row_bytes)))
-    columns = state.columns(binding.scene)
-    masks = masked.render(columns, state.words[:, -1], state.rows, thread_count(None))["mask"]
+    masked = engine.with_layers("mask")
+    masked.prepare()
+    state = state.take(slice(max(10, _BYTES // 16 // masked.binding.row_bytes)))
+    masks = masked.render(state)["mask"]
     borders = np.concatenate([masks[:, 0], masks[:, -1], masks[:, :, 0], masks[:, :, -1]], axis=1)
-    inputs = masked.inputs(columns, state.rows)
+    inputs = masked.binding.inputs(state.columns(engine.scene), state.rows)
     declared = {int(match[1]) for name in inputs if (match := re.match(r"object(\d+)_", name))}
     for number in sorted({1, *declared, *np.unique(masks).tolist()} - {0}):
         unseen = (inputs.get(f"object{number}_present", 1.0) >= 0.5) & ~(masks == number).any(axis=(1, 2))
         yield from _flaw(f"object {number}", "is hidden or out of frame", np.asarray(unseen), "")
         yield from _flaw(f"object {number}", "is partly out of frame", np.asarray((borders == number).any(axis=1)), "")
-
-
-def _with_layers(binding: Binding, *names: str) -> Binding:
-    layers = tuple(Node(name, binding.scene.renderer.location) for name in names)
-    other = Binding(dataclasses.replace(binding.scene, layers=layers), binding.renderer)
-    other.prepare()
-    return other

@@ -1,10 +1,10 @@
-"""A scene's causal graph, as facts, and as text, DOT or Mermaid."""
+"""A scene's causal graph, as facts, and in DOT or Mermaid."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from ..causal.regime import Regime
-from ..errors import listing
+from ..engine import Engine
 from ..spec.scene import variable_in
 
 
@@ -27,32 +27,18 @@ def graph_facts(regime: Regime) -> dict[str, Any]:
     }
 
 
-def graph_lines(graph: Mapping[str, Any]) -> Iterator[str]:
-    lines = []
-    for key, note in ("edges", ""), ("lagged_edges", "  (in the next frame)"):
-        effects: dict[str, list[str]] = {}
-        for cause, effect in graph[key]:
-            effects.setdefault(cause, []).append(effect)
-        lines += [f"  {cause} -> {', '.join(names)}{note}" for cause, names in effects.items()]
-    lines += [f"  (coupling) -> {', '.join(names)}" for names in graph["coupled"]]
-    yield from ["causal graph:", *lines] if lines else ["causal graph: no edges; the variables are independent"]
-    if graph["disentangled"]:
-        yield "a disentangled causal process: no factor causes another"
-    else:
-        causes = listing(f"{cause} causes {effect}" for cause, effect in graph["factors_causing_factors"])
-        yield f"not a disentangled causal process: {causes}"
-
-
-def drawing(regime: Regime, output: str, read: set[str], language: str) -> Iterator[str]:
+def drawing(engine: Engine, language: str) -> Iterator[str]:
     """Variables' names hold only letters, digits and underscores, so they need no escaping within quotes."""
-    scene, graph = regime.scene, graph_facts(regime)
+    scene, graph = engine.scene, graph_facts(engine.regime)
     nodes = [(name, variable.section) for name, variable in scene.variables.items()]
-    nodes += [("coupling", "confounders")] * len(graph["coupled"]) + [(output, "output")]
+    nodes += [("coupling", "confounders")] * len(graph["coupled"]) + [(engine.binding.main, "output")]
     place = scene.column
     arrows = [(place[cause], place[effect], False) for cause, effect in graph["edges"]]
     arrows += [(place[cause], place[effect], True) for cause, effect in graph["lagged_edges"]]
     arrows += [(len(place) + n, place[name], False) for n, names in enumerate(graph["coupled"]) for name in names]
-    arrows += [(place[name], len(nodes) - 1, False) for name in scene.variables if name in read]
+    arrows += [
+        (place[name], len(nodes) - 1, False) for name in scene.variables if name in engine.binding.variables_read
+    ]
     if language == "dot":
         styles = {"factors": "", "confounders": ", style=dashed", "noise": ", style=dotted", "output": ", shape=box"}
         yield "digraph {"

@@ -29,6 +29,10 @@ class RowReader(Protocol):
     def is_at(self, path: AnyPath) -> bool: ...
 
 
+def is_hdf5(path: AnyPath) -> bool:
+    return ending_of(path) in HDF5_ENDINGS
+
+
 def write(path: AnyPath, manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
     ending = ending_of(path)
     if ending in HDF5_ENDINGS:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..datasets.indexing import Dataset
 from ..errors import WorldgenError, quoted, require_extra, whole_number
-from ..world import World
+from ..world import Dataset, World
 from .rows import data_for
 from .settings import checked
 

@@ -18,9 +18,11 @@ import torch
 from tqdm import tqdm
 
 from .. import rng
-from ..datasets.indexing import Dataset
+from ..datasets.indexing import source_of
 from ..errors import WorldgenError, quoted
 from ..spec.scene import Scene, stored_scene
+from ..storage.origin import is_imported
+from ..world import Dataset
 from . import folder
 from .blocks import Blocks
 from .folder import Run
@@ -103,7 +105,7 @@ def _fit(run: Run, data: Dataset, path: Path, device: torch.device) -> None:
 
 def _objective(run: Run, data: Dataset) -> Callable[[int], Terms]:
     settings, origin = run.settings, run.data["origin"]
-    key, views, shape = layout(data._manifest)
+    key, views, shape = layout(source_of(data).manifest)
     blocks = Blocks(_scene_of(origin), settings.latents)
 
     def terms_at(step: int) -> Terms:
@@ -135,10 +137,10 @@ def _adam(run: Run, device: torch.device) -> torch.optim.Adam:
 
 
 def _new_run(data: Dataset, given: Mapping[str, Any]) -> Run:
-    origin = data._manifest.origin
-    key, views, shape = layout(data._manifest)
+    origin = source_of(data).manifest.origin
+    key, views, shape = layout(source_of(data).manifest)
     scene, recipe = _scene_of(origin), origin["recipe"]["kind"]
-    if scene and recipe == "imported":  # The original 3D Shapes, whose factors serve as labels.
+    if scene and is_imported(origin):  # The original 3D Shapes, whose factors serve as labels.
         recipe = "samples"
     run = Run.start(completed(given, recipe, views, Blocks(scene).least_latents), _described(data))
     if isinstance(run.network, VectorAutoencoder):
@@ -153,7 +155,7 @@ def _scene_of(origin: Mapping[str, Any]) -> Scene | None:
 
 
 def _described(data: Dataset) -> dict[str, Any]:
-    manifest = data._manifest
+    manifest = source_of(data).manifest
     key, _, shape = layout(manifest)
     facts = {"origin": manifest.origin, "rows": len(data), "shape": shape, "dtype": manifest.arrays[key].dtype}
     return dict(json.loads(json.dumps(facts)))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .. import rng
 from ..errors import WorldgenError
-from ..world import World
+from ..world import World, engine_of
 from . import figures
 from .encoder import Encoder
 from .folder import LOG, Run
@@ -110,7 +110,7 @@ def _latent_name(latent: int, irs: Mapping[str, Any] | None) -> str:
 
 
 def _traversals(run: Run, world: World, irs: Mapping[str, Any] | None, seed: int) -> Iterator[str]:
-    network, data, key = run.network, world.samples(_ROWS, seed), world._binding.main
+    network, data, key = run.network, world.samples(_ROWS, seed), engine_of(world).binding.main
     encode = Encoder(run, network.device)
     means = np.concatenate([encode(data[start : start + 32][key]) for start in range(0, _ROWS, 32)])
     lows, highs = np.quantile(means, [0.01, 0.99], axis=0)
@@ -134,14 +134,14 @@ def _traversals(run: Run, world: World, irs: Mapping[str, Any] | None, seed: int
 def _reconstructions(run: Run, world: World, seed: int) -> Iterator[str]:
     network = run.network
     rows: list[tuple[str, list[str]]] = []
-    regions: tuple[Literal["train", "test", ""], ...] = ("train", "test") if world._binding.scene.holdout else ("",)
+    regions: tuple[Literal["train", "test", ""], ...] = ("train", "test") if engine_of(world).scene.holdout else ("",)
     for region in regions:
         try:
             batch = world.split(region or None).samples(_TILES, seed)[:]
         except WorldgenError as error:  # An intervention or a condition can leave a region empty.
             rows.append((region, [_cell(str(error))]))
             continue
-        inputs = network.prepare(batch[world._binding.main])
+        inputs = network.prepare(batch[engine_of(world).binding.main])
         decoded = network.expected(network.decode(network.encode(inputs).mean))
         for name, shown in (f"{region} input".strip(), inputs), (f"{region} reconstruction".strip(), decoded):
             rows.append((name, [f"<td>{figures.strip(network, shown, name)}</td>"]))

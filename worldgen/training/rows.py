@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
-from ..datasets.indexing import Dataset
 from ..errors import WorldgenError
 from ..storage.manifest import Manifest
-from ..world import World
+from ..world import Dataset, World, engine_of
 from .settings import MODELS
 
 ENDLESS = 2**62
@@ -22,13 +21,13 @@ _ROUNDS = 8
 
 def data_for(world: World, model: str | None, seed: int) -> Dataset:
     """Fresh rows without end, of the recipe that the model needs, and by default from the train split."""
-    if world._binding.scene.holdout and world._regime.split is None:
+    if engine_of(world).scene.holdout and engine_of(world).regime.split is None:
         world = world.split("train")
     need = MODELS[model].need if model else None
     if need is None:
         return world.samples(ENDLESS, seed)
     if need.recipes[0] == "rank_pairs":
-        domains = world._binding.scene.domains
+        domains = engine_of(world).scene.domains
         by = [name for name in world.factors if not domains[name].labels and not domains[name].period]
         if not by:
             raise WorldgenError(f"{model} needs a factor to rank by, but none of {world.name}'s is ordered")

@@ -7,16 +7,17 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..causal.regime import describe_regime
+from ..engine import engine_of_origin
 from ..evaluation import evaluate
 from ..version import __version__
-from ..world import World, _world_of_store
+from ..world import World
 from .folder import Run
 from .rows import SAW_THE_HOLDOUT, has_test_rows
 
 
 def world_of(run: Run, title: str) -> World:
     """The run's own world, but with both sides of a holdout."""
-    return _world_of_store(f"the data of {title}", run.data["origin"], None).split(None)
+    return World(engine_of_origin(f"the data of {title}", run.data["origin"])).split(None)
 
 
 def facts_of(

@@ -13,6 +13,7 @@ import worldgen as wg
 from tests.helpers import room
 from tests.storage.zarr.helpers import Grey, contents, files_of, grey_world, objects
 from worldgen.commands.main import main
+from worldgen.datasets.indexing import source_of
 from worldgen.storage.options import WriteOptions
 from worldgen.storage.zarr import cluster
 
@@ -70,7 +71,7 @@ def test_a_billion_rows_have_few_tasks_in_flight_and_no_pixels(client, shapes3d,
     data = shapes3d.samples(10**9)
     tracemalloc.start()
     with pytest.raises(KeyboardInterrupt):
-        data._save(tmp_path / "a.zarr", WriteOptions(client=client, progress=stop_soon))
+        source_of(data).save(tmp_path / "a.zarr", WriteOptions(client=client, progress=stop_soon))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5e6  # One list of its shards would take 35 MB.
@@ -86,7 +87,7 @@ def test_a_resume_and_a_row_that_fails(client, data, clean, tmp_path):
     data.save(tmp_path / "a.zarr")
     (tmp_path / "a.zarr" / "image/c/1/0/0/0").unlink()
     kept = []
-    data._save(tmp_path / "a.zarr", WriteOptions(resume=True, client=client, kept=kept.append))
+    source_of(data).save(tmp_path / "a.zarr", WriteOptions(resume=True, client=client, kept=kept.append))
     assert (contents(tmp_path / "a.zarr"), sum(kept)) == (clean, 2100 - 1024)
     before = contents(tmp_path)
     factors = {"a": {"levels": {"from": 0, "to": 2999, "count": 3000}}}
@@ -150,7 +151,7 @@ def test_a_worker_that_is_killed_midway(client, confounded, tmp_path):
         if len(done) == 5:
             os.kill(victim, signal.SIGKILL)
 
-    data._save(tmp_path / "cluster.zarr", WriteOptions(client=client, progress=kill_one))
+    source_of(data).save(tmp_path / "cluster.zarr", WriteOptions(client=client, progress=kill_one))
     data.save(tmp_path / "local.zarr")
     assert contents(tmp_path / "cluster.zarr") == contents(tmp_path / "local.zarr")
     assert sum(done) == len(data)
@@ -164,8 +165,10 @@ def test_a_scheduler_that_is_lost_midway(client, confounded, tmp_path):
         distributed.Client(client.scheduler.address, timeout=1, set_as_default=False) as own,
         pytest.raises(wg.WorldgenError, match=r"Dask scheduler was lost.*--resume"),
     ):
-        data._save(tmp_path / "a.zarr", WriteOptions(client=own, progress=lambda rows: client.cluster.close()))
+        source_of(data).save(
+            tmp_path / "a.zarr", WriteOptions(client=own, progress=lambda rows: client.cluster.close())
+        )
     kept = []
-    data._save(tmp_path / "a.zarr", WriteOptions(resume=True, kept=kept.append))
+    source_of(data).save(tmp_path / "a.zarr", WriteOptions(resume=True, kept=kept.append))
     assert 0 < sum(kept) < len(data)
     assert main(["verify", str(tmp_path / "a.zarr")]) == 0

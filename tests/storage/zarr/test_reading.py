@@ -12,6 +12,7 @@ import worldgen as wg
 from tests.helpers import FIXTURES, assert_same, python, take
 from tests.storage.zarr.helpers import grey_world
 from worldgen.commands.main import main
+from worldgen.datasets.indexing import source_of
 from worldgen.storage.zarr import reader
 from worldgen.storage.zarr.folders import LocalFolder
 from worldgen.storage.zarr.layout import record_file
@@ -197,7 +198,7 @@ def test_a_store_of_format_1_opens(tmp_path):
 
 def test_every_bit_of_a_record_is_checked(tmp_path):
     grey_world().samples(2).save(tmp_path / "a.zarr")
-    folder, manifest = LocalFolder(tmp_path / "a.zarr"), wg.open_dataset(tmp_path / "a.zarr")._manifest
+    folder, manifest = LocalFolder(tmp_path / "a.zarr"), source_of(wg.open_dataset(tmp_path / "a.zarr")).manifest
     record = folder.path / record_file(0)
     sound = record.read_bytes()
     assert b'=="' in sound

@@ -7,6 +7,7 @@ import zarr
 import worldgen as wg
 from tests.helpers import assert_same, room
 from tests.storage.zarr.helpers import contents
+from worldgen.datasets.indexing import source_of
 
 
 def test_the_bytes_do_not_depend_on_threads_or_on_the_source(data, tmp_path):
@@ -32,7 +33,7 @@ def test_shards_keep_to_a_size(tmp_path, size, rows):
 
 
 def test_pairs_have_the_shards_of_single_images(shapes3d):
-    assert shapes3d.match_pairs(9, share=1)._manifest.shard_rows == 1024
+    assert source_of(shapes3d.match_pairs(9, share=1)).manifest.shard_rows == 1024
 
 
 def test_no_shard_is_kept_in_memory_once_it_is_written(shapes3d, tmp_path):

@@ -1,7 +1,7 @@
 """Contact sheets and traversals. A *traversal* varies one factor of one row, and holds all else, pixel noise too."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,8 +10,8 @@ from PIL import Image
 
 from ... import rng
 from ...causal.regime import describe_regime
-from ...causal.values import spread_over
-from ...rendering.binding import Binding
+from ...causal.values import spread_over, state_at
+from ...engine import Engine
 from ...spec.scene import SECTIONS
 from ...storage.manifest import Manifest
 from .layers import picture_of
@@ -41,10 +41,10 @@ def view_count(manifest: Manifest) -> int | None:
     return factors.shape[0] if factors.dimensions[0] == "view" else None
 
 
-def contact_sheet(manifest: Manifest, read: Callable[[int], Row], rows: Sequence[int]) -> Image.Image:
+def contact_sheet(manifest: Manifest, rows: Iterable[Row]) -> Image.Image:
     """A row's views stand side by side, and each after the first is captioned with what changed."""
     views = min(view_count(manifest) or 1, _MOST_VIEWS)
-    tiles = [tile for row in rows for tile in _tiles(manifest, read(row), views)]
+    tiles = [tile for row in rows for tile in _tiles(manifest, row, views)]
     across = max(_ACROSS, math.isqrt(len(tiles)))
     return page(title_of(manifest.origin), _wrapped(tiles, max(1, across // views) * views), together=views)
 
@@ -93,31 +93,32 @@ def _notes(origin: Mapping[str, Any], row: Row, view: int) -> Iterator[tuple[str
         yield from ((f"label {name}", _text(value, origin["labels"].get(name))) for name, value in labels)
 
 
-def traversal_sheet(binding: Binding, manifest: Manifest, row: Row) -> Image.Image:
-    title = f"{binding.scene.name}: each factor of row {row['index']} in turn, with all else held"
-    return page(title, list(_traversals(binding, manifest, row, _STEPS)))
+def traversal_sheet(engine: Engine, manifest: Manifest, row: Row) -> Image.Image:
+    title = f"{engine.scene.name}: each factor of row {row['index']} in turn, with all else held"
+    return page(title, list(_traversals(engine, manifest, row, _STEPS)))
 
 
-def traversal_frames(binding: Binding, manifest: Manifest, row: Row) -> list[Image.Image]:
-    traversals = list(_traversals(binding, manifest, row, _FRAMES))
+def traversal_frames(engine: Engine, manifest: Manifest, row: Row) -> list[Image.Image]:
+    traversals = list(_traversals(engine, manifest, row, _FRAMES))
     frames = ([tiles[frame * len(tiles) // _FRAMES] for tiles in traversals] for frame in range(_FRAMES))
-    pages = (page(binding.scene.name, _wrapped(tiles, _ACROSS)) for tiles in frames)
+    pages = (page(engine.scene.name, _wrapped(tiles, _ACROSS)) for tiles in frames)
     # Pillow's default way to a GIF's 256 colours loses the rare ones, which are the anti-aliased edges.
     return [frame.quantize(method=Image.Quantize.MAXCOVERAGE) for frame in pages]
 
 
-def _traversals(binding: Binding, manifest: Manifest, row: Row, most: int) -> Iterator[list[Tile]]:
-    view, key = _view(manifest, row, 0), binding.main
-    values, per_pixel = _values_of(manifest.origin, view), {key: binding.outputs[key].per_pixel}
+def _traversals(engine: Engine, manifest: Manifest, row: Row, most: int) -> Iterator[list[Tile]]:
+    view, key = _view(manifest, row, 0), engine.binding.main
+    values, per_pixel = _values_of(manifest.origin, view), {key: engine.binding.outputs[key].per_pixel}
     word = view["exogenous"][-1] if "exogenous" in view else 0
-    for name in binding.scene.names("factors"):
-        domain = binding.scene.variables[name].domain
+    engine.prepare()
+    for name in engine.scene.names("factors"):
+        domain = engine.scene.variables[name].domain
         steps = spread_over(domain, most)
         columns = {other: np.full(len(steps), value) for other, value in values.items()} | {name: steps}
         words, rows = np.full(len(steps), word, np.int64).view(np.uint64), np.full(len(steps), row["index"])
         yield [
             Tile(picture_of({key: array}, per_pixel), [(name, _text(step, domain.labels))])
-            for array, step in zip(binding.render(columns, words, rows, threads=1)[key], steps, strict=True)
+            for array, step in zip(engine.observe(state_at(engine.scene, columns, words, rows)), steps, strict=True)
         ]
 
 

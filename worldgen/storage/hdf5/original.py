@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...spec import sources
 from ...spec.scene import read_scene
 from ..manifest import Array, Manifest
+from ..origin import imported_origin
 
 _TOLERANCE = 1e-5  # Room for labels that were saved as float32.
 
@@ -21,27 +22,15 @@ class Original:
         scene = dataclasses.replace(read_scene(sources.read("shapes3d")), size=(height, width))
         self._domains = list(scene.domains.values())
         is_shapes3d = channels == 3 and labels.shape[1] == len(self._domains) and self._are_levels(labels[:])
-        names = list(scene.domains) if is_shapes3d else [f"factor{column}" for column in range(labels.shape[1])]
-        domains = scene.domains if is_shapes3d else {}
-        origin = {
-            "spec": scene.canonical() if is_shapes3d else {"name": name},
-            "recipe": {"kind": "imported"},
-            "seed": None,
-            "rng_version": None,
-            "renderer": {"name": "unknown", "version": 0},
-            "columns": {"factors": names, "variables": names},
-            "levels": {name: list(domain.levels) for name, domain in domains.items() if not domain.labels},
-            "labels": {name: list(domain.labels) for name, domain in domains.items() if domain.labels},
-        }
         arrays = {
             "image": Array("uint8", [height, width, channels], ["height", "width", "channel"], True),
-            "factors": Array("float64", [len(names)], ["factor"], False),
-            "levels": Array("int64", [len(names)], ["factor"], False),
+            "factors": Array("float64", [labels.shape[1]], ["factor"], False),
+            "levels": Array("int64", [labels.shape[1]], ["factor"], False),
             "index": Array("int64", [], [], False),
         }
         if not is_shapes3d:
             del arrays["levels"]
-        self.manifest = Manifest(rows, arrays, origin)
+        self.manifest = Manifest(rows, arrays, imported_origin(scene if is_shapes3d else None, name, labels.shape[1]))
 
     def batch(self, rows: NDArray[np.int64], images: NDArray[Any], labels: NDArray[Any]) -> dict[str, NDArray[Any]]:
         batch = {"image": images, "factors": labels.astype(np.float64)}

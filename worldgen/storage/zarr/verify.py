@@ -1,7 +1,7 @@
 """Check a whole store, and rewrite its damaged shards."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -37,7 +37,7 @@ def find_faults(
     return sorted(faults, key=lambda fault: fault.shard)
 
 
-def repair(job: Job, damaged: list[int], read: ReadRows, threads: int, progress: Callable[[int], object]) -> None:
+def rewrite(job: Job, damaged: Sequence[int], read: ReadRows, threads: int, progress: Callable[[int], object]) -> None:
     """Render the damaged shards again.
 
     Equal versions do not prove equal rows, so a sound shard and what is left of each damaged one are compared first.

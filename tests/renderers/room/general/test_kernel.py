@@ -12,6 +12,7 @@ from tests.renderers.room.helpers import EXTREMES, LAYERS, draw, psnr, random_ro
 from worldgen.renderers.room.classic import kernel as classic_kernel
 from worldgen.renderers.room.general import kernel as general_kernel
 from worldgen.renderers.room.inputs import CLASSIC_NAMES, INPUTS, SHAPES, THINGS
+from worldgen.world import engine_of
 
 FROM_ABOVE = {"camera_elevation": 35, "camera_distance": 7}
 
@@ -230,7 +231,7 @@ def test_the_room_leaves_no_byte_of_unzeroed_arrays(monkeypatch, inputs, size):
     factors = {"shape": {"labels": ["cube", "sphere", "cone"]}, "orientation": {"range": [-180, 180]}}
     spec = {"worldgen": 1, "factors": factors, "render": {"size": size, "layers": ["depth"], "inputs": inputs}}
     world = wg.load(spec)
-    render, batches = type(world._binding.renderer).render, []
+    render, batches = type(engine_of(world).binding.renderer).render, []
     for byte in 0, 255:
 
         def soiled(self, inputs, words, out, byte=byte):
@@ -238,6 +239,6 @@ def test_the_room_leaves_no_byte_of_unzeroed_arrays(monkeypatch, inputs, size):
                 out[key].view(np.uint8).fill(byte)
             render(self, inputs, words, out)
 
-        monkeypatch.setattr(type(world._binding.renderer), "render", soiled)
+        monkeypatch.setattr(type(engine_of(world).binding.renderer), "render", soiled)
         batches.append(world.samples(40)[:])
     assert_same(*batches)

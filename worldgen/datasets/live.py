@@ -1,0 +1,76 @@
+"""Rows that a recipe draws and an engine renders when they are read."""
+
+import dataclasses
+from functools import partial
+
+import numpy as np
+
+from ..causal.batches import DIMENSIONS, interleaved
+from ..causal.mechanisms import Rows
+from ..engine import Batch, Engine, engine_of_spec
+from ..errors import WorldgenError
+from ..recipes import Recipe, from_canonical
+from ..rendering.binding import check_batch_size
+from ..spec.nodes import from_python
+from ..storage import formats
+from ..storage.differences import differences
+from ..storage.manifest import Array, Manifest
+from ..storage.options import ReadRows, WriteOptions
+from ..storage.origin import is_imported, rendered_origin
+from ..storage.paths import AnyPath
+
+
+class LiveRows:
+    def __init__(self, engine: Engine, recipe: Recipe, length: int) -> None:
+        self._engine = engine.under(recipe.regime)
+        self.recipe = recipe
+        self.manifest = self._manifest_of(length)
+        check_batch_size(1, self.manifest.row_bytes)
+        engine.prepare()
+
+    def engine(self) -> Engine:
+        return self._engine
+
+    def read(self, rows: Rows) -> Batch:
+        return self._batch(self._engine, rows)
+
+    def describe(self, rows: Rows) -> Batch:
+        return self._batch(self._engine, rows, rendered=False)
+
+    def shard_reader(self) -> ReadRows:
+        """It renders on one thread, because a writer gives each of its own threads a shard."""
+        return partial(self._batch, self._engine.on_one_thread())
+
+    def save(self, path: AnyPath, options: WriteOptions) -> None:
+        options = dataclasses.replace(options, threads=options.threads or self._engine.threads)
+        formats.write(path, self.manifest, self.shard_reader(), options)
+
+    def _batch(self, engine: Engine, rows: Rows, rendered: bool = True) -> Batch:
+        views, extra = self.recipe.draw(rows)
+        lead = (len(rows), len(views)) if self.recipe.has_views else None
+        return engine.batch(interleaved(views), lead, rendered=rendered) | extra | {"index": rows}
+
+    def _manifest_of(self, length: int) -> Manifest:
+        recipe, binding = self.recipe, self._engine.binding
+        view = ["view"] if recipe.has_views else []
+        dimensions = {key: view + names for key, names in (DIMENSIONS | binding.dimensions).items()}
+        dimensions |= recipe.dimensions | {"index": []}
+        large = [key for key, output in binding.outputs.items() if output.per_pixel]
+        arrays = {
+            key: Array(values.dtype.name, list(values.shape[1:]), dimensions[key], key in large)
+            for key, values in self.read(np.empty(0, np.int64)).items()
+        }
+        name, version = binding.renderer.name, binding.renderer.version
+        return Manifest(length, arrays, rendered_origin(binding.scene, recipe.canonical, recipe.seed, name, version))
+
+
+def replay(title: str, stored: Manifest) -> ReadRows:
+    """Render a store's rows again. It is refused if they would not be the same, as after a renderer's new version."""
+    origin = stored.origin
+    if is_imported(origin):
+        raise WorldgenError(f"{title} holds rows that worldgen did not render, so it cannot render them again")
+    engine = engine_of_spec(from_python(origin["spec"], title))
+    live = LiveRows(engine, from_canonical(engine.scene, origin["recipe"], origin["seed"]), stored.rows)
+    if difference := differences(stored, live.manifest):
+        raise WorldgenError(f"cannot render the rows of {title} again: {difference}")
+    return live.shard_reader()

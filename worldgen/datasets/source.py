@@ -1,0 +1,25 @@
+"""What live and stored rows have in common."""
+
+from typing import Protocol
+
+from ..causal.mechanisms import Rows
+from ..engine import Batch, Engine
+from ..storage.manifest import Manifest
+from ..storage.options import WriteOptions
+from ..storage.paths import AnyPath
+
+
+class RowSource(Protocol):
+    """It can be pickled. The rows that it is asked for exist, and may repeat."""
+
+    manifest: Manifest
+
+    def engine(self) -> Engine:
+        """That of the world that the rows come from."""
+
+    def read(self, rows: Rows) -> Batch: ...
+
+    def describe(self, rows: Rows) -> Batch:
+        """A batch without the keys that the renderer fills."""
+
+    def save(self, path: AnyPath, options: WriteOptions) -> None: ...

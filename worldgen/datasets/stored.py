@@ -1,0 +1,43 @@
+"""Rows that are read from a store or a file."""
+
+import os
+
+import numpy as np
+
+from ..causal.mechanisms import Rows
+from ..engine import Batch, Engine, engine_of_origin
+from ..errors import WorldgenError
+from ..rendering.protocol import Renderer
+from ..rendering.registry import checked_renderer
+from ..storage import formats
+from ..storage.options import WriteOptions
+from ..storage.paths import AnyPath
+
+_PART_BYTES = 2**24  # Of the rows that are read at once only to be described.
+
+
+class StoredRows:
+    def __init__(self, path: AnyPath, renderer: Renderer | None = None) -> None:
+        self.reader = formats.open_reader(path)
+        self.manifest = self.reader.manifest
+        self._title = os.fspath(path)
+        self._renderer = None if renderer is None else checked_renderer(renderer)
+
+    def engine(self) -> Engine:
+        """Built only when asked for, so that the rows can be read where their renderer is not installed."""
+        return engine_of_origin(self._title, self.manifest.origin, self._renderer)
+
+    def read(self, rows: Rows) -> Batch:
+        return self.reader.read(rows)
+
+    def describe(self, rows: Rows) -> Batch:
+        keys, step = list(self.manifest.arrays), max(1, _PART_BYTES // self.manifest.row_bytes)
+        keys = keys[keys.index("factors") :]
+        parts = (self.read(rows[start : start + step]) for start in range(0, max(len(rows), 1), step))
+        small = [[part[key] for key in keys] for part in parts]
+        return {key: np.concatenate(arrays) for key, *arrays in zip(keys, *small, strict=True)}
+
+    def save(self, path: AnyPath, options: WriteOptions) -> None:
+        if self.reader.is_at(path):
+            raise WorldgenError(f"cannot save the store {os.fspath(path)} onto itself")
+        formats.write(path, self.manifest, self.reader.read, options)

@@ -1,0 +1,128 @@
+"""An *engine* is a scene under a regime, bound to a renderer. It is the one way from a state to a batch, and back.
+
+A *state* is everything about some rows but their pixels. A *batch* is a dict of arrays with a row axis first.
+"""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import rng
+from .causal.batches import as_batch, misfit, state_of
+from .causal.model import RENDERER_STREAM, State
+from .causal.regime import Regime
+from .causal.values import columns_from, state_at
+from .errors import SpecError, WorldgenError
+from .recipes import Samples
+from .rendering.binding import Binding, check_batch_size
+from .rendering.protocol import Renderer
+from .rendering.registry import checked_renderer, find_renderer
+from .spec.nodes import Node, from_python
+from .spec.scene import Scene, read_scene, read_size
+from .storage.origin import is_imported
+from .threads import thread_count
+
+Batch: TypeAlias = dict[str, NDArray[Any]]
+Lead: TypeAlias = tuple[int, ...]  # The shape of a batch's axes of rows and views. A state has a row for each view.
+
+_PROBE_ROWS = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Engine:
+    binding: Binding
+    regime: Regime
+    threads: int | None = None
+
+    @property
+    def scene(self) -> Scene:
+        return self.binding.scene
+
+    def under(self, regime: Regime) -> "Engine":
+        return dataclasses.replace(self, regime=regime)
+
+    def on_one_thread(self) -> "Engine":
+        return dataclasses.replace(self, threads=1)
+
+    def with_layers(self, *names: str) -> "Engine":
+        """In place of the scene's own."""
+        layers = tuple(Node(name, self.scene.renderer.location) for name in names)
+        binding = Binding(dataclasses.replace(self.scene, layers=layers), self.binding.renderer)
+        return dataclasses.replace(self, binding=binding)
+
+    def prepare(self) -> None:
+        """Call it before rendering, and before any thread or worker starts."""
+        self.binding.prepare()
+
+    def render(self, state: State) -> Batch:
+        """The keys that the renderer fills. The first is what a model sees."""
+        columns, threads = state.columns(self.scene), thread_count(self.threads)
+        return self.binding.render(columns, state.words[:, -1], state.rows, threads)
+
+    def observe(self, state: State) -> NDArray[Any]:
+        """What a model sees."""
+        return self.render(state)[self.binding.main]
+
+    def batch(self, state: State, lead: Lead | None = None, *, rendered: bool = True) -> Batch:
+        """Every key that describes the state, with or without the renderer's. It signs the state's renderer words."""
+        self.binding.sign(state.words[:, -1])
+        flat = (self.render(state) if rendered else {}) | as_batch(self.regime, state)
+        return flat if lead is None else {key: values.reshape(lead + values.shape[1:]) for key, values in flat.items()}
+
+    def state_of(self, batch: Mapping[str, NDArray[Any]]) -> tuple[State, Lead]:
+        """What a batch says. One that another renderer drew is refused."""
+        state, lead = state_of(self.regime, batch)
+        if not self.binding.has_signed(state.words[:, -1]):
+            own = f"{self.binding.renderer.name} version {self.binding.renderer.version}"
+            raise misfit(self.scene, f"it was not rendered by {own}, so its other pixels could not be kept")
+        return state, lead
+
+    def state_at(self, values: Mapping[str, Any], seed: int) -> State:
+        """Rows with a caller's values, as `World.render` takes them."""
+        streams = rng.Streams(rng.checked_seed(seed), {"kind": "render"}, [RENDERER_STREAM])
+        columns = columns_from(self.scene, values, self.binding.variables_read)
+        count = len(next(iter(columns.values())))
+        check_batch_size(count, self.binding.row_bytes)
+        rows = np.arange(count, dtype=np.int64)
+        return state_at(self.scene, columns, streams.words(rows)[:, 0], rows)
+
+
+def engine_of_spec(
+    spec: Node, size: Any = None, renderer: Renderer | None = None, threads: int | None = None
+) -> Engine:
+    scene = read_scene(spec)
+    if size is not None:
+        scene = dataclasses.replace(scene, size=read_size(from_python(size, "size")))
+    renderer = find_renderer(scene.renderer) if renderer is None else checked_renderer(renderer)
+    scene = dataclasses.replace(scene, renderer=Node(renderer.name, scene.renderer.location))
+    binding, regime = Binding(scene, renderer), Regime(scene)
+    if binding.computes_inputs:
+        try:
+            (probe,), _ = Samples(regime, 0).draw(np.arange(_PROBE_ROWS, dtype=np.int64))
+        except SpecError:
+            pass  # A mechanism that fails does so when the row is read, and names it. A grid may never run it.
+        else:
+            binding.inputs(probe.columns(scene), probe.rows)
+    return Engine(binding, regime, threads)
+
+
+def engine_of_origin(title: str, origin: Mapping[str, Any], renderer: Renderer | None = None) -> Engine:
+    """Of stored rows, with their regime. Its warnings point at the line that asked a data set for its `world`."""
+    if "factors" not in origin["spec"]:
+        raise WorldgenError(f"{title} has no world: it names no scene, and its labels are not those of 3D Shapes")
+    engine = engine_of_spec(from_python(origin["spec"], title), renderer=renderer)
+    then, now = origin["renderer"], engine.binding.renderer
+    if is_imported(origin):
+        warnings.warn(f"{title} was not rendered by worldgen, so its world's images may differ from it", stacklevel=4)
+    elif (then["name"], then["version"]) != (now.name, now.version):
+        warnings.warn(
+            f"{title} was rendered by {then['name']} version {then['version']}; its world now renders with"
+            f" {now.name} version {now.version}, so new images may differ from the stored ones",
+            stacklevel=4,
+        )
+    return engine.under(Regime.from_canonical(engine.scene, origin["recipe"]))

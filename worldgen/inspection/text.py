@@ -1,0 +1,105 @@
+"""Facts and flaws as lines of text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..causal.regime import describe_regime
+from ..errors import listing
+from ..storage.origin import is_imported
+from ..tables import table
+
+
+def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
+    grid = f"a grid of {facts['grid_rows']:,} rows" if facts["grid_rows"] else "no grid (a factor is continuous)"
+    main, *layers = facts["outputs"]
+    output = f"{facts['size'][0]}x{facts['size'][1]} images" if main == "image" else main
+    output += f" with {listing(layers)}" * bool(layers)
+    yield f"{facts['name']}: {output} from {_renderer(facts['renderer'])}; {grid}"
+    for section in ("confounders", "factors", "noise"):
+        if facts[section]:
+            yield f"{section}:"
+            yield from _indented([(name, _domain(v), _mechanisms(v)) for name, v in facts[section].items()])
+    if facts["inputs"]:
+        yield "render inputs:"
+        yield from _indented(list(facts["inputs"].items()))
+    for coupling in facts["couplings"]:
+        strength = f"sigma {coupling['sigma']:g}" if "sigma" in coupling else f"weight {coupling['weight']}"
+        yield f"coupling: {listing(coupling['between'])}; {strength}"
+    if facts["holdout"]:
+        yield f"holdout: {facts['holdout']}  (about {100 * facts['holdout_share']:.2g}% of rows)"
+    yield from _graph_lines(facts["graph"])
+
+
+def _domain(variable: dict[str, Any]) -> str:
+    if "labels" in variable:
+        return listing(variable["labels"])
+    values = variable.get("levels") or variable["range"]
+    kind = f"{len(values)} levels," if "levels" in variable else "range"
+    period = f", period {variable['period']:g}" if "period" in variable else ""
+    return f"{kind} {values[0]:g} to {values[-1]:g}{period}"
+
+
+def _mechanisms(variable: dict[str, Any]) -> str:
+    later = f"; next: {_mechanism(variable['next'] | {'clipped': 0})}" if "next" in variable else ""
+    return _mechanism(variable) + later
+
+
+def _mechanism(variable: dict[str, Any]) -> str:
+    if "is" in variable:
+        return str(variable["is"]) + (f"  ({100 * variable['clipped']:.3g}% clipped)" if variable["clipped"] else "")
+    if "table" in variable:
+        return f"table given {listing(variable['given'])}"
+    return f"weights {listing(variable['weights'])}" if "weights" in variable else "uniform"
+
+
+def _renderer(renderer: dict[str, Any]) -> str:
+    return f"{renderer['name']} (version {renderer['version']})"
+
+
+def store_lines(facts: dict[str, Any]) -> Iterator[str]:
+    recipe = facts["recipe"]
+    settings = {key: value for key, value in recipe.items() if key not in ("kind", "world", "split")}
+    settings |= {} if facts["seed"] is None else {"seed": facts["seed"]}
+    described = ", ".join([recipe["kind"], *(f"{key} {value}" for key, value in settings.items())])
+    yield f"{facts['rows']:,} rows of {facts['name']}{describe_regime(recipe)}: {described}"
+    if facts["format_version"] is None:
+        yield "an HDF5 file in the layout of 3dshapes.h5, which worldgen did not write: it has no recipe or checksums"
+    else:
+        source = "another program's file" if is_imported(facts) else _renderer(facts["renderer"])
+        yield f"a complete store of format version {facts['format_version']}, from {source}"
+    yield "arrays:"
+    yield from _indented(
+        [
+            (key, array["dtype"], " x ".join(map(str, array["shape"])), ", ".join(facts["columns"].get(key, ())))
+            for key, array in facts["arrays"].items()
+        ]
+    )
+
+
+def _graph_lines(graph: Mapping[str, Any]) -> Iterator[str]:
+    lines = []
+    for key, note in ("edges", ""), ("lagged_edges", "  (in the next frame)"):
+        effects: dict[str, list[str]] = {}
+        for cause, effect in graph[key]:
+            effects.setdefault(cause, []).append(effect)
+        lines += [f"  {cause} -> {', '.join(names)}{note}" for cause, names in effects.items()]
+    lines += [f"  (coupling) -> {', '.join(names)}" for names in graph["coupled"]]
+    yield from ["causal graph:", *lines] if lines else ["causal graph: no edges; the variables are independent"]
+    if graph["disentangled"]:
+        yield "a disentangled causal process: no factor causes another"
+    else:
+        causes = listing(f"{cause} causes {effect}" for cause, effect in graph["factors_causing_factors"])
+        yield f"not a disentangled causal process: {causes}"
+
+
+def flaw_lines(found: list[dict[str, Any]]) -> Iterator[str]:
+    for flaw in found:
+        detail = f" ({flaw['detail']})" if flaw["detail"] else ""
+        share = f"{100 * flaw['share']:.3g}% of {flaw['rows']:,} probed rows"
+        yield f"warning: {flaw['subject']} {flaw['kind']} in {share}{detail}"
+    if not found:
+        yield "check: every factor could be seen in every probed row"
+
+
+def _indented(rows: Sequence[Sequence[str]]) -> list[str]:
+    return [f"  {line}" for line in table(rows)]

@@ -1,0 +1,51 @@
+"""An *origin* is all that a data set's rows are a function of, as plain JSON. Stores, exports and runs keep one.
+
+Its keys and their order enter checksums, so they are part of every format.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .. import rng
+from ..spec.scene import SECTIONS, Scene
+
+_IMPORTED = "imported"  # The recipe of a file that another program wrote.
+
+
+def rendered_origin(scene: Scene, recipe: Mapping[str, Any], seed: int, renderer: str, version: int) -> dict[str, Any]:
+    return {
+        "spec": scene.canonical(),
+        "recipe": recipe,
+        "seed": seed,
+        "rng_version": rng.VERSION,
+        "renderer": {"name": renderer, "version": version},
+        **_names(scene),
+    }
+
+
+def imported_origin(scene: Scene | None, name: str, factors: int) -> dict[str, Any]:
+    """Of another program's file. Without a scene it has only its name, and numbered factors."""
+    numbered = [f"factor{column}" for column in range(factors)]
+    unnamed = {"columns": {"factors": numbered, "variables": numbered}, "levels": {}, "labels": {}}
+    return {
+        "spec": scene.canonical() if scene else {"name": name},
+        "recipe": {"kind": _IMPORTED},
+        "seed": None,
+        "rng_version": None,
+        "renderer": {"name": "unknown", "version": 0},
+        **(_names(scene) if scene else unnamed),
+    }
+
+
+def is_imported(origin: Mapping[str, Any]) -> bool:
+    return bool(origin["recipe"]["kind"] == _IMPORTED)
+
+
+def _names(scene: Scene) -> dict[str, Any]:
+    """They repeat the spec, for readers that cannot parse one."""
+    columns = {section: list(names) for section in SECTIONS if (names := scene.names(section))}
+    return {
+        "columns": columns | {"variables": list(scene.variables)},
+        "levels": {name: list(d.levels) for name, d in scene.domains.items() if d.levels and not d.labels},
+        "labels": {name: list(d.labels) for name, d in scene.domains.items() if d.labels},
+    }

@@ -1,0 +1,119 @@
+"""Verify a Zarr store or an HDF5 file, and repair a store. What is slow to import is imported only for its format."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple, TypeAlias
+
+from ..errors import WorldgenError
+from ..threads import thread_count
+from .formats import is_hdf5
+from .manifest import DamagedStoreError, Manifest
+from .options import ReadRows
+from .paths import AnyPath, file_system_path
+from .zarr.layout import folder_at, read_manifest, record_file
+
+# From a store's title and manifest to a way to render its rows again: `datasets.live.replay`.
+Replay: TypeAlias = Callable[[str, Manifest], ReadRows]
+# From the rows of a pass over the store to a function that is told the rows of each finished shard.
+Progress: TypeAlias = Callable[[int], AbstractContextManager[Callable[[int], object]]]
+
+ZARR_ONLY = "--rerender and --repair are for Zarr stores"
+
+
+class Findings(NamedTuple):
+    path: AnyPath
+    manifest: Manifest
+    problems: list[str]  # Empty if it is sound.
+    damaged: Sequence[int] = ()  # The shards that a repair renders.
+    differs: bool = False  # Some rows are as they were written, but not as their recipe renders them here.
+
+
+def _unreported(rows: int) -> AbstractContextManager[Callable[[int], object]]:
+    return nullcontext(lambda rows: None)
+
+
+def verify(
+    path: AnyPath, replay: Replay | None = None, *, threads: int | None = None, progress: Progress = _unreported
+) -> Findings:
+    """Check every hash, and with `replay` every value. Damage to the description raises `DamagedStoreError`."""
+    if is_hdf5(path):
+        if replay:
+            raise WorldgenError(f"{os.fspath(path)}: {ZARR_ONLY}")
+        return _verify_hdf5(path, progress)
+    from .zarr.metadata import damaged_metadata
+    from .zarr.ownership import has_leftovers
+    from .zarr.verify import find_faults
+
+    folder = folder_at(path)
+    manifest, complete = read_manifest(folder)
+    doomed = has_leftovers(folder)
+    read = replay(os.fspath(path), manifest) if replay else None
+    with progress(manifest.rows) as advance:
+        faults = find_faults(folder, manifest, range(manifest.shards), read, thread_count(threads), advance)
+    if complete:
+        problems = [f"{name} is missing or damaged" for name in damaged_metadata(folder, manifest)]
+    else:
+        problems = ["the store is unfinished"]
+    problems += _lines(manifest, [(fault.shard, fault.text) for fault in faults])
+    damaged = sorted(range(manifest.shards) if doomed else {fault.shard for fault in faults})
+    return Findings(path, manifest, problems, damaged, any(fault.differs for fault in faults))
+
+
+def repair(
+    found: Findings, replay: Replay, *, threads: int | None = None, progress: Progress = _unreported
+) -> list[str]:
+    """Render the damaged shards again, and complete the store. Returns what is still wrong with them afterwards."""
+    title, manifest = os.fspath(found.path), found.manifest
+    if is_hdf5(found.path):
+        raise WorldgenError(f"{title}: {ZARR_ONLY}")
+    if found.differs:
+        raise WorldgenError(f"cannot repair {title}: its rows are not those that its recipe renders here")
+    from .zarr.claim import held
+    from .zarr.job import resumed_job
+    from .zarr.verify import find_faults, rewrite
+
+    folder, threads = folder_at(found.path), thread_count(threads)
+    with held(folder), progress(sum(len(manifest.rows_of(shard)) for shard in found.damaged)) as advance:
+        job = resumed_job(folder, manifest)
+        if found.damaged:
+            rewrite(job, found.damaged, replay(title, manifest), threads, advance)
+        job.finish()
+    return [fault.text for fault in find_faults(folder, manifest, found.damaged, None, threads, lambda rows: None)]
+
+
+def _verify_hdf5(path: AnyPath, progress: Progress) -> Findings:
+    """Reading checks each row against its checksum."""
+    from .hdf5.reader import Hdf5Reader
+
+    file = file_system_path(path)
+    try:
+        reader = Hdf5Reader(file)
+    except WorldgenError as error:
+        raise DamagedStoreError(str(error)) if file.is_file() else error from None
+    if reader.format_version is None:
+        raise WorldgenError(f"{os.fspath(path)} was not written by worldgen, so it has no checksums to verify")
+    manifest, problems = reader.manifest, []
+    with progress(manifest.rows) as advance:
+        for shard in range(manifest.shards):
+            try:
+                reader.read(manifest.row_numbers(shard))
+            except WorldgenError as error:
+                problems.append(str(error))
+            advance(len(manifest.rows_of(shard)))
+    return Findings(path, manifest, problems)
+
+
+def _lines(manifest: Manifest, faults: list[tuple[int, str]]) -> Iterator[str]:
+    """One for each fault, but one in all for a run of shards that have no record."""
+
+    def run_of(item: tuple[int, tuple[int, str]]) -> tuple[bool, int]:
+        position, (shard, text) = item
+        unwritten = text == f"{record_file(shard)} is missing"
+        return unwritten, shard - position if unwritten else position
+
+    for _, group in itertools.groupby(enumerate(faults), run_of):
+        (first, text), *others = (fault for _, fault in group)
+        more = f", and so are the next {len(others):,} records" if others else ""
+        yield f"{manifest.rows_text(first, first + len(others))}: {text}{more}"
