@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from timing import machine
 
 import worldgen as wg
-from worldgen.training.networks import build
+from worldgen.training.models.networks import build
 from worldgen.training.settings import PRESETS
 
 

@@ -13,7 +13,8 @@ from tests.helpers import FIXTURES
 from worldgen import training
 from worldgen.datasets.indexing import source_of
 from worldgen.storage.locks import locked
-from worldgen.training import folder, load_encoder, loop, objectives
+from worldgen.training import load_encoder, loop, runs
+from worldgen.training.models import OBJECTIVES, matched, unsupervised
 from worldgen.training.rows import data_for
 from worldgen.training.settings import MODELS
 
@@ -46,12 +47,12 @@ def after_steps(monkeypatch, count, action):
     calls = iter(range(10**6))
 
     def objective(step):
-        terms = objectives.beta_vae(step)
+        terms = unsupervised.beta_vae(step)
         if next(calls) == count:
             action(terms)
         return terms
 
-    monkeypatch.setitem(objectives.OBJECTIVES, "beta-vae", objective)
+    monkeypatch.setitem(OBJECTIVES, "beta-vae", objective)
 
 
 def test_the_public_surface():
@@ -103,7 +104,7 @@ def test_a_store_trains_like_its_live_rows_even_after_it_moves(world, tmp_path):
 
 def test_objectives_get_each_view_s_rows_together_and_only_from_the_train_split(world, tmp_path, monkeypatch):
     steps = []
-    monkeypatch.setitem(objectives.OBJECTIVES, "gvae", lambda step: steps.append(step) or objectives.gvae(step))
+    monkeypatch.setitem(OBJECTIVES, "gvae", lambda step: steps.append(step) or matched.gvae(step))
     train(world, tmp_path, model="gvae", steps=1, batch_size=200)
     assert len({row for step in steps for row in step.batch["index"]}) == 400
     for step in steps:
@@ -120,7 +121,7 @@ def test_a_world_that_is_already_split_keeps_its_split(world, tmp_path):
 
 def test_the_log_holds_each_step_s_terms_and_their_sum(world, tmp_path):
     train(world, tmp_path, model="dip-vae", steps=3)
-    log = folder.read_log(tmp_path, 3)
+    log = runs.read_log(tmp_path, 3)
     assert list(log) == ["step", "loss", "reconstruction", "kl", "covariance"]
     assert log["step"].tolist() == [1, 2, 3]
     np.testing.assert_allclose(log["loss"], log["reconstruction"] + log["kl"] + log["covariance"], rtol=1e-6)
@@ -291,7 +292,7 @@ def test_checkpoints_of_version_1_still_work(tmp_path):
     shutil.unpack_archive(FIXTURES / "runs_1.zip", tmp_path)
     expected = json.loads((tmp_path / "expected.json").read_text())
     for name in "store", "quick", "standard", "vector":
-        run = folder.load(tmp_path / name)
+        run = runs.load(tmp_path / name)
         shape = run.data["shape"]
         observations = (np.arange(2 * np.prod(shape)) ** 2 % 251).reshape(2, *shape).astype(run.data["dtype"])
         codes = load_encoder(tmp_path / name, device="cpu")(observations)

@@ -26,10 +26,10 @@ def run(options: argparse.Namespace) -> None:
     seed = rng.checked_seed(options.seed)
     metrics = None if options.metrics is None else [name.strip() for name in options.metrics.split(",")]
     require_extra("torch", "torch", "worldgen evaluate")
-    from ..training import encoder, folder, report, scoring
+    from ..training import encoder, report, runs, scoring
 
-    path = folder.run_path(options.run_dir)
-    trained = folder.load(path)
+    path = runs.run_path(options.run_dir)
+    trained = runs.load(path)
     encode = encoder.Encoder(trained, encoder.checked_device(options.device))
     world = scoring.world_of(trained, options.run_dir)
     with tqdm(desc="encoded", unit=" rows", unit_scale=True, disable=not os.isatty(2), leave=False) as bar:
@@ -44,10 +44,10 @@ def run(options: argparse.Namespace) -> None:
     try:
         print(json.dumps(facts, indent=2) if options.json else _text(facts))
     finally:  # Nor is the report lost if `head` closes the pipe.
-        page = report.page(trained, world, facts, folder.read_log(path, trained.step))
-        folder.write(path / folder.REPORT, page.encode(errors="xmlcharrefreplace"))
+        page = report.page(trained, world, facts, runs.read_log(path, trained.step))
+        runs.write(path / runs.REPORT, page.encode(errors="xmlcharrefreplace"))
     if not options.json:
-        print(f"report: {path / folder.REPORT}")
+        print(f"report: {path / runs.REPORT}")
 
 
 def _text(facts: dict[str, Any]) -> str:

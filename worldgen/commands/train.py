@@ -55,11 +55,11 @@ def run(options: argparse.Namespace) -> None:
         return data_for(source, model, seed)
 
     torch = require_extra("torch", "torch", "worldgen train")
-    from ..training import encoder, folder, loop
+    from ..training import encoder, loop, runs
 
     if threads is not None:
         torch.set_num_threads(threads)
-    path, device, started = folder.run_path(options.run_dir), encoder.checked_device(options.device), time.monotonic()
+    path, device, started = runs.run_path(options.run_dir), encoder.checked_device(options.device), time.monotonic()
     done = loop.train(make_data, path, given, steps, device, options.resume)
     print(
         f"{options.run_dir}: {done.settings.model} on {done.data['origin']['spec']['name']} is at step {done.step:,},"

@@ -49,12 +49,12 @@ def train(
     )
     steps = None if steps is None else whole_number("steps", steps, 1)
     require_extra("torch", "torch", "training")
-    from . import encoder, folder, loop
+    from . import encoder, loop, runs
 
     def make_data(model: str | None, seed: int) -> Dataset:
         return data if isinstance(data, Dataset) else data_for(data, model, seed)
 
-    loop.train(make_data, folder.run_path(run_dir), given, steps, encoder.checked_device(device), resume)
+    loop.train(make_data, runs.run_path(run_dir), given, steps, encoder.checked_device(device), resume)
 
 
 def load_encoder(
@@ -62,6 +62,6 @@ def load_encoder(
 ) -> Callable[[NDArray[Any]], NDArray[np.float32]]:
     """A run's encoder, as `worldgen.evaluate` takes it: from a batch's images to the posterior's means."""
     require_extra("torch", "torch", "loading a model")
-    from . import encoder, folder
+    from . import encoder, runs
 
-    return encoder.Encoder(folder.load(folder.run_path(run_dir)), encoder.checked_device(device))
+    return encoder.Encoder(runs.load(runs.run_path(run_dir)), encoder.checked_device(device))

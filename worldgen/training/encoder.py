@@ -8,7 +8,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import WorldgenError, quoted
-from .folder import Run
+from .runs import Run
 
 _CHUNK_VALUES = 128 * 64 * 64 * 3  # Larger chunks fall out of the CPU's cache.
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from .networks import Autoencoder, ImageAutoencoder
+from .models.networks import Autoencoder, ImageAutoencoder
 
 _SIDE, _GAP = 64, 2  # Of a tile, in pixels. Larger images shrink to at most twice this.
 _POINTS = 300  # The most in a curve.

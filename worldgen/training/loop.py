@@ -23,12 +23,13 @@ from ..errors import WorldgenError, quoted
 from ..spec.scene import Scene, stored_scene
 from ..storage.origin import is_imported
 from ..world import Dataset
-from . import folder
-from .blocks import Blocks
-from .folder import Run
-from .networks import VectorAutoencoder
-from .objectives import OBJECTIVES, Step, Terms
+from . import runs
+from .models import OBJECTIVES
+from .models.blocks import Blocks
+from .models.networks import VectorAutoencoder
+from .models.step import Step, Terms
 from .rows import SAW_THE_HOLDOUT, has_test_rows, layout, rows_of_step
+from .runs import Run
 from .settings import completed
 
 _CHECKPOINT_SECONDS = 30.0
@@ -44,7 +45,7 @@ def train(
     resume: bool,
 ) -> Run:
     """`make_data` takes the model and the seed, which a resumed run may know better than its caller."""
-    with folder.claim(path, resume) as run:
+    with runs.claim(path, resume) as run:
         if run is not None:
             settings = dataclasses.asdict(run.settings)
             _require_same(path, settings, settings | dict(given))
@@ -89,9 +90,9 @@ def _fit(run: Run, data: Dataset, path: Path, device: torch.device) -> None:
             stopping = run.step == run.steps or bool(signals)
             if stopping or time.monotonic() >= save_at:
                 run.optimiser = optimiser.state_dict()["state"]
-                folder.save(path, run)
+                runs.save(path, run)
                 saved_step, save_at = run.step, time.monotonic() + _CHECKPOINT_SECONDS
-            log = log or folder.Log(path, list(terms), run.step)
+            log = log or runs.Log(path, list(terms), run.step)
             if stopping:
                 return
             optimiser.zero_grad()

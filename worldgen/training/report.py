@@ -14,8 +14,8 @@ from ..errors import WorldgenError
 from ..world import World, engine_of
 from . import figures
 from .encoder import Encoder
-from .folder import LOG, Run
-from .networks import VectorAutoencoder
+from .models.networks import VectorAutoencoder
+from .runs import LOG, Run
 from .scoring import notes_on, score_table, title_of
 
 _TILES, _ROWS, _MOST_LATENTS = 10, 512, 32

@@ -11,8 +11,8 @@ from ..engine import engine_of_origin
 from ..evaluation import evaluate
 from ..version import __version__
 from ..world import World
-from .folder import Run
 from .rows import SAW_THE_HOLDOUT, has_test_rows
+from .runs import Run
 
 
 def world_of(run: Run, title: str) -> World:

@@ -18,7 +18,7 @@ from ..errors import WorldgenError, listing, quoted
 from ..storage import atomic
 from ..storage.locks import locked
 from ..version import __version__
-from .networks import Autoencoder, build
+from .models.networks import Autoencoder, build
 from .settings import MODELS, PRESETS, Settings
 
 FORMAT_VERSION = 1

@@ -9,8 +9,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..spec.domains import Domain
-from ..spec.scene import Scene
+from ...spec.domains import Domain
+from ...spec.scene import Scene
 
 _NOISE = -1
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from worldgen.training.networks import build
+from worldgen.training.models.networks import build
 
 
 def network_for(shape, preset="quick", dtype="uint8", seed=0):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .. import rng
+from ... import rng
 
 # Channels, kernel and stride of the encoder's convolutions. The standard ones are disentanglement_lib's. The quick ones
 # start with patches of 4x4 pixels, which skips the two layers that take most of the standard network's time.

@@ -8,9 +8,11 @@ import pytest
 import torch
 
 from tests.helpers import scene_of
-from worldgen.training.blocks import Blocks
-from worldgen.training.networks import Autoencoder, Posterior
-from worldgen.training.objectives import OBJECTIVES, Step, merged
+from worldgen.training.models import OBJECTIVES
+from worldgen.training.models.blocks import Blocks
+from worldgen.training.models.matched import merged
+from worldgen.training.models.networks import Autoencoder, Posterior
+from worldgen.training.models.step import Step
 from worldgen.training.settings import MODELS
 
 TWO_FACTORS = scene_of(factors={"a": {"range": [0, 10]}, "b": {"range": [0, 1]}})

@@ -1,0 +1,36 @@
+"""Models that learn from pairs which share some factors."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from .networks import Posterior
+from .step import Step, Terms
+
+
+def gvae(step: Step) -> Terms:
+    """Hosoya 2019. The two posteriors are averaged in the blocks of the factors that the pair shares."""
+    shared = step.batch["shared"] if "shared" in step.batch else ~step.batch["changed"]
+    posterior = merged(step.network.encode(step.inputs), step.tensor(step.blocks.spread(shared)))
+    return step.elbo(posterior, step.sample(posterior), beta=step.weight)
+
+
+def ada_gvae(step: Step) -> Terms:
+    """Locatello et al. 2020. A latent is shared if its KL between the views is below the middle of the pair's range."""
+    posterior = step.network.encode(step.inputs)
+    mean, other_mean = posterior.mean.detach().chunk(2)
+    log_variance, other_log_variance = posterior.log_variance.detach().chunk(2)
+    log_ratio = log_variance - other_log_variance
+    kl = (log_ratio.exp() + (mean - other_mean).square() / other_log_variance.exp() - log_ratio - 1) / 2
+    posterior = merged(posterior, kl < (kl.amin(1, keepdim=True) + kl.amax(1, keepdim=True)) / 2)
+    return step.elbo(posterior, step.sample(posterior), beta=step.weight)
+
+
+def merged(pairs: Posterior, shared: Tensor) -> Posterior:
+    """Both views get their average mean and average variance where `shared`, (pairs, latents), is true."""
+    means, log_variances = (part.reshape(2, *shared.shape) for part in pairs)
+    return Posterior(
+        torch.where(shared, means.mean(0), means).flatten(0, 1),
+        torch.where(shared, log_variances.logsumexp(0) - math.log(2), log_variances).flatten(0, 1),
+    )

@@ -1,0 +1,61 @@
+"""The VAE, and its variants that penalise the codes. They learn from images alone."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from .step import Step, Terms
+
+
+def beta_vae(step: Step) -> Terms:
+    """Higgins et al. 2017. A weight of 1 gives the VAE of Kingma and Welling 2014."""
+    return step.elbo(*step.encode(), beta=step.weight)
+
+
+def beta_tcvae(step: Step) -> Terms:
+    """Chen et al. 2018, with the batch's mixture of posteriors for the aggregate posterior."""
+    posterior, codes = step.encode()
+    mean, log_variance = posterior
+    # (code, posterior, latent). The Gaussian's constant cancels below.
+    log_densities = -((codes[:, None] - mean).square() / log_variance.exp() + log_variance) / 2
+    log_joint = log_densities.sum(2).logsumexp(1) - math.log(len(codes))
+    log_marginals = log_densities.logsumexp(1) - math.log(len(codes))
+    total_correlation = (log_joint - log_marginals.sum(1)).mean()
+    return step.elbo(posterior, codes) | {"total_correlation": (step.weight - 1) * total_correlation}
+
+
+def factor_vae(step: Step) -> Terms:
+    """Kim and Mnih 2018. A discriminator's logit tells codes from codes with each latent shuffled on its own."""
+    posterior, codes = step.encode()
+    discriminator = step.network.discriminator
+    # The adversaries share a backward pass, so each term is cut off from the other side's weights.
+    frozen = {name: weights.detach() for name, weights in discriminator.named_parameters()}
+    total_correlation = torch.func.functional_call(discriminator, frozen, (codes,)).mean()
+    order = torch.from_numpy(step.random.random(codes.shape).argsort(0)).to(codes.device)
+    joint, shuffled = discriminator(torch.cat([codes, codes.gather(0, order)]).detach()).chunk(2)
+    return step.elbo(posterior, codes) | {
+        "total_correlation": step.weight * total_correlation,
+        "discriminator": (softplus(-joint) + softplus(shuffled)).mean() / 2,
+    }
+
+
+def dip_vae(step: Step) -> Terms:
+    """Kumar et al. 2018, type II, with one weight on and off the diagonal: the codes' covariance is to be I."""
+    posterior, codes = step.encode()
+    centred = posterior.mean - posterior.mean.mean(0)
+    excess = centred.T @ centred / len(centred) + (posterior.log_variance.exp().mean(0) - 1).diag()
+    return step.elbo(posterior, codes) | {"covariance": step.weight * excess.square().sum()}
+
+
+def info_vae(step: Step) -> Terms:
+    """Zhao et al. 2019, with alpha = 0 and the maximum mean discrepancy between codes and draws from the prior."""
+
+    def similarity(a: Tensor, b: Tensor) -> Tensor:
+        return (-(a[:, None] - b).square().mean(2)).exp().mean()
+
+    posterior, codes = step.encode()
+    prior = step.noise(codes)
+    discrepancy = similarity(codes, codes) + similarity(prior, prior) - 2 * similarity(codes, prior)
+    return step.elbo(posterior, codes) | {"mmd": (step.weight - 1) * discrepancy}
