@@ -1,8 +1,8 @@
-"""Say how the rows that a store was begun with differ from those that are asked for now."""
+"""Say how what a store or a run was begun with differs from what is asked for now."""
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import quoted
 from .manifest import Manifest
@@ -19,12 +19,27 @@ _CAUSES = {
 _ABSENT = object()
 
 
+class Mismatch(NamedTuple):
+    key: str  # Dotted, and empty for the whole.
+    then: str  # Both as a message shows them.
+    now: str
+
+
+def first_mismatch(then: Any, now: Any) -> Mismatch | None:
+    """Between two pieces of plain JSON."""
+    return next(_mismatches(then, now, ()), None)
+
+
 def differences(stored: Manifest, wanted: Manifest) -> str:
     """Empty if they are the same rows."""
     then, now = _plain(stored), _plain(wanted)
-    found = {key: next(_changes(then.get(key, _ABSENT), now.get(key, _ABSENT), ()), None) for key in then | now}
-    causes = [f"the {title} differs ({found[key]})" for key, title in _CAUSES.items() if found.get(key)]
-    return "; ".join(causes or [f"the {key} differ ({change})" for key, change in found.items() if change])
+    found = {
+        key: (f"{one.key} is " if one.key else "") + f"{one.then} in the store and {one.now} now"
+        for key in then | now
+        if (one := first_mismatch(then.get(key, _ABSENT), now.get(key, _ABSENT)))
+    }
+    causes = [f"the {title} differs ({found[key]})" for key, title in _CAUSES.items() if key in found]
+    return "; ".join(causes or [f"the {key} differ ({change})" for key, change in found.items()])
 
 
 def _plain(manifest: Manifest) -> dict[str, Any]:
@@ -32,13 +47,12 @@ def _plain(manifest: Manifest) -> dict[str, Any]:
     return dict(json.loads(json.dumps(manifest.origin | {"rows": manifest.rows, "arrays": arrays})))
 
 
-def _changes(then: Any, now: Any, path: tuple[str, ...]) -> Iterator[str]:
+def _mismatches(then: Any, now: Any, path: tuple[str, ...]) -> Iterator[Mismatch]:
     if isinstance(then, dict) and isinstance(now, dict):
         for key in then | now:
-            yield from _changes(then.get(key, _ABSENT), now.get(key, _ABSENT), (*path, key))
+            yield from _mismatches(then.get(key, _ABSENT), now.get(key, _ABSENT), (*path, key))
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now) and len(repr(then)) > 60:
         for position, pair in enumerate(zip(then, now, strict=True)):  # Too long to show whole.
-            yield from _changes(*pair, (*path, str(position)))
+            yield from _mismatches(*pair, (*path, str(position)))
     elif then != now:
-        first, second = ("absent" if value is _ABSENT else quoted(value) for value in (then, now))
-        yield f"{'.'.join(path)} is " * bool(path) + f"{first} in the store and {second} now"
+        yield Mismatch(".".join(path), *("absent" if value is _ABSENT else quoted(value) for value in (then, now)))

@@ -19,8 +19,9 @@ from tqdm import tqdm
 
 from .. import rng
 from ..datasets.indexing import source_of
-from ..errors import WorldgenError, quoted
+from ..errors import WorldgenError
 from ..spec.scene import Scene, stored_scene
+from ..storage.differences import first_mismatch
 from ..storage.origin import is_imported
 from ..world import Dataset
 from . import runs
@@ -168,12 +169,9 @@ def _identity(described: Mapping[str, Any]) -> dict[str, Any]:
     return {"data": {k: v for k, v in described["origin"].items() if k not in derived} | {"rows": described["rows"]}}
 
 
-def _require_same(path: Path, then: Any, now: Any, key: str = "") -> None:
-    if isinstance(then, dict) and isinstance(now, dict):
-        for name in then | now:
-            _require_same(path, then.get(name), now.get(name), f"{key}.{name}".lstrip("."))
-    elif then != now:
-        raise WorldgenError(f"cannot resume {path}: its {key} is {quoted(then)}, not {quoted(now)}")
+def _require_same(path: Path, then: Any, now: Any) -> None:
+    if found := first_mismatch(then, now):
+        raise WorldgenError(f"cannot resume {path}: its {found.key} is {found.then}, not {found.now}")
 
 
 @contextmanager
