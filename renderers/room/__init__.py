@@ -33,7 +33,7 @@ class Room:
     version = 1  # Raise it with any change to any pixel.
     inputs: Mapping[str, RendererInput] = MappingProxyType(INPUTS)
     outputs: Mapping[str, RendererOutput] = MappingProxyType(OUTPUTS)
-    _fills_every_byte_of = ("image", "depth")  # So these need not be zeroed first, which would add 5% to the time.
+    fills_every_byte_of = ("image", "depth")  # Zeroing these first would add 5% to the time.
 
     def specialised(self, used: frozenset[str]) -> "Room":
         for classic, name in CLASSIC_NAMES.items():

@@ -1,4 +1,5 @@
 import operator
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -37,6 +38,53 @@ def test_a_renderer_cannot_change_the_batch_or_lose_its_images(monkeypatch):
     monkeypatch.setattr(Echo, "render", lambda self, inputs, words, out: operator.setitem(out, "image", 0))
     with pytest.raises(TypeError):
         world.grid()[:]
+
+
+class Filling(Echo):
+    fills_every_byte_of = ("image",)
+    outputs = MappingProxyType({"image": wg.RendererOutput("uint8", (3,)), "mask": wg.RendererOutput("uint8")})
+
+    def render(self, inputs, words, out):
+        """It breaks its promise, to show what it was given."""
+
+
+class Inheriting(Filling):
+    pass
+
+
+class Replacing(Filling):
+    def render(self, inputs, words, out):
+        pass
+
+
+class Wrapping:
+    def __getattr__(self, name):
+        return getattr(Filling(), name)
+
+    name, version, inputs, render = "wrapping", 1, Echo().inputs, Replacing.render
+
+
+class Declaring(Replacing):
+    def __init__(self, keys=("image",)):
+        super().__init__()
+        self.fills_every_byte_of = keys
+
+
+@pytest.mark.parametrize(
+    ("renderer", "is_zeroed"),
+    [(Filling, False), (Inheriting, False), (Declaring, False), (Replacing, True), (Wrapping, True)],
+)
+def test_only_what_a_render_promises_to_fill_is_left_unzeroed(monkeypatch, renderer, is_zeroed):
+    spec = {"worldgen": 1, "factors": {"level": {"levels": [5, 9]}}, "render": {"size": 8, "layers": ["mask"]}}
+    data = wg.load(spec, renderer=renderer()).grid()
+    monkeypatch.setattr(np, "empty", lambda shape, dtype=float: np.full(shape, 7, dtype))
+    assert (np.unique(data[:]["image"]).tolist(), np.unique(data[:]["mask"]).tolist()) == ([0 if is_zeroed else 7], [0])
+
+
+@pytest.mark.parametrize("keys", ["image", True])
+def test_what_a_render_fills_is_a_list_of_keys(keys):
+    with pytest.raises(wg.WorldgenError, match="fills_every_byte_of must list outputs"):
+        wg.load({"worldgen": 1, "factors": {"level": {"levels": [5]}}}, renderer=Declaring(keys))
 
 
 def test_unbound_inputs_take_their_defaults():

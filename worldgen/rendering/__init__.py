@@ -1,1 +1,1 @@
-"""Where the engine meets a renderer. `Renderer` and `RendererInput` are public through `worldgen`; the rest is not."""
+"""Where the engine meets a renderer. What `protocol` defines is public through `worldgen`; the rest is not."""

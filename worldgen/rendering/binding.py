@@ -1,7 +1,7 @@
 """A scene's variables, wired to a renderer's inputs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from types import MappingProxyType
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
-from ..errors import SpecError, WorldgenError, listing, unknown
+from ..errors import SpecError, WorldgenError, listing, quoted, unknown
 from ..portable import Floats
 from ..spec.domains import Domain, labelled
 from ..spec.expressions import Parser, constant
@@ -64,6 +64,7 @@ class Binding:
         self.row_bytes = sum(
             math.prod(self._shapes[key]) * np.dtype(o.dtype).itemsize for key, o in self.outputs.items()
         )
+        self._unzeroed = _filled_outputs(renderer)
         self._signature = np.uint64((rng.key(renderer.name)[0] + renderer.version) % 2 ** int(_SIGNATURE_BITS))
 
     def __getstate__(self) -> tuple[int, dict[str, Any]]:
@@ -205,9 +206,8 @@ class Binding:
         count = len(rows)
         check_batch_size(count, self.row_bytes)
         inputs = self.inputs(columns, rows)
-        unzeroed = vars(type(self.renderer)).get("_fills_every_byte_of", ())  # Not inherited: `render` may differ.
         out = {
-            key: (np.empty if key in unzeroed else np.zeros)((count, *self._shapes[key]), output.dtype)
+            key: (np.empty if key in self._unzeroed else np.zeros)((count, *self._shapes[key]), output.dtype)
             for key, output in self.outputs.items()
         }
         words = rng.mix(words >> _SIGNATURE_BITS)
@@ -226,6 +226,20 @@ class Binding:
         elif count:
             self.renderer.render(inputs, words, MappingProxyType(out))
         return out
+
+
+def _filled_outputs(renderer: Renderer) -> frozenset[str]:
+    """Its `fills_every_byte_of`, unless that was declared for a `render` which a subclass or a wrapper has replaced."""
+    for owner in renderer, *type(renderer).__mro__:
+        members = getattr(owner, "__dict__", {})
+        if "fills_every_byte_of" in members:
+            keys = renderer.fills_every_byte_of  # type: ignore[attr-defined]
+            if isinstance(keys, str) or not isinstance(keys, Collection):
+                raise WorldgenError(f"{renderer.name}'s fills_every_byte_of must list outputs, not be {quoted(keys)}")
+            return frozenset(keys)
+        if "render" in members:
+            break
+    return frozenset()
 
 
 def _domain_of(declared: RendererInput) -> Domain:

@@ -69,6 +69,8 @@ class Renderer(Protocol):
       scene lists them under `render.layers`. Without it, the one output is `image`, three bytes for each pixel.
     - `specialised(used)`, which is given the names of the inputs that a scene sets, and returns the renderer to use for
       that scene. That one keeps the name, the version and those inputs; it may drop others, and have other outputs.
+    - `fills_every_byte_of`, the keys of the outputs that `render` writes in full. They then arrive holding anything,
+      which saves zeroing them. A subclass that replaces `render` has to declare it again.
     """
 
     @property

@@ -235,7 +235,7 @@ def test_the_room_leaves_no_byte_of_unzeroed_arrays(monkeypatch, inputs, size):
     for byte in 0, 255:
 
         def soiled(self, inputs, words, out, byte=byte):
-            for key in self._fills_every_byte_of:
+            for key in self.fills_every_byte_of:
                 out[key].view(np.uint8).fill(byte)
             render(self, inputs, words, out)
 
