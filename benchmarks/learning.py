@@ -31,7 +31,7 @@ def measure(model: str, steps: int, options: argparse.Namespace) -> dict[str, An
     run, file = options.folder / model, options.folder / f"{model}.json"
     record: dict[str, Any] = json.loads(file.read_text()) if file.exists() else {"seconds": 0.0}
     if record.get("asked") != steps:
-        size = ["--size", "16"] * options.quick
+        size = ["--size", "16"] if options.quick else []
         flags = ["--model", model, "--steps", str(steps), "--seed", str(options.seed), "--threads", "1", *size]
         command = [*WORLDGEN, "train", "shapes3d", run, *flags, "--device", "cpu", "--resume"]
         started = time.monotonic()

@@ -69,7 +69,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     options, start = parse_arguments(), time.perf_counter()
-    title = machine() + " (a quick run: the figures mean little)" * options.quick
+    title = machine() + (" (a quick run: the figures mean little)" if options.quick else "")
     print(f"{title}\nUnless a line says otherwise: shapes3d, 64x64, batch 1,024, one thread.\n", flush=True)
     tables: dict[str, list[Line]] = {}
     rounds = 1 if options.quick else max(1, options.rounds)

@@ -69,8 +69,10 @@ def unknown(kind: str, word: object, choices: Iterable[str], list_all: bool = Fa
     """Say that a word is unknown, with the nearest choice if one is near, or else (or, if asked, also) all of them."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(str(word)[:100].lower(), by_lower_case, n=1)
-    guess, known = [f"did you mean {by_lower_case[word]!r}?" for word in nearest], listing(by_lower_case.values())
-    return f"unknown {kind} {quoted(word)} ({' '.join(guess + [f'known: {known}'] * (list_all or not guess))})"
+    hints = [f"did you mean {by_lower_case[word]!r}?" for word in nearest]
+    if list_all or not hints:
+        hints.append(f"known: {listing(by_lower_case.values())}")
+    return f"unknown {kind} {quoted(word)} ({' '.join(hints)})"
 
 
 def choice(kind: str, word: Any, choices: Collection[str]) -> str:

@@ -1,4 +1,4 @@
-"""An *action* moves factors by whole steps along their levels, and holds every other factor and all noise."""
+"""An *action* moves factors by whole steps along their levels, and keeps every other factor and all noise."""
 
 from typing import Any
 

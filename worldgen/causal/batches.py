@@ -45,9 +45,9 @@ def as_batch(regime: Regime, state: State) -> dict[str, NDArray[Any]]:
             for place, name in enumerate(names):
                 batch["levels"][:, place] = scene.variables[name].domain.positions(state.values[:, place])
     batch["exogenous"] = np.ascontiguousarray(state.words).view(np.int64)
-    batch["intervened"] = np.ascontiguousarray(state.held | regime.targets)
+    batch["intervened"] = np.ascontiguousarray(state.is_set | regime.targets)
     if regime.reactive.any():
-        batch["following"] = np.ascontiguousarray(~state.held & regime.reactive)
+        batch["following"] = np.ascontiguousarray(~state.is_set & regime.reactive)
     return batch
 
 
@@ -74,15 +74,15 @@ def state_of(regime: Regime, batch: Mapping[str, NDArray[Any]]) -> tuple[State, 
         values = [exact_values(name, v.domain, next(given)) for name, v in scene.variables.items()]
     except WorldgenError as error:
         raise misfit(scene, str(error)) from None
-    held = flat["intervened"].astype(bool)
+    is_set = flat["intervened"].astype(bool)
     if "following" in flat:
-        held &= ~(flat["following"].astype(bool) & regime.reactive)
-    rows = np.arange(len(held)) // (lead[1] if len(lead) == 2 else 1)
-    return State(rows, np.stack(values, axis=1), flat["exogenous"].copy().view(np.uint64), held), lead
+        is_set &= ~(flat["following"].astype(bool) & regime.reactive)
+    rows = np.arange(len(is_set)) // (lead[1] if len(lead) == 2 else 1)
+    return State(rows, np.stack(values, axis=1), flat["exogenous"].copy().view(np.uint64), is_set), lead
 
 
 def check_fit(scene: Scene, said: State, computed: State) -> None:
-    """Whether a batch's values are those that its words and held values give. They may have been float32."""
+    """Whether a batch's values are those that its words and set values give. They may have been float32."""
     for place, (name, variable) in enumerate(scene.variables.items()):
         domain = variable.domain
         gap = np.abs(said.values[:, place] - computed.values[:, place])

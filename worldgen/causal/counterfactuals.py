@@ -12,7 +12,7 @@ from ..spec.interventions import Change, check_targets, read_changes
 from ..spec.scene import Scene
 from .batches import check_fit
 from .model import Mask, Model, Setting, State
-from .regime import Regime, holds
+from .regime import Regime, satisfied
 from .values import exact_values
 
 _PER_ROW = (list, tuple, range, np.ndarray)
@@ -58,22 +58,22 @@ def per_view(name: str, given: Any, lead: tuple[int, ...], scene: Scene | None =
     return np.broadcast_to(array.reshape(array.shape + (1,) * (len(lead) - array.ndim)), lead).ravel()
 
 
-def holding(scene: Scene, values: Floats, where: Mask) -> dict[str, list[Setting]]:
+def settings_of(scene: Scene, values: Floats, where: Mask) -> dict[str, list[Setting]]:
     """Settings for the first variables, as many as `where` has columns."""
     names = list(scene.variables)
     return {names[place]: [Setting(where[:, place], values[:, place])] for place in np.flatnonzero(where.any(axis=0))}
 
 
 def verified(model: Model, said: State) -> State:
-    """The rows of a batch, computed again from their words and held values, and so exact."""
-    computed = model.propagate(said.rows, said.words, holding(model.scene, said.values, said.held))
+    """The rows of a batch, computed again from their words and set values, and so exact."""
+    computed = model.propagate(said.rows, said.words, settings_of(model.scene, said.values, said.is_set))
     check_fit(model.scene, said, computed)
     return computed
 
 
 def counterfactual(model: Model, said: State, intervention: Intervention) -> State:
     facts = verified(model, said)
-    return intervention.applied(model, facts, holding(model.scene, facts.values, facts.held), {})
+    return intervention.applied(model, facts, settings_of(model.scene, facts.values, facts.is_set), {})
 
 
 def with_changes(model: Model, facts: State, options: Sequence[Sequence[Change]], picks: Any, words: Any) -> State:
@@ -107,16 +107,16 @@ def downstream(model: Model, moved: Mask) -> Mask:
 
 
 def with_factors(model: Model, facts: State, moved: Mask, values: Floats, words: rng.Words) -> State:
-    """Give the moved factors these values, and hold every other factor, even one that they cause."""
+    """Give the moved factors these values, and keep every other factor, even one that they cause."""
     count = moved.shape[1]
-    merged, held = facts.values.copy(), facts.held.copy()
+    merged, is_set = facts.values.copy(), facts.is_set.copy()
     np.copyto(merged[:, :count], values[:, :count], where=moved)
-    held[:, :count] |= moved | downstream(model, moved)
-    return model.propagate(facts.rows, words, holding(model.scene, merged, held))
+    is_set[:, :count] |= moved | downstream(model, moved)
+    return model.propagate(facts.rows, words, settings_of(model.scene, merged, is_set))
 
 
 def check_in_split(regime: Regime, state: State, what: str) -> None:
-    inside = holds(regime.scene, regime.split_condition, state)
+    inside = satisfied(regime.scene, regime.split_condition, state)
     if not inside.all():
         raise WorldgenError(
             f"{what} takes row {state.rows[inside.argmin()]} of the batch out of {regime.split_condition[0].text};"

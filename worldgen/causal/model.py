@@ -1,7 +1,7 @@
 """A *model* is a scene's graph after interventions. One pass over it, parents first, turns words into values.
 
-A value is *held* if it was set from outside the model, as by a grid or a counterfactual. Every other value is a
-function of its row's words and held values, which is what makes a counterfactual exact.
+A value is *set* if it comes from outside the model, as from a grid or a counterfactual. Every other value is a
+function of its row's words and set values, which is what makes a counterfactual exact.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -32,13 +32,13 @@ class State(NamedTuple):
     rows: Rows
     values: Floats
     words: rng.Words  # With a last column for the renderer.
-    held: Mask
+    is_set: Mask
 
     def take(self, rows: Any) -> "State":
-        return State(self.rows[rows], self.values[rows], self.words[rows], self.held[rows])
+        return State(self.rows[rows], self.values[rows], self.words[rows], self.is_set[rows])
 
     def put(self, rows: Any, other: "State") -> None:
-        self.values[rows], self.words[rows], self.held[rows] = other.values, other.words, other.held
+        self.values[rows], self.words[rows], self.is_set[rows] = other.values, other.words, other.is_set
 
     def columns(self, scene: Scene) -> dict[str, Floats]:
         return dict(zip(scene.variables, self.values.T, strict=True))
@@ -52,7 +52,7 @@ class Link(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """Holds a variable in some rows: at given values, or at what a change makes of given words."""
+    """Sets a variable in some rows: at given values, or at what a change makes of given words."""
 
     where: Mask
     source: Floats | tuple[Change, rng.Words]
@@ -134,7 +134,7 @@ class Model:
         columns prev(x). `rows` only name the row in an error.
         """
         scene, count = self.scene, len(rows)
-        values, held = np.zeros((len(scene.variables), count)), np.zeros((len(scene.variables), count), bool)
+        values, is_set = np.zeros((len(scene.variables), count)), np.zeros((len(scene.variables), count), bool)
         columns = dict(zip(scene.variables, values, strict=True)) | dict(previous)
         jointly: dict[str, Floats] = {}
 
@@ -172,8 +172,8 @@ class Model:
                     apply(name, source[0].mechanism, source[1], where if needed is None else where & needed)
                 else:
                     np.copyto(values[place], source, where=where)
-                held[place] |= where
-        return State(rows, values.T, words, held.T)
+                is_set[place] |= where
+        return State(rows, values.T, words, is_set.T)
 
 
 def _parents_after(parents: Mapping[str, Location], changes: Iterable[Change]) -> dict[str, Location]:

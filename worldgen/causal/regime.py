@@ -135,7 +135,8 @@ class Regime:
             for _, condition in sorted(stage.conditions.items()):
                 is_standing = later.isdisjoint(model.with_ancestors(condition.expression.term.variables()))
                 (standing if is_standing else own).append(condition)
-            early += [(model, own)] * bool(own)
+            if own:
+                early.append((model, own))
         return [*early, (self.model, standing + self.split_condition)]
 
     @property
@@ -150,7 +151,7 @@ class Regime:
         accepted = None
         for model, conditions in self.conditions:
             state = build(model)
-            accepted = holds(self.scene, conditions, state) & (True if accepted is None else accepted)
+            accepted = satisfied(self.scene, conditions, state) & (True if accepted is None else accepted)
         assert accepted is not None
         return state, accepted
 
@@ -169,11 +170,12 @@ class Regime:
             later = self._targets_after(number)
             for _, condition in sorted(stage.conditions.items()):
                 reached = ancestors_in_time(condition.expression.term.variables(), parents.__getitem__)
-                found += [condition] * later.isdisjoint(reached)
+                if later.isdisjoint(reached):
+                    found.append(condition)
         return found + self.split_condition
 
     def allows(self, state: State) -> Mask:
-        return holds(self.scene, self.standing, state)
+        return satisfied(self.scene, self.standing, state)
 
     def pins(self, name: str) -> bool:
         """Whether a variable plainly has one value: nothing draws it, or conditions on it alone leave one level."""
@@ -199,7 +201,7 @@ def describe_regime(canonical: Mapping[str, Any]) -> str:
     return "".join(calls) + (f".split({canonical['split']!r})" if "split" in canonical else "")
 
 
-def holds(scene: Scene, conditions: Sequence[Condition], state: State) -> Mask:
+def satisfied(scene: Scene, conditions: Sequence[Condition], state: State) -> Mask:
     """As with `and`, one that is undefined in a row does no harm if another one fails there."""
     if not conditions:
         return np.ones(len(state.rows), bool)

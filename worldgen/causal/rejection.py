@@ -57,7 +57,8 @@ def acceptance_rate(regime: Regime) -> float:
 
         hits, draws = hits + int(regime.judged(build)[1].sum()), draws + len(rows)
     if hits < LEAST_RATE * draws:
-        hint = ". To set a value rather than wait for it, use do" * any(stage.conditions for stage in regime.stages)
+        has_given = any(stage.conditions for stage in regime.stages)
+        hint = ". To set a value rather than wait for it, use do" if has_given else ""
         raise WorldgenError(
             f"cannot sample where {regime.describe_conditions()}: its acceptance rate is {hits / draws:.2g} ({hits} of"
             f" {draws:,} draws), and must be at least {LEAST_RATE:g}{hint}"

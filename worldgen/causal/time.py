@@ -1,6 +1,6 @@
 """The frames of a sequence. After the first, a variable with `next` follows that, and noise is drawn afresh.
 
-Any other variable is *static*: it keeps the word that it had in the first frame, and once it is held it stays so.
+Any other variable is *static*: it keeps the word that it had in the first frame, and once it is set it stays so.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from ..portable import Floats
 from ..spec.expressions import previous
 from ..spec.scene import Scene
 from .batches import check_fit
-from .counterfactuals import Intervention, holding
+from .counterfactuals import Intervention, settings_of
 from .model import Mask, Setting, State
 from .regime import Regime
 
@@ -21,9 +21,9 @@ def static_variables(scene: Scene) -> Mask:
 
 
 def carried_over(scene: Scene, before: State) -> tuple[dict[str, list[Setting]], dict[str, Floats]]:
-    """What a frame gets from the one before it: the static values that are held, and the columns prev(x)."""
+    """What a frame gets from the one before it: the static values that are set, and the columns prev(x)."""
     columns = {previous(name): column for name, column in before.columns(scene).items()}
-    return holding(scene, before.values, before.held & static_variables(scene)), columns
+    return settings_of(scene, before.values, before.is_set & static_variables(scene)), columns
 
 
 def joined(first: Mapping[str, list[Setting]], then: Mapping[str, list[Setting]]) -> dict[str, list[Setting]]:
@@ -38,12 +38,12 @@ def counterfactual_frames(
     facts: list[State] = []
     results: list[State] = []
     for number, state in enumerate(said):
-        model, newly_held = regime.later_model if number else regime.model, state.held.copy()
+        model, newly_set = regime.later_model if number else regime.model, state.is_set.copy()
         if number:
-            inherited = static & said[number - 1].held & (state.values == said[number - 1].values)
+            inherited = static & said[number - 1].is_set & (state.values == said[number - 1].values)
             inherited[:, : targets.shape[2]] &= ~targets[:, number - 1]
-            newly_held &= ~inherited
-        own = holding(scene, state.values, newly_held)
+            newly_set &= ~inherited
+        own = settings_of(scene, state.values, newly_set)
         for history in facts, results:
             carried, columns = carried_over(scene, history[-1]) if number else ({}, {})
             if history is results and number == frame:

@@ -57,7 +57,7 @@ def _data_of(options: argparse.Namespace) -> Dataset:
     if not is_store(options.source):
         world = recipe_flags.world_of(options, load(options.source, size=options.size))
         return recipe_flags.dataset_of(options, world, MOST_ROWS, options.seed)
-    if flags := ["--size"] * (options.size is not None) + recipe_flags.given_flags(options):
+    if flags := (["--size"] if options.size else []) + recipe_flags.given_flags(options):
         raise WorldgenError(f"{listing(flags)} is for a scene; a store's rows are already made")
     return open_dataset(options.source)
 

@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> None:
     threads = checked_threads(options.threads)
     source: Dataset | World
     if is_store(options.source):
-        if flags := recipe_flags.given_flags(options) + ["--size"] * (options.size is not None):
+        if flags := recipe_flags.given_flags(options) + (["--size"] if options.size else []):
             raise WorldgenError(f"a store's rows are already drawn, so only a scene takes {listing(flags)}")
         source = open_dataset(options.source)
     else:

@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from .. import rng
-from ..causal.counterfactuals import holding
+from ..causal.counterfactuals import settings_of
 from ..causal.model import State
-from ..causal.regime import holds
+from ..causal.regime import satisfied
 from ..causal.rejection import Sampler
 from ..engine import Engine
 from ..metrics.arrays import Ints, Mask, standardised, varying
@@ -75,7 +75,7 @@ class Region:
 
     def state(self, cells: Floats, noise: Ints) -> State:
         """The pool's rows `noise` with every factor set. Noise that depends on factors follows them."""
-        settings = holding(self.model.scene, cells, np.ones(cells.shape, bool))
+        settings = settings_of(self.model.scene, cells, np.ones(cells.shape, bool))
         return self.model.propagate(self.pool.rows[noise], self.pool.words[noise], settings)
 
     def can_leave_by(self, columns: Sequence[int]) -> bool:
@@ -88,10 +88,10 @@ class Region:
         if not conditions:
             return np.ones(len(cells), bool)
         if self._judges_noise:
-            return holds(scene, conditions, self.state(cells, noise))
+            return satisfied(scene, conditions, self.state(cells, noise))
         state = self.pool.take(noise)
         state.values[:, : len(self.names)] = cells
-        return holds(scene, conditions, state)
+        return satisfied(scene, conditions, state)
 
 
 def with_values(cells: Floats, columns: Sequence[int], values: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The first stage of IRS: for each latent and each value of a hold, find the cell that moves the latent furthest.
+"""The first pass of IRS: for each latent and each value of a hold, find the cell that moves the latent furthest.
 
 Every cell is seen under the same few draws of the nuisance noise, and so is the *reference*, the mean code at that
 value. Noise that adds to a code therefore cancels exactly. Noise that *interacts* with the factors does not, so the

@@ -43,7 +43,7 @@ def drawing(engine: Engine, language: str) -> Iterator[str]:
         styles = {"factors": "", "confounders": ", style=dashed", "noise": ", style=dotted", "output": ", shape=box"}
         yield "digraph {"
         yield from (f'  n{n} [label="{name}"{styles[kind]}];' for n, (name, kind) in enumerate(nodes))
-        yield from (f"  n{a} -> n{b}{' [style=dashed, label=next]' * lagged};" for a, b, lagged in arrows)
+        yield from (f"  n{a} -> n{b}{' [style=dashed, label=next]' if lagged else ''};" for a, b, lagged in arrows)
         yield "}"
     else:
         shapes = {"factors": '(["%s"])', "confounders": '{{"%s"}}', "noise": '>"%s"]', "output": '["%s"]'}

@@ -13,7 +13,7 @@ def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
     grid = f"a grid of {facts['grid_rows']:,} rows" if facts["grid_rows"] else "no grid (a factor is continuous)"
     main, *layers = facts["outputs"]
     output = f"{facts['size'][0]}x{facts['size'][1]} images" if main == "image" else main
-    output += f" with {listing(layers)}" * bool(layers)
+    output += f" with {listing(layers)}" if layers else ""
     yield f"{facts['name']}: {output} from {_renderer(facts['renderer'])}; {grid}"
     for section in ("confounders", "factors", "noise"):
         if facts[section]:

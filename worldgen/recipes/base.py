@@ -98,7 +98,7 @@ class Views(Samples):
         return self._sampler.draw(rows, self._view(turn // kept if turn < 2 * kept else turn, 0))
 
     def _none_found(self, row: int, tries: str) -> WorldgenError:
-        where = f" where {self.regime.describe_conditions()}" * self.regime.is_filtered
+        where = f" where {self.regime.describe_conditions()}" if self.regime.is_filtered else ""
         return WorldgenError(
             f"{self.kind}: row {row} found no {self._wanted}{where}: the acceptance rate is 0 in {tries}"
         )

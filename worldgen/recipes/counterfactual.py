@@ -8,7 +8,7 @@ from .. import rng
 from ..causal.counterfactuals import with_changes
 from ..causal.mechanisms import Rows
 from ..causal.model import Mask, State
-from ..causal.regime import Regime, holds
+from ..causal.regime import Regime, satisfied
 from ..errors import WorldgenError, quoted
 from ..spec.interventions import Change, read_changes
 from ..spec.mechanisms import Formula
@@ -57,7 +57,7 @@ class CounterfactualPairs(Views):
         ) -> tuple[Sequence[State], Mask]:
             words = self._words(first.rows, turn, 1, attempts)
             second = with_changes(self.model, first, self._options, picks[places], words)
-            return [second], holds(self.scene, self.regime.split_condition, second)
+            return [second], satisfied(self.scene, self.regime.split_condition, second)
 
         def take_turns(places: Rows, turns: Rows) -> tuple[Sequence[State], Mask]:
             first = self._sampler.draw(rows[places], self._view(turns, 0))

@@ -24,7 +24,7 @@ class Environments(Recipe):
         written = list(map(canonical_option, options))
         super().__init__(regime, seed, do=written[1:])
         self._targets = mask_of(self.factors, written)
-        self._set = mask_of(list(self.scene.variables), written)
+        self._set_variables = mask_of(list(self.scene.variables), written)
         self._samplers = [
             Sampler(regime.do(changes), self.seed, self.canonical | {"environment": number})
             for number, changes in enumerate(options)
@@ -38,6 +38,6 @@ class Environments(Recipe):
         for number in np.unique(environments).tolist():
             own = environments == number
             state.put(own, self._samplers[number].draw(rows[own]))
-        state.held[...] |= self._set[environments]
+        state.is_set[...] |= self._set_variables[environments]
         following = {"following": self._following[environments]} if self._following.any() else {}
         return Drawn([state], following | {"environment": environments, "targets": self._targets[environments]})

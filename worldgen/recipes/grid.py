@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..causal.mechanisms import Rows
 from ..causal.model import Mask, Model, State, streams
-from ..causal.regime import Regime, holds
+from ..causal.regime import Regime, satisfied
 from ..causal.rejection import first_passing
 from ..errors import WorldgenError, listing
 from ..portable import Floats
@@ -77,7 +77,7 @@ class Grid(Recipe):
             for model, condition, needed in deciding:
                 order = [name for name in model.order if name in needed]
                 state = model.propagate(cells, no_words, order=order, instead=values)
-                kept[cells] &= holds(self.scene, [condition], state)
+                kept[cells] &= satisfied(self.scene, [condition], state)
         return axes, kept.reshape(shape)
 
     def _values(self, positions: Mapping[str, NDArray[np.int64]]) -> dict[str, Floats]:
@@ -99,7 +99,7 @@ class Grid(Recipe):
                 f" acceptance rate is 0 in {_MOST_ATTEMPTS:,} draws. A grid leaves out rows only by conditions on its"
                 " factors alone"
             )
-        state.held[:, [self.scene.column[name] for name in self._levels]] = True
+        state.is_set[:, [self.scene.column[name] for name in self._levels]] = True
         return Drawn([state], {})
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import rng
-from ..causal.counterfactuals import downstream, holding, with_factors
+from ..causal.counterfactuals import downstream, settings_of, with_factors
 from ..causal.coupled import redraw_group
 from ..causal.mechanisms import Rows
 from ..causal.model import Mask, Model, State
@@ -139,7 +139,7 @@ class MatchPairs(Views):
             kept[:, :count] = ~moved | (self._redraw == "intervene")
         words = np.where(kept, first.words, fresh)
 
-        # What is held follows the final model at every stage, so that each condition judges the same redraw.
+        # What is set follows the final model at every stage, so that each condition judges the same redraw.
         cut = downstream(self.model, moved) & (self._redraw == "keep")
 
         def build(model: Model) -> State:
@@ -154,9 +154,9 @@ class MatchPairs(Views):
                 known = shared & [self.model.keeps_own_mechanism(name) for name in group.names]
                 instead |= redraw_group(self.scene, group, first.words, fresh, known)
                 drawn_given.append((places, shared.any(axis=1, keepdims=True) & ~known.all(axis=1, keepdims=True)))
-            state = model.propagate(first.rows, words, holding(self.scene, facts.values, cut), instead=instead)
+            state = model.propagate(first.rows, words, settings_of(self.scene, facts.values, cut), instead=instead)
             for places, rows in drawn_given:  # Their words alone would give other values.
-                state.held[:, places] |= rows
+                state.is_set[:, places] |= rows
             return state
 
         return self.regime.judged(build)

@@ -8,7 +8,7 @@ import numpy as np
 from .. import rng
 from ..causal.mechanisms import Rows
 from ..causal.model import Mask, Setting, State
-from ..causal.regime import Regime, holds
+from ..causal.regime import Regime, satisfied
 from ..causal.time import carried_over, joined, static_variables
 from ..errors import probability, whole_number
 from ..spec.interventions import RANDOM, read_changes
@@ -50,7 +50,7 @@ class Sequences(Chain):
         carried, previous = carried_over(self.scene, before)
         words = np.where(self._static, before.words, fresh)
         state = self.regime.later_model.propagate(before.rows, words, joined(carried, settings), previous=previous)
-        return state, holds(self.scene, self.regime.lasting, state)
+        return state, satisfied(self.scene, self.regime.lasting, state)
 
     def draw(self, rows: Rows) -> Drawn:
         targets = [self._targets(rows, view) for view in range(1, self._steps + 1)]

@@ -60,7 +60,7 @@ class Binding:
         self._highs = np.array([[self._domains[name].high] for name in self._direct])
         self.outputs = self._chosen_outputs()
         self.main = next(iter(self.outputs))  # The key that a model sees.
-        self._shapes = {key: scene.size * out.per_pixel + out.shape for key, out in self.outputs.items()}
+        self._shapes = {key: (scene.size if out.per_pixel else ()) + out.shape for key, out in self.outputs.items()}
         self.row_bytes = sum(
             math.prod(self._shapes[key]) * np.dtype(o.dtype).itemsize for key, o in self.outputs.items()
         )
@@ -91,7 +91,7 @@ class Binding:
     def dimensions(self) -> dict[str, list[str]]:
         """The names of each output's axes, after the rows."""
         return {
-            key: ["height", "width"] * output.per_pixel
+            key: (["height", "width"] if output.per_pixel else [])
             + ["channel" if key == "image" else f"{key}_{axis}" for axis in range(len(output.shape))]
             for key, output in self.outputs.items()
         }

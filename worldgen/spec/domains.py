@@ -192,6 +192,8 @@ def _read_levels(node: Node) -> tuple[tuple[float, ...], Any]:
         written = list(levels)
     for before, level, place in zip(levels, levels[1:], places[1:], strict=False):
         if level - before <= 1e-12 * abs(level):
-            hint = " (decimals take a point, not a comma)" * (node.is_list and all(map(float.is_integer, levels)))
+            hint = (
+                " (decimals take a point, not a comma)" if node.is_list and all(map(float.is_integer, levels)) else ""
+            )
             raise place.error(f"levels must increase, but {level:g} follows {before:g}{hint}")
     return levels, written

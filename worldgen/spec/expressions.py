@@ -96,7 +96,7 @@ class Parser:
         match self._parse():
             case ast.Call(ast.Name(name), arguments, keywords) as call if name in DISTRIBUTIONS:
                 if keywords or len(arguments) not in DISTRIBUTIONS[name].counts:
-                    hint = " (decimals take a point, not a comma)" * bool(re.search(r"\d,\d", self.text))
+                    hint = " (decimals take a point, not a comma)" if re.search(r"\d,\d", self.text) else ""
                     raise self._error(call, f"write this draw as {DISTRIBUTIONS[name].usage}, without keywords{hint}")
                 self._refuse_decimal_commas(arguments, DISTRIBUTIONS[name].counts)
                 return name, tuple(self._expression(self._number, argument) for argument in arguments)
@@ -143,7 +143,8 @@ class Parser:
                 tree = ast.parse(self.text, mode="eval").body
         except SyntaxError as error:
             offset = self._indent + max((error.offset or len(self.text)) - 1, 0)
-            hint = f"; {_PICK_HINT}" if "pick(" in self.text else "; '==' compares" * (self.text.count("=") == 1)
+            hint = "; '==' compares" if self.text.count("=") == 1 else ""
+            hint = f"; {_PICK_HINT}" if "pick(" in self.text else hint
             raise SpecError(f"cannot read the expression: {error.msg}{hint}", self._node.locate(offset)) from None
         except (ValueError, MemoryError, RecursionError):
             raise self._node.error("cannot read the expression: it is too involved, or not plain text") from None
@@ -249,7 +250,7 @@ class Parser:
             case ast.Call(ast.Name(name), arguments, keywords) if name in FUNCTIONS:
                 _, least, most = FUNCTIONS[name]
                 if keywords or not least <= len(arguments) <= (most or len(arguments)):
-                    count = f"{least} argument{'s' * (least > 1)}{'' if most else ' or more'}"
+                    count = f"{least} argument{'s' if least > 1 else ''}{'' if most else ' or more'}"
                     raise self._error(tree, f"{name} takes {count}, without keywords")
                 self._refuse_decimal_commas(arguments, range(least, most or len(arguments)))
                 period = (constant(self._period),) if name == "lerp" and self._period else ()

@@ -72,8 +72,8 @@ class Node(NamedTuple):
         text = self.text().strip()
         if not _NUMBER.fullmatch(text):
             hint = "; write decimals with a point" if _NUMBER.fullmatch(text.replace(",", ".")) else ""
-            hint = hint or "; only expressions do arithmetic" * bool(re.search(r"\d ?[*/]", text))
-            hint = hint or "; write it with the plain characters 0-9, '.' and '-'" * (not text.isascii())
+            hint = hint or ("; only expressions do arithmetic" if re.search(r"\d ?[*/]", text) else "")
+            hint = hint or ("" if text.isascii() else "; write it with the plain characters 0-9, '.' and '-'")
             raise self.error(f"expected a number, not {quoted(text)}{hint}")
         if abs(float(text)) > limits.NUMBER:
             raise self.error(f"{quoted(text)} is too large: the limit is {limits.NUMBER:g}")

@@ -56,10 +56,10 @@ class Expression(NamedTuple):
         return values
 
     def require(
-        self, holds: NDArray[np.bool_], problem: str, columns: Mapping[str, Floats], rows: NDArray[np.int64]
+        self, valid: NDArray[np.bool_], problem: str, columns: Mapping[str, Floats], rows: NDArray[np.int64]
     ) -> None:
-        if not holds.all():
-            first = int(holds.argmin())
+        if not valid.all():
+            first = int(valid.argmin())
             read = ", ".join(f"{name} = {columns[name][first]:g}" for name in dict.fromkeys(self.term.variables()))
             raise SpecError(f"{problem} in row {rows[first]}" + (f", where {read}" if read else ""), self.location)
 

@@ -70,12 +70,12 @@ def repair(
         raise WorldgenError(f"{title}: {ZARR_ONLY}")
     if found.differs:
         raise WorldgenError(f"cannot repair {title}: its rows are not those that its recipe renders here")
-    from .zarr.claim import held
+    from .zarr.claim import locked_store
     from .zarr.job import resumed_job
     from .zarr.verify import find_faults, rewrite
 
     folder, threads = folder_at(found.path), thread_count(threads)
-    with held(folder), progress(sum(len(manifest.rows_of(shard)) for shard in found.damaged)) as advance:
+    with locked_store(folder), progress(sum(len(manifest.rows_of(shard)) for shard in found.damaged)) as advance:
         job = resumed_job(folder, manifest)
         if found.damaged:
             rewrite(job, found.damaged, replay(title, manifest), threads, advance)

@@ -31,7 +31,7 @@ def data_for(world: World, model: str | None, seed: int) -> Dataset:
         by = [name for name in world.factors if not domains[name].labels and not domains[name].period]
         if not by:
             raise WorldgenError(f"{model} needs a factor to rank by, but none of {world.name}'s is ordered")
-        # Ties are kept: among many factors, or with one that is held, a pair without any may not exist.
+        # Ties are kept: among many factors, or with one that is constant, a pair without any may not exist.
         return world.rank_pairs(ENDLESS, by=by, ties="keep", seed=seed)
     if need.recipes[0] == "match_pairs":
         # A model that is told what is shared learns more from each pair if several factors change. Ada-GVAE must guess.
@@ -65,7 +65,7 @@ def rows_of_step(step: int, batch_size: int, length: int, seed: int) -> NDArray[
 
 
 def _shuffled(places: rng.Words, length: int, key: int) -> rng.Words:
-    """A permutation of range(length) that needs no table, since a grid's could not be held.
+    """A permutation of range(length) that needs no table, since a grid's would not fit in memory.
 
     It is a Feistel network on an even number of bits, applied again to any result that is past the end.
     """

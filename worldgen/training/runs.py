@@ -51,7 +51,7 @@ def run_path(run_dir: str | os.PathLike[str]) -> Path:
 
 @contextmanager
 def claim(folder: Path, resume: bool) -> Iterator[Run | None]:
-    """Hold the folder against other trainers, and give the run in it. A new folder that stays empty is removed."""
+    """Lock the folder against other trainers, and give the run in it. A new folder that stays empty is removed."""
     try:
         is_new = not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)

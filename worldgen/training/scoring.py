@@ -61,7 +61,8 @@ def _score(result: Mapping[str, Any] | None) -> str:
 def notes_on(facts: Mapping[str, Any]) -> list[str]:
     """What a reader of the table needs to know."""
     results = facts["metrics"]
-    notes = [SAW_THE_HOLDOUT] * has_test_rows(facts["data"]) + list(_notes_on_regions(results))
+    notes = [SAW_THE_HOLDOUT] if has_test_rows(facts["data"]) else []
+    notes += _notes_on_regions(results)
     if "irs" in results and results["irs"]["score"] is not None:
         irs = results["irs"]["details"]
         missed = [name for name in irs["factors"] if name not in irs["captured"]]
@@ -77,12 +78,13 @@ def notes_on(facts: Mapping[str, Any]) -> list[str]:
         leakage = results["leakage"]
         parts = {region: part["details"] for region, part in leakage["regions"].items() if part["score"] is not None}
         others = "".join(f", {details['chance']:.3f} in {region}" for region, details in parts.items())
-        whole = f"{leakage['details']['chance']:.3f}" + " in the whole scene" * bool(parts)
+        whole = f"{leakage['details']['chance']:.3f}" + (" in the whole scene" if parts else "")
         notes.append(f"leakage: lower is better, and chance is {whole}{others}")
     if "equivariance" in results and results["equivariance"]["score"] is not None:
         details = results["equivariance"]["details"]
         stepped = [name for name, score in zip(details["factors"], details["scores"], strict=True) if score is not None]
-        notes += [f"equivariance: of {', '.join(stepped)} alone"] * (stepped != details["factors"])
+        if stepped != details["factors"]:
+            notes.append(f"equivariance: of {', '.join(stepped)} alone")
     for name, result in results.items():
         if result["score"] is None:
             notes.append(f"{name}: {result['reason']}")

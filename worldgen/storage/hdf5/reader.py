@@ -129,7 +129,7 @@ def _identity(path: Path) -> tuple[int, int]:
 def _named(rows: NDArray[np.int64]) -> str:
     if len(rows) > 2 and rows[-1] - rows[0] + 1 == len(rows):
         return f"rows {rows[0]} to {rows[-1]}"
-    return f"row{'s' * (len(rows) > 1)} {listing(rows.tolist())}"
+    return f"row{'s' if len(rows) > 1 else ''} {listing(rows.tolist())}"
 
 
 def _cause(error: Exception) -> str:

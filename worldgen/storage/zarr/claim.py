@@ -89,7 +89,7 @@ def _check_replaceable(folder: Folder, options: WriteOptions) -> None:
 def _local_claim(root: LocalFolder, manifest: Manifest, options: WriteOptions) -> Iterator[Job]:
     work = Path(f"{root}{REPLACING}")
     new, old = LocalFolder(work / "new"), LocalFolder(work / "old")
-    with held(root) as can_lock, ExitStack() as locks:
+    with locked_store(root) as can_lock, ExitStack() as locks:
         locks.callback(_remove_if_empty, new.path, work)
         if old.path.exists():
             _swap(root, new, old)
@@ -99,7 +99,7 @@ def _local_claim(root: LocalFolder, manifest: Manifest, options: WriteOptions) -
         if waiting and not (options.resume or options.overwrite):
             raise WorldgenError(f"an unfinished replacement of {root} is in {work}; {_EITHER}")
 
-        if options.resume and waiting and (_holds(new, manifest) or not _holds(root, manifest)):
+        if options.resume and waiting and (_is_store_of(new, manifest) or not _is_store_of(root, manifest)):
             job = _resumed(new, manifest)
             if not is_blank(root):
                 ownership.check_no_strangers(root)
@@ -125,7 +125,7 @@ def _local_claim(root: LocalFolder, manifest: Manifest, options: WriteOptions) -
             _swap(root, new, old)
 
 
-def _holds(folder: Folder, manifest: Manifest) -> bool:
+def _is_store_of(folder: Folder, manifest: Manifest) -> bool:
     with suppress(WorldgenError):
         return not differences(read_manifest(folder)[0], manifest)
     return False
@@ -146,7 +146,7 @@ def _remove_if_empty(*folders: Path) -> None:
 
 
 @contextmanager
-def held(folder: Folder) -> Iterator[bool]:
+def locked_store(folder: Folder) -> Iterator[bool]:
     """Keep other writers out, and say whether there are locks to do so."""
     identity = None
     with ExitStack() as locks:
