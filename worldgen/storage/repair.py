@@ -11,7 +11,7 @@ from ..threads import thread_count
 from .formats import is_hdf5
 from .manifest import DamagedStoreError, Manifest
 from .options import ReadRows
-from .paths import AnyPath, file_system_path
+from .paths import AnyPath, local_path
 from .zarr.layout import folder_at, read_manifest, record_file
 
 # From a store's title and manifest to a way to render its rows again: `datasets.live.replay`.
@@ -87,7 +87,7 @@ def _verify_hdf5(path: AnyPath, progress: Progress) -> Findings:
     """Reading checks each row against its checksum."""
     from .hdf5.reader import Hdf5Reader
 
-    file = file_system_path(path)
+    file = local_path(path)
     try:
         reader = Hdf5Reader(file)
     except WorldgenError as error:
