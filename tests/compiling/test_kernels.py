@@ -99,6 +99,12 @@ def test_an_edit_in_any_folder_recompiles(toy):
     assert run(toy) == (12, True)
 
 
+def test_an_edit_outside_the_package_does_not(toy):
+    assert run(toy) == (1, True)
+    (toy.parent / "__init__.py").write_text("# Badly built wheels leave one in site-packages.")
+    assert run(toy) == (1, False)
+
+
 EDIT_EACH_FILE = """
 import importlib, pathlib
 from worldgen.compiling.cache import hash_of_sources

@@ -28,8 +28,9 @@ _MOST_WAITING_SECONDS = 300  # Where a lock is only a file, a killed process lea
 def hash_of_sources(function: Callable[..., None]) -> str:
     """Of every Python file, at any depth, in the function's outermost package and in this one."""
     package = Path(inspect.getfile(function)).parent
-    while package != package.parent and (package.parent / "__init__.py").is_file():
-        package = package.parent
+    for _ in range(function.__globals__["__package__"].count(".")):
+        if (package.parent / "__init__.py").is_file():  # In a clone, `renderers` is outermost on the disk.
+            package = package.parent
     digest = hashlib.sha256()
     for folder in package, Path(__file__).parent:
         for file in sorted(folder.rglob("[!.]*.py")):  # Editors keep their locks in hidden files.
