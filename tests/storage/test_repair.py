@@ -11,7 +11,9 @@ import worldgen as wg
 from tests.helpers import FIXTURES
 from tests.storage.zarr.helpers import contents, flip_bit, stamps
 from worldgen.commands.main import main
+from worldgen.datasets.live import replay
 from worldgen.renderers.room import Room
+from worldgen.storage import repair
 from worldgen.storage.locks import locked
 
 
@@ -72,6 +74,17 @@ def test_damage_is_named_and_repaired(sound, store, verify, name):
     assert contents(store) == contents(sound)
     images = {name for name, stamp in stamps(store).items() if name.startswith("image/c") and stamp != before[name]}
     assert len(images) == (4 if name == "noise" else 0 if name.endswith("zarr.json") else 1)
+
+
+def test_verifying_and_repairing_from_python(sound, store, capsys):
+    flip_bit(store / "image/c/1/0/0/0")
+    found = repair.verify(store)
+    assert (found.problems, found.damaged) == ([DAMAGE["image/c/1/0/0/0"][1]], [1])
+    with pytest.raises(wg.WorldgenError, match="not those that its recipe renders"):
+        repair.repair(found._replace(differs=True), replay)
+    assert repair.repair(found, replay) == repair.verify(store, replay).problems == []
+    assert contents(store) == contents(sound)
+    assert not capsys.readouterr().out
 
 
 def test_every_flipped_bit_of_a_shard_or_its_record_fails(store, verify):
