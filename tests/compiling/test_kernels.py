@@ -47,7 +47,7 @@ def toy(tmp_path):
 def output(toy, **variables):
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     environment |= {"PYTHONPATH": str(ROOT)} | variables
-    return python("-B", "-m", "toy.drawing.kernel", cwd=toy.parent, env=environment)
+    return python("-B", "-m", "toy.drawing.kernel", cwd=toy.parent, env=environment, timeout=120)
 
 
 def run(toy, **variables):
@@ -76,6 +76,27 @@ ANSWER = 1
     with ThreadPoolExecutor(3) as pool:
         assert sorted(pool.map(run, [toy] * 3)) == [(1, False), (1, False), (1, True)]
     assert [file.suffix for file in cached(toy)] == [".nbc"]
+
+
+FORK_WHILE_COMPILING = """
+import logging, os, threading
+compiling, kernel = threading.Event(), Kernel("the toy", fill, "void(i8[::1])")
+logging.getLogger("worldgen").addFilter(lambda record: compiling.set() or True)
+threads = [threading.Thread(target=kernel.load) for _ in range(2)]
+for thread in threads:
+    thread.start()
+compiling.wait()
+if not os.fork():
+    kernel.load()(out)
+    os._exit(out[0])
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+def test_a_fork_waits_for_threads_that_compile(toy):
+    (toy / "drawing" / "kernel.py").write_text(KERNEL.partition('Kernel("the toy"')[0] + FORK_WHILE_COMPILING)
+    result = output(toy)
+    assert (int(result.stdout), result.stderr.count("compiling the toy")) == (1, 1)
 
 
 @pytest.mark.parametrize("number", ["ENOLCK", "ENOSYS"])

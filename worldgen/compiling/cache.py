@@ -21,17 +21,18 @@ import numba
 import numpy as np
 
 from ..storage import atomic
+from ..version import __version__
 
 _MOST_WAITING_SECONDS = 300  # Where a lock is only a file, a killed process leaves it behind.
 
 
 def hash_of_sources(function: Callable[..., None]) -> str:
-    """Of every Python file, at any depth, in the function's outermost package and in this one."""
+    """The hash covers every Python file, at any depth, in the function's outermost package and in this one."""
     package = Path(inspect.getfile(function)).parent
-    for _ in range(function.__globals__["__package__"].count(".")):
+    for _ in range((function.__globals__["__package__"] or "").count(".")):
         if (package.parent / "__init__.py").is_file():  # In a clone, `renderers` is outermost on the disk.
             package = package.parent
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(__version__.encode() + function.__code__.co_code)  # For installs without source files.
     for folder in package, Path(__file__).parent:
         for file in sorted(folder.rglob("[!.]*.py")):  # Editors keep their locks in hidden files.
             digest.update(f"\0{file.relative_to(folder).as_posix()}\0".encode() + file.read_bytes())
@@ -39,7 +40,7 @@ def hash_of_sources(function: Callable[..., None]) -> str:
 
 
 class CacheFile:
-    """It starts with a checksum of its name and its content. A failure to read or write it is no error."""
+    """The file starts with a checksum of its name and its content. A failure to read or write it is no error."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -70,7 +71,7 @@ class CacheFile:
         path = self._path.with_suffix(".lock")
         lock = filelock.FileLock(path)
         with ExitStack() as stack:
-            stack.callback(_remove, path)
+            stack.callback(_remove, path)  # At worst a late process then compiles too, which does no harm.
             with suppress(OSError, NotImplementedError):  # Without locks, each process compiles for itself.
                 try:
                     stack.enter_context(lock.acquire(timeout=0))
@@ -86,7 +87,7 @@ def _remove(path: Path) -> None:
 
 
 class Cache:
-    """Of one kernel. Numba documents no way to save machine code, so this calls its private interfaces.
+    """One kernel's cache. Numba documents no way to save machine code, so this calls its private interfaces.
 
     It only calls them, and replaces none. So if a release changes one, the call raises, and the kernel is compiled in
     every process: no file is ever loaded unchecked.

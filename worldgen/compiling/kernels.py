@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 
 from .cache import Cache, hash_of_sources
 from .dispatchers import kernel_dispatcher
@@ -31,17 +31,25 @@ class Kernel:
     def load(self) -> Callable[..., None]:
         if self._compiled is None:
             with _compiling:
-                self._compiled = self._compiled or self._load_or_compile()
-        return self._compiled
+                dispatcher = kernel_dispatcher(self._function)
+                cache = Cache(dispatcher, self._signature, self._sources)
+                if self._compiled is None and cache.load():
+                    self._keep(dispatcher)
+            if self._compiled is None:
+                # In this order, because filelock stops a thread that takes or drops a lock while a fork is waiting.
+                with cache.one_compiler(), _compiling:
+                    self._compile(dispatcher, cache)
+        return cast(Callable[..., None], self._compiled)
 
-    def _load_or_compile(self) -> Callable[..., None]:
-        dispatcher = kernel_dispatcher(self._function)
-        cache = Cache(dispatcher, self._signature, self._sources)
-        if not cache.load():
-            with cache.one_compiler():
-                if not cache.load():
-                    logging.getLogger("worldgen").warning("worldgen: compiling %s for this machine ...", self._title)
-                    dispatcher.compile(self._signature)
-                    cache.save()
+    def _compile(self, dispatcher: Any, cache: Cache) -> None:
+        """Another thread or process may have done so meanwhile."""
+        if self._compiled is None:
+            if not cache.load():
+                logging.getLogger("worldgen").warning("worldgen: compiling %s for this machine ...", self._title)
+                dispatcher.compile(self._signature)
+                cache.save()
+            self._keep(dispatcher)
+
+    def _keep(self, dispatcher: Any) -> None:
         dispatcher.disable_compile()
-        return cast(Callable[..., None], dispatcher)
+        self._compiled = dispatcher
