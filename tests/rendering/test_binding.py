@@ -65,14 +65,29 @@ class Wrapping:
 
 
 class Declaring(Replacing):
+    fills_every_byte_of = property(lambda self: self.keys)
+
     def __init__(self, keys=("image",)):
         super().__init__()
-        self.fills_every_byte_of = keys
+        self.keys = keys
+
+
+class OnTheInstance(Replacing):
+    def __init__(self):
+        super().__init__()
+        self.fills_every_byte_of = ("image",)
 
 
 @pytest.mark.parametrize(
     ("renderer", "is_zeroed"),
-    [(Filling, False), (Inheriting, False), (Declaring, False), (Replacing, True), (Wrapping, True)],
+    [
+        (Filling, False),
+        (Inheriting, False),
+        (Declaring, False),
+        (Replacing, True),
+        (Wrapping, True),
+        (OnTheInstance, True),
+    ],
 )
 def test_only_what_a_render_promises_to_fill_is_left_unzeroed(monkeypatch, renderer, is_zeroed):
     spec = {"worldgen": 1, "factors": {"level": {"levels": [5, 9]}}, "render": {"size": 8, "layers": ["mask"]}}

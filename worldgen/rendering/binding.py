@@ -229,9 +229,12 @@ class Binding:
 
 
 def _filled_outputs(renderer: Renderer) -> frozenset[str]:
-    """Its `fills_every_byte_of`, unless that was declared for a `render` which a subclass or a wrapper has replaced."""
-    for owner in renderer, *type(renderer).__mro__:
-        members = getattr(owner, "__dict__", {})
+    """Its class's `fills_every_byte_of`, unless a subclass or a wrapper has replaced the `render` that it describes.
+
+    An instance's attribute counts for nothing, because it does not show which class set it.
+    """
+    for owner in type(renderer).__mro__:
+        members = vars(owner)
         if "fills_every_byte_of" in members:
             keys = renderer.fills_every_byte_of  # type: ignore[attr-defined]
             if isinstance(keys, str) or not isinstance(keys, Collection):

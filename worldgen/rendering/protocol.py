@@ -69,8 +69,8 @@ class Renderer(Protocol):
       scene lists them under `render.layers`. Without it, the one output is `image`, three bytes for each pixel.
     - `specialised(used)`, which is given the names of the inputs that a scene sets, and returns the renderer to use for
       that scene. That one keeps the name, the version and those inputs; it may drop others, and have other outputs.
-    - `fills_every_byte_of`, the keys of the outputs that `render` writes in full. They then arrive holding anything,
-      which saves zeroing them. A subclass that replaces `render` has to declare it again.
+    - `fills_every_byte_of`, a class attribute or property with the keys of the outputs that `render` writes in full.
+      They are then not zeroed first. A subclass that replaces `render` has to declare it again.
     """
 
     @property
@@ -86,7 +86,9 @@ class Renderer(Protocol):
     def render(
         self, inputs: Mapping[str, NDArray[Any]], words: NDArray[np.uint64], out: Mapping[str, NDArray[Any]]
     ) -> None:
-        """Fill the arrays in `out`, which are C-contiguous zeros with n >= 1 rows: `image` is (n, height, width, 3).
+        """Fill the arrays in `out`, which are C-contiguous and have n >= 1 rows: `image` is (n, height, width, 3).
+
+        They start as zeros, unless `fills_every_byte_of` lists them.
 
         `inputs` has n values for each declared input, all within its domain: float64 numbers, or int64 positions among
         its labels. `words` has 64 random bits for each row, and is the only randomness that a renderer may use. A row's
