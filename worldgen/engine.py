@@ -50,7 +50,7 @@ class Engine:
         return dataclasses.replace(self, threads=1)
 
     def with_layers(self, *names: str) -> "Engine":
-        """In place of the scene's own."""
+        """These layers replace the scene's own."""
         layers = tuple(Node(name, self.scene.renderer.location) for name in names)
         binding = Binding(dataclasses.replace(self.scene, layers=layers), self.binding.renderer)
         return dataclasses.replace(self, binding=binding)
@@ -69,13 +69,16 @@ class Engine:
         return self.render(state)[self.binding.main]
 
     def batch(self, state: State, lead: Lead | None = None, *, rendered: bool = True) -> Batch:
-        """Every key that describes the state, with or without the renderer's. It signs the state's renderer words."""
+        """Give every key that describes the state, with or without the renderer's.
+
+        This changes `state`: the renderer's name and version go into the low bits of its last word.
+        """
         self.binding.sign(state.words[:, -1])
         flat = (self.render(state) if rendered else {}) | as_batch(self.regime, state)
         return flat if lead is None else {key: values.reshape(lead + values.shape[1:]) for key, values in flat.items()}
 
     def state_of(self, batch: Mapping[str, NDArray[Any]]) -> tuple[State, Lead]:
-        """What a batch says. One that another renderer drew is refused."""
+        """Read the state from a batch. One that another renderer drew is refused."""
         state, lead = state_of(self.regime, batch)
         if not self.binding.has_signed(state.words[:, -1]):
             own = f"{self.binding.renderer.name} version {self.binding.renderer.version}"
@@ -112,7 +115,7 @@ def engine_of_spec(
 
 
 def engine_of_origin(title: str, origin: Mapping[str, Any], renderer: Renderer | None = None) -> Engine:
-    """Of stored rows, with their regime. Its warnings point at the line that asked a data set for its `world`."""
+    """Rebuild the engine of stored rows. Its warnings point at the line that asked a data set for its `world`."""
     if "factors" not in origin["spec"]:
         raise WorldgenError(f"{title} has no world: it names no scene, and its labels are not those of 3D Shapes")
     engine = engine_of_spec(from_python(origin["spec"], title), renderer=renderer)

@@ -251,5 +251,5 @@ def open_dataset(path: str | os.PathLike[str], *, renderer: Renderer | None = No
 
 
 def engine_of(world: World) -> Engine:
-    """For the rest of the package. It is no attribute, because every attribute of a `World` would be public."""
+    """This is for the rest of the package. As an attribute of `World`, it would be public, and kept for good."""
     return world._engine  # noqa: SLF001

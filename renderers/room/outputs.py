@@ -1,4 +1,4 @@
-"""What the room can give. A new layer needs a line here, and the code that fills it in `general.layers`."""
+"""What the room can give. A new per-pixel layer needs a line here, and code in `general.layers` to fill it."""
 
 from worldgen import RendererOutput
 

@@ -76,5 +76,5 @@ class Indexed:
 
 
 def source_of(data: Indexed) -> RowSource:
-    """For the rest of the package. It is no attribute, because every attribute of a `Dataset` would be public."""
+    """This is for the rest of the package. As an attribute of `Dataset`, it would be public, and kept for good."""
     return data._source  # noqa: SLF001

@@ -10,12 +10,12 @@ from ..storage.paths import AnyPath
 
 
 class RowSource(Protocol):
-    """It can be pickled. The rows that it is asked for exist, and may repeat."""
+    """A source can be pickled. The rows that it is asked for exist, and may repeat."""
 
     manifest: Manifest
 
     def engine(self) -> Engine:
-        """That of the world that the rows come from."""
+        """Give the engine of the world that the rows come from."""
 
     def read(self, rows: Rows) -> Batch: ...
 

@@ -1,4 +1,4 @@
-"""Replace a file or a folder so that a failure or a kill at any point loses neither the old one nor a finished new one.
+"""Replace a file or a folder so that a failure or a kill neither loses the old one nor leaves part of a new one.
 
 The caller names the scratch paths, because it is the one that must recognise what a killed writer leaves.
 """
