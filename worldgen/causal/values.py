@@ -29,11 +29,12 @@ def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str
     rows = np.arange(max(lengths.values(), default=1), dtype=np.int64)
     columns = {name: np.broadcast_to(column, len(rows)) for name, column in columns.items()}
 
-    wanted, halfway = scene.with_ancestors(needed), np.full(len(rows), 2**63, np.uint64)
-    for name in scene.order:
+    left_out = set(scene.names("noise")) - columns.keys()
+    wanted = left_out & scene.with_ancestors(needed) if left_out else set()
+    for name in (name for name in scene.order if name in wanted):
         variable = scene.variables[name]
-        has_median = not variable.domain.labels and all(parent in columns for parent in variable.mechanism.parents)
-        if variable.section == "noise" and name in wanted and name not in columns and has_median:
+        if not variable.domain.labels and all(parent in columns for parent in variable.mechanism.parents):
+            halfway = np.full(len(rows), 2**63, np.uint64)
             columns[name] = value_of(scene, name, variable.mechanism, columns, halfway, rows)
     if missing := [name for name in scene.variables if name in needed and name not in columns]:
         raise WorldgenError(f"no values were given for {listing(missing)}")

@@ -66,7 +66,12 @@ class Scene:
         return self.variables[variable_in(name)].domain
 
     def names(self, section: str) -> tuple[str, ...]:
-        return tuple(name for name, variable in self.variables.items() if variable.section == section)
+        return self._names[section]
+
+    @cached_property
+    def _names(self) -> dict[str, tuple[str, ...]]:
+        """Every batch asks for them."""
+        return {section: tuple(n for n, v in self.variables.items() if v.section == section) for section in SECTIONS}
 
     def with_ancestors(self, names: Iterable[str]) -> set[str]:
         """In any frame of a sequence."""
