@@ -31,7 +31,7 @@ def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str
 
     left_out = set(scene.names("noise")) - columns.keys()
     wanted = left_out & scene.with_ancestors(needed) if left_out else set()
-    for name in (name for name in scene.order if name in wanted):
+    for name in sorted(wanted, key=scene.order.index):
         variable = scene.variables[name]
         if not variable.domain.labels and all(parent in columns for parent in variable.mechanism.parents):
             halfway = np.full(len(rows), 2**63, np.uint64)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..spec.sources import bundled_names
 from ..storage.formats import HDF5_ENDINGS, ZARR_ENDING
+from ..storage.paths import ending_of
 
 
 def add_size(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +24,7 @@ def _size(text: str) -> tuple[int, int]:
 def is_store(source: str) -> bool:
     """Whether a SCENE|STORE argument means a store."""
     try:
-        has_ending = Path(source).suffix.lower() in (ZARR_ENDING, *HDF5_ENDINGS)
+        has_ending = ending_of(source) in (ZARR_ENDING, *HDF5_ENDINGS)
         return source not in bundled_names() and (has_ending or Path(source).expanduser().is_dir())
     except (OSError, RuntimeError):  # Reading it as a scene will say what is wrong with the path.
         return False

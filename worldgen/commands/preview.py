@@ -7,7 +7,7 @@ from ..datasets.indexing import source_of
 from ..errors import WorldgenError, listing, whole_number
 from ..inspection import pictures
 from ..recipes import MOST_ROWS
-from ..storage.paths import local_path
+from ..storage.paths import ending_of, local_path
 from ..world import Dataset, load, open_dataset
 from . import recipe_flags
 from .arguments import add_size, is_store
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    out, ending = local_path(options.out), Path(options.out).suffix.lower()
+    out, ending = local_path(options.out), ending_of(options.out)
     if ending not in (".png", ".gif"):
         raise WorldgenError(f"{options.out}: the ending picks the format, and must be .png or .gif")
     if ending == ".gif" and (options.n is not None or options.joint is not None):

@@ -9,7 +9,7 @@ from ..storage.formats import is_hdf5
 from ..storage.manifest import DamagedStoreError
 from ..storage.origin import is_imported
 from ..storage.paths import cause_of
-from ..storage.repair import ZARR_ONLY, repair, verify
+from ..storage.repair import repair, require_zarr, verify
 from ..threads import checked_threads
 from .progress import progress_bar
 
@@ -72,7 +72,7 @@ def _verify_zarr(options: argparse.Namespace, threads: int | None) -> int:
 
 def _verify_hdf5(options: argparse.Namespace) -> int:
     if options.rerender or options.repair:
-        raise WorldgenError(f"{options.store}: {ZARR_ONLY}")
+        require_zarr(options.store)
     found = verify(options.store, progress=progress_bar)
     verdict = "FAILED" if found.problems else f"sound; {found.manifest.rows:,} rows; every checksum matches"
     print(*found.problems[:_MOST_LINES], f"{options.store}: {verdict}", sep="\n")

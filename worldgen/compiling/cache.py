@@ -12,7 +12,7 @@ import pickle
 import sys
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -131,11 +131,9 @@ class Cache:
                     if self._format.check_cachable(compiled):  # Code that holds addresses is not, and Numba warns.
                         self._file.write(serialize.dumps(self._format.reduce(compiled)))
 
-    @contextmanager
-    def one_compiler(self) -> Iterator[None]:
+    def one_compiler(self) -> AbstractContextManager[None]:
         """Processes that miss the same build, such as a loader's workers, wait here for the first to compile it."""
-        with self._file.first_or_waiting() if self._file else nullcontext():
-            yield
+        return self._file.first_or_waiting() if self._file else nullcontext()
 
 
 @contextmanager

@@ -9,15 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def replace(new: Path, target: Path, old: Path | None = None) -> None:
+def replace(new: Path, target: Path, old: Path) -> None:
     """Move `new` to `target`. After a kill, calling it again finishes the move.
 
     A folder cannot be replaced in one step. So one that is at `target` is first renamed to `old`, for the caller to
     delete. After a failure it is put back.
     """
-    if old is None:
-        new.replace(target)
-        return
     try:
         if not old.exists() and target.is_dir():
             target.rename(old)
@@ -42,7 +39,7 @@ def write(
                 os.fsync(file.fileno())
         check()
         target.parent.mkdir(parents=True, exist_ok=True)
-        replace(scratch, target)
+        scratch.replace(target)
     except BaseException:
         with suppress(OSError):
             scratch.unlink()

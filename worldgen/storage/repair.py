@@ -19,8 +19,6 @@ Replay: TypeAlias = Callable[[str, Manifest], ReadRows]
 # From the rows of a pass over the store to a function that is told the rows of each finished shard.
 Progress: TypeAlias = Callable[[int], AbstractContextManager[Callable[[int], object]]]
 
-ZARR_ONLY = "--rerender and --repair are for Zarr stores"
-
 
 class Findings(NamedTuple):
     path: AnyPath
@@ -28,6 +26,11 @@ class Findings(NamedTuple):
     problems: list[str]  # Empty if it is sound.
     damaged: Sequence[int] = ()  # The shards that a repair renders.
     differs: bool = False  # Some rows are as they were written, but not as their recipe renders them here.
+
+
+def require_zarr(path: AnyPath) -> None:
+    if is_hdf5(path):
+        raise WorldgenError(f"{os.fspath(path)}: --rerender and --repair are for Zarr stores")
 
 
 def _unreported(rows: int) -> AbstractContextManager[Callable[[int], object]]:
@@ -38,9 +41,9 @@ def verify(
     path: AnyPath, replay: Replay | None = None, *, threads: int | None = None, progress: Progress = _unreported
 ) -> Findings:
     """Check every hash, and with `replay` every value. Damage to the description raises `DamagedStoreError`."""
+    if replay:
+        require_zarr(path)
     if is_hdf5(path):
-        if replay:
-            raise WorldgenError(f"{os.fspath(path)}: {ZARR_ONLY}")
         return _verify_hdf5(path, progress)
     from .zarr.metadata import damaged_metadata
     from .zarr.ownership import has_leftovers
@@ -66,8 +69,7 @@ def repair(
 ) -> list[str]:
     """Render the damaged shards again, and complete the store. Returns what is still wrong with them afterwards."""
     title, manifest = os.fspath(found.path), found.manifest
-    if is_hdf5(found.path):
-        raise WorldgenError(f"{title}: {ZARR_ONLY}")
+    require_zarr(found.path)
     if found.differs:
         raise WorldgenError(f"cannot repair {title}: its rows are not those that its recipe renders here")
     from .zarr.claim import locked_store

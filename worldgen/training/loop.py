@@ -139,8 +139,8 @@ def _adam(run: Run, device: torch.device) -> torch.optim.Adam:
 
 
 def _new_run(data: Dataset, given: Mapping[str, Any]) -> Run:
-    origin = source_of(data).manifest.origin
-    key, views, shape = layout(source_of(data).manifest)
+    manifest = source_of(data).manifest
+    origin, (key, views, shape) = manifest.origin, layout(manifest)
     scene, recipe = _scene_of(origin), origin["recipe"]["kind"]
     if scene and is_imported(origin):  # The original 3D Shapes, whose factors serve as labels.
         recipe = "samples"

@@ -93,10 +93,9 @@ def _mean_of_corners(bundle: Plane, packet: int, field: int) -> Lanes:
 @inline
 def _push_if_below(foreground: Foreground, count: int, mark: float, y: Any, x: Any) -> int:
     """Stack a pixel that was painted from its corners, if they show something lower than `mark`."""
-    if (
-        foreground.planes[np.uint32(y * PLANE.size + PLANE.mark), np.uint32(x)] < mark
-    ):  # Unsigned indices need no wrapping.
-        foreground.planes[np.uint32(y * PLANE.size + PLANE.mark), np.uint32(x)] = math.inf
+    pixel = np.uint32(y * PLANE.size + PLANE.mark), np.uint32(x)  # Unsigned indices need no wrapping.
+    if foreground.planes[pixel] < mark:
+        foreground.planes[pixel] = math.inf
         foreground.edges[0, np.uint32(count)], foreground.edges[1, np.uint32(count)] = x, y
         return count + 1
     return count

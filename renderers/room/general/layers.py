@@ -101,12 +101,8 @@ def _survey_cell(shot: Shot, solids: Solids, left: int, top: int, bottom: int, b
             shown = on_solid(load(bundle, packet, BUNDLE.surface), facts[solid, FACTS.rank])
             number = where(shown, facts[solid, FACTS.number], number)
             if len(layers.normal):
-                store_vector(
-                    bundle,
-                    _SPARE,
-                    BUNDLE.normal,
-                    out_of(_axes(vectors, solid), load_vector(bundle, packet, BUNDLE.normal)),
-                )
+                normal = out_of(_axes(vectors, solid), load_vector(bundle, packet, BUNDLE.normal))
+                store_vector(bundle, _SPARE, BUNDLE.normal, normal)
                 _write_normals(bundle, bits(shown), layers.normal, y, left)
         if len(layers.mask):
             store_bytes(layers.mask, y, left, number)

@@ -221,7 +221,6 @@ def illuminate(solids: Solids, met: int, casting: int, bundle: Plane, top: int, 
             rgb = scaled(colour, fit.OBJECT_AMBIENT + positive(dot(to_headlight, normal)))
             rgb = along(rgb, positive(facing), in_light)
             rgb = along(rgb, saturate(fit.SHEEN_OFFSET + fit.SHEEN_SLOPE * facing), in_sheen)
-            _overlay(
-                bundle, packet, BUNDLE.rgb, on_solid(load(bundle, packet, BUNDLE.surface), rank), clipped(rgb), first
-            )
+            shown = on_solid(load(bundle, packet, BUNDLE.surface), rank)
+            _overlay(bundle, packet, BUNDLE.rgb, shown, clipped(rgb), first)
         first = False

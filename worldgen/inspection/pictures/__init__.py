@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...causal.rejection import acceptance_rate
+from ...datasets.indexing import Indexed
 from ...datasets.live import LiveRows
 from ...datasets.source import RowSource
 from . import joint, sheets
@@ -23,7 +24,7 @@ def rows_for(source: RowSource, images: int) -> int:
 def rows_png(source: RowSource, count: int, seed: int = 0) -> bytes:
     """A contact sheet."""
     rows = _typical_rows(source, count, seed)
-    return as_png(sheets.contact_sheet(source.manifest, (_row(source, row) for row in rows)))
+    return as_png(sheets.contact_sheet(source.manifest, map(Indexed(source).__getitem__, rows)))
 
 
 def traversals_png(source: RowSource, seed: int = 0) -> bytes:
@@ -58,8 +59,4 @@ def _typical_rows(source: RowSource, count: int, seed: int) -> Sequence[int]:
 
 
 def _first_row(source: RowSource, seed: int) -> sheets.Row:
-    return _row(source, _typical_rows(source, DEFAULT_IMAGES, seed)[0])
-
-
-def _row(source: RowSource, number: int) -> sheets.Row:
-    return {key: values[0] for key, values in source.read(np.array([number], np.int64)).items()}
+    return Indexed(source)[_typical_rows(source, DEFAULT_IMAGES, seed)[0]]
