@@ -8,6 +8,9 @@ from PIL import Image
 
 import worldgen as wg
 from worldgen.commands.main import main
+from worldgen.datasets.indexing import source_of
+from worldgen.inspection import pictures
+from worldgen.inspection.pictures import sheets
 
 
 def output(capsys, *arguments):
@@ -69,3 +72,33 @@ def test_a_notebook_shows_worlds_and_data_sets(confounded):
 def test_a_warning_is_one_plain_line(capsys, tmp_path):
     assert main(["preview", "chain", str(tmp_path / "a.png"), "--change", "shape", "--size", "8"]) == 0
     assert re.fullmatch(r"warning: sharing paint [^\n]*\n", capsys.readouterr().err)
+
+
+def gaussian(bound, **more):
+    size = {"range": [-bound, bound], "is": "normal(0, 1)"}
+    return {
+        "worldgen": 1,
+        "name": "gaussian",
+        "factors": {"size": size, "floor_hue": {"range": [0, 1], "period": 1}},
+        "render": {"size": 16, "inputs": {"scale": "0.75 + 0.5 * sigmoid(size)"}},
+        **more,
+    }
+
+
+@pytest.mark.parametrize("draw", [pictures.traversals_png, pictures.traversals_gif, pictures.joint_png])
+def test_a_bound_that_is_never_reached_changes_no_picture(draw):
+    assert len({draw(source_of(wg.load(gaussian(bound)).samples(2000))) for bound in (100, 1e6)}) == 1
+
+
+def test_a_traversal_covers_the_values_that_occur(monkeypatch):
+    def traversed(world):
+        shown = []
+        monkeypatch.setattr(sheets, "page", lambda _, lines: shown.extend(lines) or Image.new("RGB", (1, 1)))
+        pictures.traversals_png(source_of(world.samples(2000)))
+        return [float(shown[0][end].caption[0][1]) for end in (0, -1)]
+
+    world = wg.load(gaussian(100))
+    assert traversed(world) == pytest.approx([-3.1, 3.1], abs=0.2)
+    assert traversed(world.do(size=0)) == pytest.approx([-3.1, 3.1], abs=0.2)
+    assert traversed(world.do(size="uniform(0, 50)")) == pytest.approx([-3.1, 49], abs=1)
+    assert pictures.joint_png(source_of(world.do(size=0).samples(100)))

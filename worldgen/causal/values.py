@@ -51,13 +51,6 @@ def state_at(scene: Scene, columns: Mapping[str, Floats], renderer_words: rng.Wo
     return State(rows, values.T, words, np.ones(values.T.shape, bool))
 
 
-def spread_over(domain: Domain, most: int) -> Floats:
-    """Up to `most` values, evenly from one end of a domain to the other. A whole cycle has its seam once."""
-    if domain.levels:
-        return domain.values[np.unique(np.linspace(0, len(domain.levels) - 1, most).round().astype(np.int64))]
-    return np.linspace(domain.low, domain.high, most, endpoint=domain.period != domain.high - domain.low)
-
-
 def exact_values(name: str, domain: Domain, given: Any) -> Floats:
     """Values that the variable itself can take: none between levels, and none a turn out."""
     values = _column(name, domain, given)

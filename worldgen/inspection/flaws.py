@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..causal.model import State
 from ..causal.rejection import Sampler
-from ..causal.values import spread_over
+from ..causal.spans import spread_over
 from ..engine import Engine
 from ..portable import Floats
 

@@ -1,19 +1,25 @@
 """Labelled pictures of a data set, each as the bytes of a file. `seed` picks the rows."""
 
+import contextlib
 import io
 from collections.abc import Sequence
 
 import numpy as np
 
+from ...causal.regime import Regime
 from ...causal.rejection import acceptance_rate
+from ...causal.spans import span_of, typical_state
 from ...datasets.indexing import Indexed
 from ...datasets.live import LiveRows
 from ...datasets.source import RowSource
+from ...engine import Batch, Engine
+from ...errors import SpecError
 from . import joint, sheets
 from .page import as_png
 
 DEFAULT_IMAGES = 24
 _LIVE_ROWS, _STORED_ROWS, _MOST_DRAWS = 100_000, 20_000, 10**7  # For joint distributions.
+_SPAN_ROWS = 1024
 
 
 def rows_for(source: RowSource, images: int) -> int:
@@ -28,11 +34,15 @@ def rows_png(source: RowSource, count: int, seed: int = 0) -> bytes:
 
 
 def traversals_png(source: RowSource, seed: int = 0) -> bytes:
-    return as_png(sheets.traversal_sheet(source.engine(), source.manifest, _first_row(source, seed)))
+    engine = source.engine()
+    spans = _spans(engine, source, seed)
+    return as_png(sheets.traversal_sheet(engine, source.manifest, _first_row(source, seed), spans))
 
 
 def traversals_gif(source: RowSource, seed: int = 0) -> bytes:
-    first, *rest = sheets.traversal_frames(source.engine(), source.manifest, _first_row(source, seed))
+    engine = source.engine()
+    spans = _spans(engine, source, seed)
+    first, *rest = sheets.traversal_frames(engine, source.manifest, _first_row(source, seed), spans)
     first.save(encoded := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=120, loop=0)
     return encoded.getvalue()
 
@@ -42,11 +52,25 @@ def joint_png(source: RowSource, seed: int = 0, names: Sequence[str] | None = No
     origin = source.manifest.origin
     scene = joint.scene_of(origin)
     names = joint.checked_names(scene, names)
-    count = rows_for(source, _LIVE_ROWS if isinstance(source, LiveRows) else _STORED_ROWS)
+    batch = _described(source, _LIVE_ROWS if isinstance(source, LiveRows) else _STORED_ROWS, seed)
+    return as_png(joint.joint_sheet(sheets.title_of(origin), scene, names, batch))
+
+
+def _described(source: RowSource, views: int, seed: int) -> Batch:
+    count = max(1, rows_for(source, views))
     if _is_drawn(source):  # Rows of a rare region are slow to draw.
         count = min(count, int(_MOST_DRAWS * acceptance_rate(source.engine().regime)))
-    batch = source.describe(np.array(_typical_rows(source, count, seed), np.int64))
-    return as_png(joint.joint_sheet(sheets.title_of(origin), scene, names, batch))
+    return source.describe(np.array(_typical_rows(source, count, seed), np.int64))
+
+
+def _spans(engine: Engine, source: RowSource, seed: int) -> sheets.Spans:
+    """Of the rows' values and the scene's own together, so that a factor that `do` sets is still traversed."""
+    scene, names = engine.scene, engine.scene.names("factors")
+    parts = [_described(source, _SPAN_ROWS, seed)["factors"].reshape(-1, len(names))]
+    with contextlib.suppress(SpecError):  # A mechanism that fails may be one that a grid or a `do` never runs.
+        parts.append(typical_state(Regime(scene).model).values[:, : len(names)])
+    columns = np.concatenate(parts).T
+    return {name: span_of(scene.variables[name].domain, values) for name, values in zip(names, columns, strict=True)}
 
 
 def _is_drawn(source: RowSource) -> bool:

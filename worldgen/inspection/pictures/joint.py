@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from ...causal.spans import span_of
 from ...errors import WorldgenError, unknown
 from ...portable import Floats
 from ...spec.domains import Domain
@@ -48,7 +49,8 @@ def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[s
     if scene.holdout:
         is_test = condition_of(scene, scene.holdout, "holdout").expression.evaluate(columns, rows)
         title += f"; blue is train, orange is test ({100 * is_test.mean():.2g}%)"
-    bins = [_binned(scene.variables[name].domain, columns[name]) for name in names]
+    axes = [_axis(scene.variables[name].domain, columns[name]) for name in names]
+    bins = [_binned(axis, columns[name]) for axis, name in zip(axes, names, strict=True)]
 
     text = font()
     left = 2 * GAP + int(max(text.getlength(short(name)) for name in names))
@@ -62,17 +64,28 @@ def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[s
             if across != down and is_test.mean() < _TOO_FEW_TO_TINT:
                 for x, y in _places_of(bins[across], bins[down], is_test > 0) + place:
                     pen.rectangle((x - 2, y - 2, x + 2, y + 2), tuple(_TEST))
-        domain = scene.variables[name].domain
-        low, high = (domain.labels[0], domain.labels[-1]) if domain.labels else (f"{domain.low:g}", f"{domain.high:g}")
+        low, high = _ends(axes[down])
         x, y, bottom = left + down * step, top + down * step, top + step * len(names) - GAP + 2
         pen.text((left - GAP, y + _SIDE // 2), short(name), INK, text, "rm")
         if down:
-            pen.text((left - GAP, y), high[:8], FAINT, text, "ra")
-            pen.text((left - GAP, y + _SIDE), low[:8], FAINT, text, "rd")
-        pen.text((x, bottom), low[:8], FAINT, text)
-        pen.text((x + _SIDE, bottom), high[:8], FAINT, text, "ra")
+            pen.text((left - GAP, y), high, FAINT, text, "ra")
+            pen.text((left - GAP, y + _SIDE), low, FAINT, text, "rd")
+        pen.text((x, bottom), low, FAINT, text)
+        pen.text((x + _SIDE, bottom), high, FAINT, text, "ra")
         pen.text((x + _SIDE // 2, bottom + LINE), short(name), INK, text, "ma")
     return sheet
+
+
+def _axis(domain: Domain, values: Floats) -> Domain:
+    """Where each level has a bin of its own, one that never occurs shows as an empty bin."""
+    return domain if 0 < len(domain.levels) <= _MOST_BINS else span_of(domain, values)
+
+
+def _ends(axis: Domain) -> tuple[str, str]:
+    if axis.labels:
+        return axis.labels[0][:8], axis.labels[-1][:8]
+    digits = next((n for n in range(4, 9) if f"{axis.low:.{n}g}" != f"{axis.high:.{n}g}"), 4)
+    return f"{axis.low:.{digits}g}", f"{axis.high:.{digits}g}"
 
 
 def _binned(domain: Domain, values: Floats) -> tuple[NDArray[np.int64], Floats]:
@@ -80,8 +93,10 @@ def _binned(domain: Domain, values: Floats) -> tuple[NDArray[np.int64], Floats]:
     if count := len(domain.levels):
         bin_of_level = np.arange(count) * min(count, _MOST_BINS) // count
         return bin_of_level[domain.positions(values)], np.bincount(bin_of_level).astype(np.float64)
+    if domain.low == domain.high:
+        return np.zeros(len(values), np.int64), np.ones(1)
     shares = (values - domain.low) / (domain.high - domain.low)
-    return np.clip((shares * _BINS).astype(np.int64), 0, _BINS - 1), np.ones(_BINS)
+    return np.clip(shares * _BINS, 0, _BINS - 1).astype(np.int64), np.ones(_BINS)
 
 
 def _cells(

@@ -10,14 +10,17 @@ from PIL import Image
 
 from ... import rng
 from ...causal.regime import describe_regime
-from ...causal.values import spread_over, state_at
+from ...causal.spans import spread_over
+from ...causal.values import state_at
 from ...engine import Engine
+from ...spec.domains import Domain
 from ...spec.scene import SECTIONS
 from ...storage.manifest import Manifest
 from .layers import picture_of
 from .page import Tile, page
 
 Row: TypeAlias = Mapping[str, Any]
+Spans: TypeAlias = Mapping[str, Domain]  # Of the factors.
 
 _STEPS, _FRAMES = 10, 30  # The most values in a still traversal, and the frames of a moving one.
 _ACROSS, _MOST_VIEWS, _MOST_LINES = 8, 16, 24
@@ -93,31 +96,30 @@ def _notes(origin: Mapping[str, Any], row: Row, view: int) -> Iterator[tuple[str
         yield from ((f"label {name}", _text(value, origin["labels"].get(name))) for name, value in labels)
 
 
-def traversal_sheet(engine: Engine, manifest: Manifest, row: Row) -> Image.Image:
+def traversal_sheet(engine: Engine, manifest: Manifest, row: Row, spans: Spans) -> Image.Image:
     title = f"{engine.scene.name}: each factor of row {row['index']} in turn, with all else held"
-    return page(title, list(_traversals(engine, manifest, row, _STEPS)))
+    return page(title, list(_traversals(engine, manifest, row, spans, _STEPS)))
 
 
-def traversal_frames(engine: Engine, manifest: Manifest, row: Row) -> list[Image.Image]:
-    traversals = list(_traversals(engine, manifest, row, _FRAMES))
+def traversal_frames(engine: Engine, manifest: Manifest, row: Row, spans: Spans) -> list[Image.Image]:
+    traversals = list(_traversals(engine, manifest, row, spans, _FRAMES))
     frames = ([tiles[frame * len(tiles) // _FRAMES] for tiles in traversals] for frame in range(_FRAMES))
     pages = (page(engine.scene.name, _wrapped(tiles, _ACROSS)) for tiles in frames)
     # Pillow's default way to a GIF's 256 colours loses the rare ones, which are the anti-aliased edges.
     return [frame.quantize(method=Image.Quantize.MAXCOVERAGE) for frame in pages]
 
 
-def _traversals(engine: Engine, manifest: Manifest, row: Row, most: int) -> Iterator[list[Tile]]:
+def _traversals(engine: Engine, manifest: Manifest, row: Row, spans: Spans, most: int) -> Iterator[list[Tile]]:
     view, key = _view(manifest, row, 0), engine.binding.main
     values, per_pixel = _values_of(manifest.origin, view), {key: engine.binding.outputs[key].per_pixel}
     word = view["exogenous"][-1] if "exogenous" in view else 0
     engine.prepare()
-    for name in engine.scene.names("factors"):
-        domain = engine.scene.variables[name].domain
-        steps = spread_over(domain, most)
+    for name, span in spans.items():
+        steps = spread_over(span, most)
         columns = {other: np.full(len(steps), value) for other, value in values.items()} | {name: steps}
         words, rows = np.full(len(steps), word, np.int64).view(np.uint64), np.full(len(steps), row["index"])
         yield [
-            Tile(picture_of({key: array}, per_pixel), [(name, _text(step, domain.labels))])
+            Tile(picture_of({key: array}, per_pixel), [(name, _text(step, span.labels))])
             for array, step in zip(engine.observe(state_at(engine.scene, columns, words, rows)), steps, strict=True)
         ]
 
