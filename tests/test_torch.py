@@ -7,6 +7,7 @@ from torch.utils.data import DataLoader
 
 import worldgen as wg
 from tests.helpers import assert_same, python, room, take
+from worldgen.tensors import unit_floats
 from worldgen.threads import thread_count
 from worldgen.torch import stream
 from worldgen.world import engine_of
@@ -126,3 +127,8 @@ def test_without_torch_the_message_gives_the_install_command():
             print(error)
     """
     assert "pip install '.[torch]'" in python("-c", program).stdout
+
+
+def test_bytes_become_the_floats_that_numpy_gives():
+    every = np.arange(256, dtype=np.uint8)
+    np.testing.assert_array_equal(unit_floats(torch.from_numpy(every)), every / np.float32(255), strict=True)

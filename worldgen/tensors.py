@@ -33,5 +33,12 @@ def as_tensors(batch: Mapping[str, NDArray[Any]], device: Any, channels_first: b
     }
     if channels_first and "image" in tensors:
         # The images travel as bytes, and grow fourfold only once they are on the device.
-        tensors["image"] = tensors["image"].movedim(-1, -3).contiguous().float().div_(255)
+        tensors["image"] = unit_floats(tensors["image"].movedim(-1, -3).contiguous())
     return tensors
+
+
+def unit_floats(images: Any) -> Any:
+    """A tensor of bytes as float32 from 0 to 1, with the same values on CUDA as on the CPU."""
+    floats = images.float()
+    # Given a plain number, CUDA multiplies by its reciprocal, which is one bit off for half of the 256 values.
+    return floats.div_(floats.new_full((), 255.0))

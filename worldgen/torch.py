@@ -1,10 +1,15 @@
 """An endless stream of batches for PyTorch. A data set needs nothing from here to work in a DataLoader."""
 
-import itertools
+import contextlib
 import os
+import tempfile
+import warnings
+import weakref
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
+from . import ranks, rng
 from .datasets.indexing import Indexed, source_of
 from .datasets.live import LiveRows
 from .datasets.source import RowSource
@@ -20,6 +25,8 @@ else:
     torch = require_extra("torch", "torch", "worldgen.torch")
 
 __all__ = ["stream"]
+
+ranks.pass_place_to_children()  # Now, because a stream may first be made in a worker that has already been spawned.
 
 
 def stream(
@@ -39,20 +46,99 @@ def stream(
 
     Step s on rank r is the `batch_size` rows from (s * world_size + r) * batch_size. So ranks share no row, and a run
     that has consumed s batches goes on with `start_step=s`. `rank` and `world_size` come from torch.distributed if it
-    is running, or else from the environment's RANK and WORLD_SIZE.
+    is running when a batch is read, or else from the environment's RANK and WORLD_SIZE.
+
+    The workers of a DataLoader take the steps in turn, so the loader gives the same batches with any number of them.
+    A stream that is made inside a worker with a `seed` or a `rank` is that worker's alone, and gives every step.
     """
     rows = _endless(source, seed)
     batch_size = whole_number("batch_size", batch_size, 1)
     start_step = whole_number("start_step", start_step, 0)
-    rank, world_size = _place_among_ranks(rank, world_size)
+    if (rank is None) != (world_size is None):
+        raise WorldgenError("give both rank and world_size, or neither")
+    place = None if rank is None else ranks.checked_place(rank, world_size)
     try:
         target = torch.empty(0, device=device).device
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
         raise WorldgenError(f"cannot use the device {quoted(device)}: {str(error).splitlines()[0]}") from None
     check_batch_size(batch_size, rows.manifest.row_bytes)
-    data = Indexed(rows)
-    starts = itertools.count((start_step * world_size + rank) * batch_size, world_size * batch_size)
-    return (as_tensors(data[range(start, start + batch_size)], target, True) for start in starts)
+    is_private = torch.utils.data.get_worker_info() is not None and (seed is not None or rank is not None)
+    return _Stream(rows, batch_size, target, start_step, place, is_private)
+
+
+class _Stream(torch.utils.data.IterableDataset[dict[str, torch.Tensor]]):
+    """An iterator that can be pickled, and that asks in which process it is when it is read."""
+
+    def __init__(
+        self,
+        rows: RowSource,
+        batch_size: int,
+        device: torch.device,
+        step: int,
+        place: ranks.Place | None,
+        is_private: bool,
+    ) -> None:
+        self._data, self._batch_size, self._device, self._step = Indexed(rows), batch_size, device, step
+        self._given_place = place
+        self._place = place or _find_place()
+        self._is_private = is_private  # Whether it belongs to one worker, and is not shared with the others.
+        self._has_begun = self._is_closed = False
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> dict[str, torch.Tensor]:
+        if self._is_closed:
+            raise StopIteration
+        # Asked at every step: a script may look at one batch, and then start its process group.
+        self._place = self._given_place or _find_place() or self._place
+        rank, world_size = self._place or (0, 1)
+        worker = None if self._is_private else torch.utils.data.get_worker_info()
+        turn, turns = (worker.id, worker.num_workers) if worker else (0, 1)
+        step, self._step = self._step + turn, self._step + turns
+        start = (step * world_size + rank) * self._batch_size
+        if not self._has_begun:
+            self._has_begun = True
+            self._warn_of_repeats(start)
+        return as_tensors(self._data[range(start, start + self._batch_size)], self._device, True)
+
+    def close(self) -> None:
+        """End it, as one does a generator."""
+        self._is_closed = True
+
+    def _warn_of_repeats(self, start: int) -> None:
+        if self._place is None and (sign := ranks.sign_of_several_tasks()):
+            warnings.warn(
+                f"{sign} shows several tasks, but no rank is known, so this stream gives each task the same rows. To"
+                " share the rows out, start torch.distributed or pass rank and world_size; if the tasks are"
+                " independent runs, pass rank=0, world_size=1",
+                stacklevel=3,
+            )
+        if self._is_private and self._has_twin(start):
+            warnings.warn(
+                "two workers of this DataLoader stream the same rows, because each gave stream the same seed and rank."
+                " Make the stream outside the workers, which then share it, or give each worker a seed of its own",
+                stacklevel=3,
+            )
+
+    def _has_twin(self, start: int) -> bool:
+        """Whether another worker of the loader began at the same row. Each leaves an empty file while it streams."""
+        if (worker := torch.utils.data.get_worker_info()) is None:
+            return False
+        loader = os.getppid(), worker.seed - worker.id
+        key = rng.key(loader, source_of(self._data).manifest.origin, start)[0]
+        with contextlib.suppress(OSError):  # Without a folder for temporary files, only the warning is lost.
+            marks = [Path(tempfile.gettempdir(), f"worldgen-{key:x}-{number}") for number in range(worker.num_workers)]
+            own = marks.pop(worker.id)
+            own.touch(exist_ok=False)
+            weakref.finalize(self, own.unlink, missing_ok=True)
+            return any(mark.exists() for mark in marks)
+        return False
+
+
+def _find_place() -> ranks.Place | None:
+    inherited = ranks.place_of_parent() if torch.utils.data.get_worker_info() else None
+    return ranks.place_in_group() or inherited or ranks.place_in_environment()
 
 
 def _endless(source: World | Dataset, seed: int | None) -> RowSource:
@@ -66,15 +152,3 @@ def _endless(source: World | Dataset, seed: int | None) -> RowSource:
         )
     recipe = from_canonical(rows.recipe.scene, rows.recipe.canonical, rows.recipe.seed if seed is None else seed)
     return LiveRows(rows.engine(), recipe, MOST_ROWS)
-
-
-def _place_among_ranks(rank: int | None, world_size: int | None) -> tuple[int, int]:
-    if (rank is None) != (world_size is None):
-        raise WorldgenError("give both rank and world_size, or neither")
-    if rank is None and torch.distributed.is_available() and torch.distributed.is_initialized():
-        rank, world_size = torch.distributed.get_rank(), torch.distributed.get_world_size()
-    elif rank is None:  # A launcher such as torchrun sets these before the process group exists.
-        found = os.environ.get("RANK", ""), os.environ.get("WORLD_SIZE", "")
-        rank, world_size = map(int, found) if all(map(str.isdecimal, found)) else (0, 1)
-    world_size = whole_number("world_size", world_size, 1)
-    return whole_number("rank", rank, 0, world_size - 1), world_size

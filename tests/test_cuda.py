@@ -1,0 +1,122 @@
+"""What runs on a GPU, against the CPU. These need only PyTorch and the `torch` extra, and skip without CUDA."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+import worldgen as wg
+from tests.helpers import assert_same
+from worldgen.commands.main import main
+from worldgen.tensors import as_tensors
+from worldgen.torch import stream
+from worldgen.training import load_encoder, train
+from worldgen.training.settings import MODELS
+
+GPU = "cuda"
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no CUDA device")
+
+
+@pytest.fixture(autouse=True)
+def _whole_float32():
+    """By default cuDNN convolves with ten bits of mantissa, which would hide a small error of ours."""
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield
+
+
+def assert_same_on_the_gpu(got, expected):
+    assert {tensor.device.type for tensor in got.values()} == {GPU}
+    assert_same({key: tensor.cpu() for key, tensor in got.items()}, {key: t.numpy() for key, t in expected.items()})
+
+
+def test_every_byte_becomes_the_cpu_s_float():
+    batch = {"image": np.arange(768).astype(np.uint8).reshape(1, 16, 16, 3)}
+    assert_same_on_the_gpu(as_tensors(batch, torch.device(GPU), True), as_tensors(batch, torch.device("cpu"), True))
+
+
+def test_streams(confounded):
+    for source in confounded, confounded.match_pairs(9, change=1), wg.load("mixing"):
+        for _, got, expected in zip(range(3), stream(source, 16, device=GPU), stream(source, 16), strict=False):
+            assert_same_on_the_gpu(got, expected)
+
+
+@pytest.mark.parametrize("as_bytes", [False, True])
+def test_counterfactuals_and_actions(as_bytes):
+    world = wg.load("shapes3d", size=16)
+    batch = as_tensors(world.samples(8)[:], torch.device("cpu"), not as_bytes)
+    there = {key: tensor.to(GPU) for key, tensor in batch.items()}
+    shapes, steps = torch.arange(8) % 4, torch.arange(8) - 4
+    got = world.counterfactual(there, {"shape": shapes.to(GPU), "scale": "random()"})
+    assert_same_on_the_gpu(got, world.counterfactual(batch, {"shape": shapes, "scale": "random()"}))
+    assert_same_on_the_gpu(world.act(there, {"floor_hue": steps.to(GPU)}), world.act(batch, {"floor_hue": steps}))
+
+
+def checkpoint(run):
+    return torch.load(run / "checkpoint.pt", weights_only=True, map_location="cpu")
+
+
+def assert_alike(world, run, other):
+    """Adam moves a weight whose gradient is only rounding by a whole step, so single weights are not compared."""
+    key = "observation" if world.name == "mixing" else "image"
+    seen = world.samples(32, seed=9)[:][key]
+    codes, expected = (load_encoder(path, device="cpu")(seen) for path in (run, other))
+    assert np.abs(codes - expected).max() < 0.05 * np.abs(expected).max()
+    losses, expected = (np.loadtxt(path / "loss.csv", delimiter=",", skiprows=1, ndmin=2) for path in (run, other))
+    np.testing.assert_allclose(losses, expected, rtol=0.02, atol=0.02)
+    assert checkpoint(run)["step"] == checkpoint(other)["step"]
+
+
+@pytest.mark.parametrize("scene", ["shapes3d-confounded", "mixing"])
+@pytest.mark.parametrize("model", MODELS)
+def test_each_model_trains_as_on_the_cpu(tmp_path, model, scene):
+    world = wg.load(scene, size=16)
+    try:
+        train(world, tmp_path / "cpu", model=model, steps=4, batch_size=8, device="cpu")
+    except wg.WorldgenError as error:
+        pytest.skip(f"it does not train on the CPU either: {error}")
+    train(world, tmp_path / "gpu", model=model, steps=4, batch_size=8, device=GPU)
+    assert_alike(world, tmp_path / "gpu", tmp_path / "cpu")
+
+
+@pytest.mark.parametrize("model", ["beta-vae", "factor-vae"])
+@pytest.mark.parametrize("devices", [(GPU, "cpu", GPU), ("cpu", GPU, "cpu")], ids="-".join)
+def test_a_run_resumes_on_another_device(confounded, tmp_path, model, devices):
+    train(confounded, tmp_path / "whole", model=model, steps=6, batch_size=8, device="cpu")
+    for number, device in enumerate(devices):
+        steps = 2 * number + 2
+        train(confounded, tmp_path / "parts", model=model, steps=steps, batch_size=8, device=device, resume=number > 0)
+    assert_alike(confounded, tmp_path / "parts", tmp_path / "whole")
+
+
+@pytest.fixture(scope="module")
+def run(confounded, tmp_path_factory):
+    path = tmp_path_factory.mktemp("runs") / "run"
+    train(confounded, path, model="label-vae", steps=100, device=GPU)
+    return path
+
+
+def test_an_encoder_gives_the_cpu_s_codes(confounded, run):
+    images = confounded.samples(300)[:]["image"]
+    codes = load_encoder(run, device=GPU)(images)
+    np.testing.assert_allclose(codes, load_encoder(run, device="cpu")(images), atol=1e-3, strict=True)
+    assert codes.std(axis=0).max() > 0.05
+
+
+def test_evaluate_takes_codes_on_the_gpu(confounded, run):
+    encode = load_encoder(run, device=GPU)
+    got = wg.evaluate(lambda images: torch.from_numpy(encode(images)).to(GPU), confounded, ["mcc", "sap"])
+    for name, expected in wg.evaluate(load_encoder(run, device="cpu"), confounded, ["mcc", "sap"]).items():
+        assert got[name].score == pytest.approx(expected.score, abs=0.01)
+
+
+def test_the_command_scores_and_writes_a_report(run, tmp_path, capsys):
+    scores, pictures = [], []
+    for number, device in enumerate([GPU, "cpu"]):
+        copy = shutil.copytree(run, tmp_path / str(number))
+        assert main(["evaluate", str(copy), "--metrics", "mcc", "--json", "--device", device]) == 0
+        scores.append(json.loads(capsys.readouterr().out)["metrics"]["mcc"]["score"])
+        pictures.append((copy / "report.html").read_text().count("data:image/png"))
+    assert scores[0] == pytest.approx(scores[1], abs=0.01)
+    assert pictures[0] == pictures[1] > 0
