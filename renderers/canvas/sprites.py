@@ -26,7 +26,11 @@ class Sprites:
             "value": RendererInput(1.0, range=(0.0, 1.0)),
             "pixel_noise": RendererInput(0.0, range=(0.0, 1.0)),
         }
-        self.outputs = {"image": RendererOutput("uint8", (3,)), "mask": RendererOutput("uint8")}
+        self.outputs = {
+            "image": RendererOutput("uint8", (3,)),
+            "mask": RendererOutput("uint8"),
+            "boxes": RendererOutput("int32", (1, 4), per_pixel=False),
+        }
 
     def specialised(self, used: frozenset[str]) -> "Sprites":
         return Sprites(used)
@@ -45,9 +49,11 @@ class Sprites:
         self, inputs: Mapping[str, NDArray[Any]], words: NDArray[np.uint64], out: Mapping[str, NDArray[Any]]
     ) -> None:
         from ..kit import pixel_noise
+        from ..kit.boxes import filling_boxes
         from . import kernel
 
         table = np.stack([inputs[name] for name in kernel.COLUMNS], axis=1, dtype=np.float64)
-        kernel.draw(table, out["image"], out.get("mask"))
+        with filling_boxes(out) as per_pixel:
+            kernel.draw(table, per_pixel["image"], per_pixel.get("mask"))
         if inputs["pixel_noise"].any():
             pixel_noise.add_noise(out["image"], inputs["pixel_noise"], words)

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from worldgen import RendererInput, RendererOutput, WorldgenError
 
-from .inputs import CLASSIC_COLUMNS, CLASSIC_NAMES, DEFAULTS, INPUTS, OBJECT, PLACES, SHAPES, THING
-from .outputs import OUTPUTS
+from .inputs import CLASSIC_COLUMNS, CLASSIC_NAMES, DEFAULTS, INPUTS, MOST_OBJECTS, OBJECT, PLACES, SHAPES, THING
+from .outputs import outputs_for
 
 # Under both of an input's names.
 _CLASSIC_COLUMN = {
@@ -32,7 +32,7 @@ class Room:
     name = "room"
     version = 1  # Raise it with any change to any pixel.
     inputs: Mapping[str, RendererInput] = MappingProxyType(INPUTS)
-    outputs: Mapping[str, RendererOutput] = MappingProxyType(OUTPUTS)
+    outputs: Mapping[str, RendererOutput] = MappingProxyType(outputs_for(MOST_OBJECTS))
     fills_every_byte_of = ("image", "depth")  # Zeroing these first would add 5% to the time.
 
     def specialised(self, used: frozenset[str]) -> "Room":
@@ -41,6 +41,8 @@ class Room:
                 raise WorldgenError(f"{classic!r} and {name!r} are two names for one input of room: use one of them")
         room = Room()
         room.inputs = {name: declared for name, declared in INPUTS.items() if name in used}
+        last = max([THING.object1, *(PLACES[name][0] for name in used if name in PLACES)])
+        room.outputs = outputs_for(last - THING.object1 + 1)
         return room
 
     # The kernels are imported late: Numba takes half a second to load, and describing a scene does not need it.
@@ -65,10 +67,13 @@ class Room:
         self, inputs: Mapping[str, NDArray[Any]], words: NDArray[np.uint64], out: Mapping[str, NDArray[Any]]
     ) -> None:
         """`inputs` need hold only those that the scene sets. Objects 2 to 8 are there only if they have one."""
-        if inputs.keys() <= _CLASSIC_INPUTS:
-            _draw_classic(inputs, len(words), out)
-        else:
-            _draw_general(inputs, np.ones(len(words), np.bool_), out)
+        from ..kit.boxes import filling_boxes
+
+        with filling_boxes(out) as per_pixel:
+            if inputs.keys() <= _CLASSIC_INPUTS:
+                _draw_classic(inputs, len(words), per_pixel)
+            else:
+                _draw_general(inputs, np.ones(len(words), np.bool_), per_pixel)
         if "pixel_noise" in inputs and inputs["pixel_noise"].any():
             from ..kit import pixel_noise
 

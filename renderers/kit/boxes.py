@@ -1,0 +1,49 @@
+"""The layer `boxes`: (left, top, right, bottom) of each object's visible pixels, found from the layer `mask`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldgen.compiling import Kernel
+
+
+def _enclose(masks: NDArray[np.uint8], boxes: NDArray[np.int32]) -> None:
+    for row in range(len(masks)):
+        for y in range(masks.shape[1]):
+            line, highest = masks[row, y], np.uint8(0)
+            for x in range(len(line)):  # This loop runs as SIMD, and spares most lines the next.
+                highest = max(highest, line[x])
+            start = 0
+            while highest and start < len(line):
+                number, end = np.int64(line[start]), start + 1
+                while end < len(line) and line[end] == number:
+                    end += 1
+                if 0 < number <= boxes.shape[1]:
+                    box = boxes[row, number - 1]
+                    if box[3] == 0:
+                        box[0], box[1] = start, y
+                    box[0], box[2], box[3] = min(box[0], start), max(box[2], end), y + 1
+                start = end
+
+
+KERNEL = Kernel("the layer boxes", _enclose, "void(u1[:, :, ::1], i4[:, :, ::1])")
+
+
+@contextmanager
+def filling_boxes(out: Mapping[str, NDArray[Any]]) -> Iterator[Mapping[str, NDArray[Any]]]:
+    """Yields the per-pixel outputs to draw, and then fills any `boxes` from their mask.
+
+    If `out` has boxes and no mask, the outputs gain a mask of zeros. Box i is that of the mask's number i + 1. Right
+    and bottom are exclusive, and the box of an object without pixels stays as it starts, zeros.
+    """
+    if "boxes" not in out:
+        yield out
+        return
+    per_pixel = {key: array for key, array in out.items() if key != "boxes"}
+    if "mask" not in per_pixel:
+        per_pixel["mask"] = np.zeros(out["image"].shape[:3], np.uint8)
+    yield per_pixel
+    KERNEL.load()(per_pixel["mask"], out["boxes"])
