@@ -79,7 +79,9 @@ def test_the_commands_help_does_not_import_numpy():
 
 
 def test_loading_a_scene_imports_nothing_heavy():
-    program = "import sys, worldgen; worldgen.load('chain'); print(*{'torch', 'zarr', 'numba'} & set(sys.modules))"
+    program = (
+        "import sys, worldgen; worldgen.load('chain'); print(*{'torch', 'zarr', 'numba', 'trimesh'} & set(sys.modules))"
+    )
     assert python("-c", program).stdout.strip() == ""
 
 

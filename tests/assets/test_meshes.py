@@ -1,0 +1,182 @@
+import re
+
+import numpy as np
+import pytest
+import trimesh
+from scipy.spatial.transform import Rotation
+
+from tests.helpers import reference_file
+from worldgen.assets.packing import digest
+from worldgen.assets.reading import read_asset
+
+from .helpers import CORNERS, PIXELS, POINTS, corners, data_uri, glb, gltf, gltf_tree, obj, ply, png, read, stl
+
+OBJ = obj()
+PYRAMIDS = {
+    "a.obj": OBJ,
+    "UPPER.OBJ": OBJ,
+    "bom.obj": "\ufeff" + OBJ,
+    "utf16.obj": OBJ.encode("utf-16"),
+    "crlf.obj": OBJ.replace("\n", "\r\n"),
+    "cr.obj": OBJ.replace("\n", "\r"),
+    "latin.obj": b"# caf\xe9 mtllib ../a.mtl usemtl b \\\n" + OBJ.encode(),
+    "spaces.obj": OBJ.replace(" ", "\t").replace("\n", "  # 1 2\n\n  "),
+    "continued.obj": OBJ.replace("f 1 ", "f 1 \\\n"),
+    "slashes.obj": re.sub(r"(?m)^f.*", lambda line: re.sub(r"\d", r"\g<0>//", line[0]), OBJ),
+    "stray.obj": OBJ + "v 90 nan 90\nl 1 6\np 6\nf 1 6\n",
+    "far.obj": obj(np.array(POINTS) * 2.0**-10 + 2.0**30),
+    "huge.obj": obj(np.array(POINTS) * 2.0**900),
+    "a.ply": ply(),
+    "untidy.ply": b"\xef\xbb\xbf" + ply().replace(b"\n", b"\ncomment \xe9 end_header\n", 1).replace(b"\n", b"\r\n\r\n"),
+    "little.ply": ply("binary_little_endian"),
+    "big.ply": ply("binary_big_endian") + b"\n",
+    "text.stl": stl(False),
+    "untidy.stl": b"\xef\xbb\xbf" + stl(False).upper().replace(b" A", b" VERTEX \xe9").replace(b"\n", b"\r\n"),
+    "binary.stl": stl(True),
+    "padded.stl": stl(True) + b"\0\0",
+    "a.gltf": gltf(*gltf_tree()),
+    "bom.gltf": b"\xef\xbb\xbf" + gltf(*gltf_tree()),
+    "a.glb": glb(*gltf_tree()),
+}
+
+
+def area(mesh):
+    a, b, c = corners(mesh).astype(float).transpose(1, 0, 2)
+    return np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
+
+
+@pytest.mark.parametrize("name", PYRAMIDS)
+def test_a_mesh_is_the_same_however_it_was_saved(name, tmp_path):
+    mesh = read(tmp_path, name, PYRAMIDS[name])
+    np.testing.assert_array_equal(corners(mesh), CORNERS.astype(np.float32), strict=True)
+    assert digest(mesh) == digest(read(tmp_path, "plain.obj", OBJ))
+
+
+@pytest.mark.parametrize(
+    "name",
+    "BoxTextured.glb cow.obj cube.OBJ fuze_ascii.ply multibody.stl negative_indices.obj nested.glb"  # noqa: SIM905
+    " rgb_cube_with_primitives.gltf teapot.obj tet.ply two_objects.obj unit_cube.STL".split(),
+)
+def test_ordinary_files_have_the_triangles_that_trimesh_finds(name):
+    path = reference_file(f"reference/meshes/{name}")
+    mesh, expected = read_asset(path), trimesh.load_scene(path, skip_materials=True).to_mesh()
+    assert len(mesh.triangles) == len(expected.faces)
+    np.testing.assert_allclose(np.ptp(mesh.vertices, axis=0), expected.extents / expected.extents.max(), atol=1e-6)
+    assert area(mesh) == pytest.approx(expected.area / expected.extents.max() ** 2, rel=1e-5)
+
+
+def test_relative_indices_count_from_their_own_line(tmp_path):
+    text = "".join(f"o part\nv 0 0 {z}\nv 1 0 {z}\nv 0 1 {z}\nf -3 -2 -1\n" for z in (0, 1))
+    assert corners(read(tmp_path, "a.obj", text))[..., 2].tolist() == [[-0.5] * 3, [0.5] * 3]
+
+
+def test_faces_of_several_forms_keep_their_own_normals(tmp_path):
+    text = obj(faces=[]) + "vt 0 0\nvn 0 0 5\nf 1//1 2//1 5//1\nf 2/1 3/1 5/1\nf 3 4 5\n"
+    assert corners(read(tmp_path, "a.obj", text), "normals")[:, 0].tolist() == [[0, 0, 1], [0, 0, 0], [0, 0, 0]]
+
+
+@pytest.mark.parametrize("write", [obj, lambda points, faces: ply("binary_little_endian", points, faces)])
+@pytest.mark.parametrize("count", [4, 5, 8, 40])
+def test_concave_polygons_cover_exactly_their_area(count, write, tmp_path):
+    random = np.random.default_rng(count)
+    angles = (np.arange(count) + random.random((30, count)) * 0.9) * 2 * np.pi / count
+    radii = random.uniform(0.05, 1, (30, count))
+    stars = np.stack([radii * np.cos(angles), radii * np.sin(angles), 0 * radii], axis=2)
+    expected = np.cross(stars, np.roll(stars, -1, axis=1))[..., 2].sum() / 2
+    points = np.concatenate([turn.apply(s) for turn, s in zip(Rotation.random(30, count), stars, strict=True)])
+    mesh = read(tmp_path, "a.obj" if write is obj else "a.ply", write(points, np.arange(30 * count).reshape(30, -1)))
+    assert area(mesh) == pytest.approx(expected / np.ptp(points, axis=0).max() ** 2, rel=1e-4)
+
+
+def test_a_polygon_keeps_its_hole(tmp_path):
+    points = [(0, 0, 0), (4, 0, 0), (4, 4, 0), (0, 4, 0), (1, 1, 0), (1, 3, 0), (3, 3, 0), (3, 1, 0)]
+    assert area(read(tmp_path, "a.obj", obj(points, [(0, 1, 2, 3, 0, 4, 5, 6, 7, 4)]))) == 12 / 16
+
+
+def test_an_obj_file_s_materials_and_textures(tmp_path, caplog):
+    (tmp_path / "My Maps").mkdir()
+    (tmp_path / "My Maps" / "wood grain.PNG").write_bytes(png())
+    (tmp_path / "a.mtl").write_bytes(b"\xef\xbb\xbfnewmtl r\xe9d\r\nKd 0.5 0.001 0 # red\r\n")
+    (tmp_path / "b.mtl").write_text(
+        "newmtl wood\nKd 0 0 0\nmap_Kd -clamp off -s 2 4 1 -bm 1 my maps\\Wood grain.png\n"
+        "newmtl lost\nKd 0.25\nmap_Kd lost.png\n"
+    )
+    text = "mtllib a.mtl b.mtl\nvt 0.25 0.125\nf 1 2 5\nusemtl r\xe9d\nf 2 3 5\n"
+    text += "usemtl wood\nf 3/1 4/1 5/1\nusemtl lost\nf 4/1 1/1 5/1\n"
+    mesh = read(tmp_path, "a.obj", (obj(faces=[]) + text).encode("latin-1"))
+    np.testing.assert_allclose(corners(mesh, "colours")[:, 0], [[1, 1, 1], [0.5, 0.001, 0], [1, 1, 1], [0.25] * 3])
+    assert mesh.triangle_textures.tolist() == [-1, -1, 0, -1]
+    assert corners(mesh, "uvs")[2].tolist() == [[0.5, 0.5]] * 3
+    np.testing.assert_array_equal(mesh.textures[0].pixels, PIXELS)
+    assert "without 'lost.png', which is missing" in caplog.text
+
+
+def test_vertex_and_face_colours_are_made_linear(tmp_path):
+    def coloured(after, kind, text, rows):
+        properties = "".join(f"property {kind} {name}\n" for name in ("red", "green", "blue"))
+        lines = ply().decode().splitlines()
+        lines[rows] = [f"{line} {text}" for line in lines[rows]]
+        return ("\n".join(lines) + "\n").replace(after, after + properties)
+
+    for name, content in [
+        ("a.obj", obj([(*point, 1, 188 / 255, 0) for point in POINTS])),
+        ("a.obj", obj([(*point, 255, 188, 0) for point in POINTS])),
+        ("a.ply", coloured("float z\n", "uchar", "255 188 0", slice(-10, -5))),
+        ("a.ply", coloured("float z\n", "float", f"1 {188 / 255} 0", slice(-10, -5))),
+        ("a.ply", coloured("indices\n", "uchar", "255 188 0", slice(-5, None))),
+    ]:
+        np.testing.assert_allclose(read(tmp_path, name, content).colours, [[1, 0.50289, 0]] * 5, atol=1e-5)
+
+
+@pytest.mark.parametrize("faces", [1, 2])
+def test_a_ply_file_s_texture_coordinates_belong_to_corners(faces, tmp_path):
+    (tmp_path / "a b.png").write_bytes(png())
+    text = ply(faces=[(0, 1, 4), (1, 2, 4)][:faces]).decode().replace(" 4\n", " 4 6 0 0 1 0 0.5 0.75\n")
+    text = text.replace("end_header", "property list uchar float texcoord\ncomment TextureFile a b.png\nend_header")
+    mesh = read(tmp_path, "a.ply", text)
+    assert corners(mesh, "uvs").tolist() == [[[0, 1], [1, 1], [0.5, 0.25]]] * faces
+    np.testing.assert_array_equal(mesh.textures[0].pixels, PIXELS)
+
+
+def test_gltf_nodes_move_vertices_and_normals(tmp_path):
+    normal, turn = np.array([0.6, 0, 0.8]), Rotation.from_euler("xyz", [0.3, 0.5, 1.1])
+    tree, data = gltf_tree(NORMAL=np.float32([normal] * 5))
+    tree["nodes"] = [
+        {"children": [1, 2], "rotation": turn.as_quat().tolist(), "scale": [1, 2, 3]},
+        {"mesh": 0, "translation": [9, 0, 0], "camera": 0},
+        {"mesh": 0, "matrix": [-1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 5, 0, 1]},
+        {"mesh": 0, "translation": [99, 0, 0]},  # In no scene.
+    ]
+    mesh = read(tmp_path, "a.glb", glb(tree, data))
+    placed = np.concatenate([4 * CORNERS + [11, 1, 0.5], (4 * CORNERS * [-1, 1, 1] + [-2, 6, 0.5])[:, ::-1]])
+    points = turn.apply(placed.reshape(-1, 3) * [1, 2, 3])
+    expected = (points - (points.min(axis=0) + points.max(axis=0)) / 2) / np.ptp(points, axis=0).max()
+    np.testing.assert_allclose(corners(mesh).reshape(-1, 3), expected, atol=1e-6)
+    normals = turn.apply(np.array([normal, normal * [-1, 1, 1]]) / [1, 2, 3])
+    np.testing.assert_allclose(corners(mesh, "normals")[[0, 6], 0], normals / np.linalg.norm(normals[0]), atol=1e-6)
+
+
+@pytest.mark.parametrize("where", ["data", "file", "buffer"])
+def test_a_gltf_material(where, tmp_path):
+    uvs, colours = np.float32([[0.5, 0.25]] * 5), np.uint8([[255, 51, 0, 9]] * 5)
+    tree, data = gltf_tree(COLOR_0=colours, TEXCOORD_0=0 * uvs, TEXCOORD_1=uvs, _PNG=np.uint8(list(png()))[:, None])
+    tree["accessors"][2]["normalized"] = True
+    moved = {"KHR_texture_transform": {"scale": [2, 1], "rotation": np.pi / 2, "offset": [0, 3]}}
+    texture = {"index": 0, "texCoord": 1, "extensions": moved}
+    tree["materials"] = [{"pbrMetallicRoughness": {"baseColorFactor": [0.001, 1, 1, 1], "baseColorTexture": texture}}]
+    tree["meshes"][0]["primitives"][0]["material"], tree["textures"] = 0, [{"source": 0}]
+    tree["images"] = [{"data": {"uri": data_uri(png())}, "file": {"uri": "a%20b.png"}}.get(where, {"bufferView": 5})]
+    (tmp_path / "a b.png").write_bytes(png())
+    (tmp_path / "a b.bin").write_bytes(data)
+    mesh = read(tmp_path, "a.gltf", gltf(tree, data, "a%20b.bin"))
+    np.testing.assert_allclose(mesh.colours, [[0.001, 0.2, 0]] * 5)
+    np.testing.assert_allclose(mesh.uvs, [[0.25, 2]] * 5)
+    np.testing.assert_array_equal(mesh.textures[0].pixels, PIXELS)
+
+
+@pytest.mark.parametrize(("mode", "indices"), [(5, [0, 1, 3, 2]), (6, [0, 1, 2, 3])])
+def test_gltf_strips_and_fans(mode, indices, tmp_path):
+    tree, data = gltf_tree(indices=np.uint8(indices)[:, None])
+    tree["meshes"][0]["primitives"][0]["mode"] = mode
+    a, b, c = corners(read(tmp_path, "a.glb", glb(tree, data))).transpose(1, 0, 2)
+    assert np.cross(b - a, c - a).tolist() == [[0, 0, 0.5]] * 2

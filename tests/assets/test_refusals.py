@@ -1,0 +1,146 @@
+import struct
+import sys
+import tracemalloc
+import zlib
+
+import numpy as np
+import pytest
+
+import worldgen as wg
+from worldgen.assets import limits
+from worldgen.assets.packing import pack, unpack
+from worldgen.assets.reading import read_asset
+
+from .helpers import POINTS, glb, gltf, gltf_tree, obj, ply, png, read, stl
+
+TREE, DATA = gltf_tree()
+TEXTURED = "mtllib a.mtl\nusemtl a\nvt 0 0\n" + obj(faces=[]) + "f 1/1 2/1 3/1\n"
+
+
+def png_claiming(width, height):
+    chunk = b"IHDR" + struct.pack(">II", width, height) + png()[24:29]
+    return png()[:12] + chunk + struct.pack(">I", zlib.crc32(chunk)) + png()[33:]
+
+
+def with_accessor(**changes):
+    return glb(TREE | {"accessors": [TREE["accessors"][0], TREE["accessors"][1] | changes]}, DATA)
+
+
+REFUSED = {
+    "empty.obj": (b"", "the file is empty"),
+    "a.fbx": (b"x", "ends in one of .obj, .ply"),
+    "points.obj": (obj(faces=[]), "no faces"),
+    "points.ply": (ply(faces=[]), "no faces"),
+    "points.glb": (glb(TREE | {"meshes": [{"primitives": [{"attributes": {}, "mode": 0}]}]}, DATA), "no faces"),
+    "flat.obj": (obj(faces=[(0, 1, 1)]), "none of its faces has any area"),
+    "nan.obj": (obj([(0, "nan", 0), *POINTS]), "not finite"),
+    "comma.obj": (obj([(0, "0,5", 0), *POINTS]), "damaged"),
+    "short.obj": (obj([(0, 0), *POINTS]), "vertices are incomplete"),
+    "zero.obj": (obj(faces=[(-1, 1, 2)]), "counts from 1"),
+    "before.obj": (obj() + "f -1 -2 -6", "a vertex that the file does not have"),
+    "past.obj": (obj(faces=[(0, 1, 5)]), "a vertex that the file does not have"),
+    "past.ply": (ply(faces=[(0, 1, 5)]), "a vertex that the file does not have"),
+    "before.ply": (ply(faces=[(0, 1, -1)]), "a vertex that the file does not have"),
+    "cut.ply": (ply().rsplit(b"\n", 2)[0], "cut short"),
+    "cut binary.ply": (ply("binary_little_endian")[:-3], "cut short"),
+    "cut header.ply": (ply()[:60], "whole PLY header"),
+    "cut.stl": (stl(False)[:-40], "cut short"),
+    "cut binary.stl": (stl(True)[:-40], "cut short"),
+    "cut.glb": (glb(TREE, DATA)[:-8], "cut short"),
+    "cut.gltf": (gltf(TREE, DATA)[:-8], "damaged"),
+    "cut.png": (png()[:-20], "damaged"),
+    "flipped.png": (png()[:45] + b"!" + png()[46:], "damaged"),
+    "script.png": (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 5 5\n", "none of PNG, JPEG"),
+    "lost.gltf": (gltf(TREE, DATA, "lost.bin"), "buffer 'lost.bin' is missing"),
+    "web.gltf": (gltf(TREE, DATA, "https://example.invalid/a.bin"), "never read from the network"),
+    "loop.glb": (glb(TREE | {"nodes": [{"mesh": 0, "children": [0]}]}, DATA), "do not form a tree"),
+    "draco.glb": (glb(TREE | {"extensionsRequired": ["KHR_draco_mesh_compression"]}, DATA), "without compression"),
+    "sparse.glb": (with_accessor(sparse={}), "sparse accessors"),
+    "large.glb": (with_accessor(count=10**10), "more than 4,000,000 triangles"),
+    "large.ply": (ply().replace(b"face 5", b"face 4000001"), "more than 4,000,000 triangles"),
+    "wide.png": (png_claiming(8193, 1), "more than 8,192 pixels wide"),
+    "large.png": (png_claiming(10**5, 10**5), "more than 8,192 pixels wide"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_bad_file_is_named_with_the_cause(name, tmp_path):
+    content, cause = REFUSED[name]
+    with pytest.raises(wg.WorldgenError, match=f"^cannot read .*{name}: .*{cause}"):
+        read(tmp_path, name, content)
+
+
+def test_what_is_not_a_file(tmp_path):
+    with pytest.raises(wg.WorldgenError, match="no such file"):
+        read_asset(tmp_path / "a.obj")
+    with pytest.raises(wg.WorldgenError, match="not a file"):
+        read_asset(tmp_path)
+
+
+def test_without_trimesh_pictures_load_and_meshes_say_what_to_install(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "trimesh", None)
+    assert read(tmp_path, "a.png", png()).pixels.shape == (2, 3, 4)
+    with pytest.raises(ModuleNotFoundError, match=r"pip install '.\[meshes\]'"):
+        read(tmp_path, "a.obj", obj())
+
+
+@pytest.mark.parametrize(
+    "name", ["../secret", "..\\secret", "inner/../../secret", "link", "{0}/secret", "file://{0}/secret"]
+)
+@pytest.mark.parametrize("referrer", ["library", "texture", "ply", "buffer"])
+def test_a_file_reads_nothing_outside_its_folder(referrer, name, tmp_path):
+    name, folder = name.format(tmp_path), tmp_path / "folder"
+    (folder / "inner").mkdir(parents=True)
+    (tmp_path / "secret").write_bytes(DATA if referrer == "buffer" else png())
+    (folder / "link").symlink_to(tmp_path / "secret")
+    (folder / "a.mtl").write_text(f"newmtl a\nmap_Kd {name}\n")
+    file = {
+        "library": ("a.obj", f"mtllib {name}\n{obj()}"),
+        "texture": ("a.obj", TEXTURED),
+        "ply": ("a.ply", ply().replace(b"end_header", f"comment TextureFile {name}\nend_header".encode())),
+        "buffer": ("a.gltf", gltf(TREE, DATA, name)),
+    }[referrer]
+    with pytest.raises(wg.WorldgenError, match="outside its folder"):
+        read(folder, *file)
+
+
+def test_a_texture_named_by_its_author_s_path_is_found_beside_the_mesh(tmp_path):
+    (tmp_path / "a.mtl").write_text("newmtl a\nmap_Kd C:\\Users\\me\\wood.png\n")
+    (tmp_path / "wood.png").write_bytes(png())
+    assert len(read(tmp_path, "a.obj", TEXTURED).textures) == 1
+    (tmp_path / "wood.png").write_bytes(png()[:-20])
+    with pytest.raises(wg.WorldgenError, match=r"its texture 'wood\.png' cannot be read"):
+        read_asset(tmp_path / "a.obj")
+
+
+@pytest.mark.parametrize("name", ["a.obj", "a.stl", "a.glb"])
+def test_a_large_file_is_refused_without_being_held(name, tmp_path, caplog):
+    count = 2 * limits.TRIANGLES
+    read(tmp_path, "first.obj", obj())  # Importing takes memory too.
+    with (tmp_path / name).open("wb") as file:
+        file.write(b"f 1 2 3\n" * count if name == "a.obj" else bytes(80) + struct.pack("<I", count))
+        file.truncate({"a.stl": 84 + 50 * count, "a.glb": limits.FILE_BYTES + 1}.get(name))
+    tracemalloc.start()
+    try:
+        with pytest.raises(wg.WorldgenError, match="which is the limit"):
+            read_asset(tmp_path / name)
+        assert tracemalloc.get_traced_memory()[1] < 25e6
+    finally:
+        tracemalloc.stop()
+    assert name == "a.glb" or f"reading {name} (" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["a.obj", "a.ply", "b.ply", "a.stl", "a.glb", "a.png"])
+def test_a_file_damaged_at_random_gives_a_sound_asset_or_a_plain_error(name, tmp_path):
+    files = {"a.obj": obj().encode(), "a.ply": ply(), "b.ply": ply("binary_big_endian"), "a.stl": stl(False)}
+    whole, random, refused = (files | {"a.glb": glb(TREE, DATA), "a.png": png()})[name], np.random.default_rng(0), 0
+    for _ in range(150):
+        damaged = bytearray(whole)
+        damaged[random.integers(len(whole))] = random.choice(list(b"0159-. \n/\0\xff"))
+        try:
+            asset = read(tmp_path, name, bytes(damaged))
+        except wg.WorldgenError:
+            refused += 1
+        else:
+            unpack(pack(asset))  # This checks every index and range.
+    assert refused > 20

@@ -1,0 +1,71 @@
+"""An asset's file, and the files that it refers to, which must lie in or under its folder."""
+
+import codecs
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import IO
+
+from ..errors import WorldgenError, quoted
+from . import limits
+
+_BLOCK = 2**22
+
+
+def check_file(path: Path) -> None:
+    if not path.is_file():
+        raise WorldgenError("it is not a file" if path.exists() else "there is no such file")
+    if not (size := path.stat().st_size):
+        raise WorldgenError("the file is empty")
+    limits.at_most(limits.FILE_BYTES, size, "bytes")
+
+
+def open_text(path: Path) -> IO[str]:
+    """Whatever its line ends and byte order mark. Bytes that are not UTF-8 are kept as file names keep them."""
+    with path.open("rb") as file:
+        wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return path.open(encoding="utf-16" if wide else "utf-8-sig", errors="surrogateescape")
+
+
+def blocks_of(path: Path) -> Iterator[str]:
+    """A text file in pieces, to count things in without holding it all."""
+    with open_text(path) as file:
+        while block := file.read(_BLOCK):
+            yield block
+
+
+def referred_to(asset: Path, name: str, beside: Path | None = None) -> Path | None:
+    """The file that `asset` names, or that its file `beside` names. None if there is none."""
+    folder, written = asset.parent.resolve(), PureWindowsPath(name.strip('"'))  # Either kind of slash separates.
+    if re.match(r"(?!file:)\w\w+://", name, re.IGNORECASE):
+        raise WorldgenError(f"it refers to the address {quoted(name)}, and an asset is never read from the network")
+    start = beside.parent if beside else folder
+    if written.anchor or name.startswith("file:"):  # A path on its author's machine. The file usually comes along.
+        candidates = [Path(written.as_posix()), _in_any_case(start, (written.name,))]
+        inside = [path for path in candidates if path.resolve().is_relative_to(folder) and path.is_file()]
+        found = inside[0].resolve() if inside else None
+    else:
+        found = _in_any_case(start, written.parts).resolve()
+    if found is None or not found.is_relative_to(folder):
+        raise WorldgenError(f"it refers to {quoted(name)}, which is outside its folder; move that file beside it")
+    if not found.is_file():
+        return None
+    limits.at_most(limits.FILE_BYTES, found.stat().st_size, f"bytes in {quoted(name)}")
+    return found
+
+
+def optional(asset: Path, name: str, beside: Path | None = None) -> Path | None:
+    """Materials and textures are often left behind when a mesh is copied, and it draws without them."""
+    if (found := referred_to(asset, name, beside)) is None:
+        logging.getLogger("worldgen").warning("worldgen: %s is read without %r, which is missing", asset, name)
+    return found
+
+
+def _in_any_case(path: Path, parts: tuple[str, ...]) -> Path:
+    """Files that were saved on Windows or macOS may spell a name in another case."""
+    for part in parts:
+        if path.is_dir() and not (path / part).exists():
+            part = min((each.name for each in path.iterdir() if each.name.lower() == part.lower()), default=part)
+        path /= part
+    return path

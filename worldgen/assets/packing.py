@@ -1,0 +1,106 @@
+"""An asset as bytes, for stores and for its hash.
+
+The *plain form* is one line of JSON with each array's name and shape, and then the arrays' little-endian bytes in that
+order. A digest is its SHA-256, and a packed asset is the plain form in one Zstandard frame. Stores hold both for good.
+"""
+
+import hashlib
+import io
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+from ..errors import WorldgenError
+from . import limits
+from .decoded import Asset, Mesh, Picture
+
+_MESH_TYPES = {
+    "vertices": "<f4",
+    "triangles": "<i4",
+    "normals": "<f4",
+    "colours": "<f4",
+    "uvs": "<f4",
+    "triangle_textures": "<i4",
+}
+_TYPES = {**_MESH_TYPES, "texture": "u1", "pixels": "u1"}
+_HEADER_BYTES = 40 * limits.PARTS
+_MOST_VALUES = 11 * limits.VERTICES + 4 * limits.TRIANGLES + 4 * limits.TEXTURE_PIXELS
+
+
+def digest(asset: Asset) -> str:
+    total = hashlib.sha256()
+    for piece in _plain_form(asset):
+        total.update(piece)
+    return total.hexdigest()
+
+
+def pack(asset: Asset) -> bytes:
+    compressor = zstandard.ZstdCompressor(write_checksum=True).compressobj()
+    return b"".join([*map(compressor.compress, _plain_form(asset)), compressor.flush()])
+
+
+def unpack(packed: bytes) -> Asset:
+    """Whatever the bytes, the result keeps every promise of its class, so a kernel can index it unchecked."""
+    try:
+        stream: Any = zstandard.ZstdDecompressor().stream_reader(packed)
+        plain = io.BufferedReader(stream)
+        header = json.loads(plain.readline(_HEADER_BYTES))
+        _require(sum(math.prod(map(abs, shape)) for _, shape in header) <= _MOST_VALUES, "it is too large")
+        arrays = [(name, np.empty(shape, _TYPES[name])) for name, shape in header]
+        for _, array in arrays:
+            _require(plain.readinto(array.data) == array.nbytes, "it is cut short")
+        _require(not plain.read(1), "it is too long")
+        if [name for name, _ in arrays] == ["pixels"]:
+            return _picture(arrays[0][1])
+        textures = tuple(_picture(array) for name, array in arrays if name == "texture")
+        return _checked(Mesh(**{name: array for name, array in arrays if name != "texture"}, textures=textures))
+    except (zstandard.ZstdError, ValueError, TypeError, KeyError, RecursionError) as error:
+        raise WorldgenError(f"the asset is damaged: {error}") from None
+
+
+def _plain_form(asset: Asset) -> Iterator[Any]:
+    if isinstance(asset, Picture):
+        arrays = [("pixels", asset.pixels)]
+    else:
+        arrays = [(name, array) for name in _MESH_TYPES if (array := getattr(asset, name)) is not None]
+        arrays += [("texture", texture.pixels) for texture in asset.textures]
+    yield json.dumps([(name, array.shape) for name, array in arrays], separators=(",", ":")).encode() + b"\n"
+    for name, array in arrays:
+        yield np.ascontiguousarray(array, _TYPES[name]).reshape(-1).view(np.uint8).data
+
+
+def _require(condition: Any, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def _picture(pixels: NDArray[np.uint8]) -> Picture:
+    fits = pixels.shape[2:] == (4,) and all(0 < side <= limits.PICTURE_SIDE for side in pixels.shape)
+    _require(fits, "a picture has the wrong shape")
+    return Picture(pixels)
+
+
+def _checked(mesh: Mesh) -> Mesh:
+    vertices, triangles = len(mesh.vertices), len(mesh.triangles)
+    _require(0 < vertices <= limits.VERTICES and 0 < triangles <= limits.TRIANGLES, "it is empty or too large")
+    textured = mesh.uvs is not None and mesh.triangle_textures is not None
+    _require(textured or not mesh.textures, "it has textures and no places for them")
+    rules = {
+        "vertices": ((vertices, 3), -0.5001, 0.5001),
+        "triangles": ((triangles, 3), 0, vertices - 1),
+        "normals": ((vertices, 3), -1.0001, 1.0001),
+        "colours": ((vertices, 3), 0, 1),
+        "uvs": ((vertices, 2), -limits.LARGEST_UV, limits.LARGEST_UV),
+        "triangle_textures": ((triangles,), -1, len(mesh.textures) - 1),
+    }
+    for name, (shape, low, high) in rules.items():
+        if (array := getattr(mesh, name)) is not None:
+            _require(array.shape == shape, f"its {name} have the wrong shape")
+            _require(((array >= low) & (array <= high)).all(), f"its {name} are out of range")
+    _require(np.ptp(mesh.vertices, axis=0).max() > 0.999, "its longest side is not 1")
+    return mesh
