@@ -19,7 +19,7 @@ LAYERS = [
     {"evaluation", "torch", "adapters"},
     {"metrics", "world"},
     {"inspection"},
-    {"datasets", "revisions"},
+    {"datasets", "revisions", "captions"},
     {"engine"},
     {"recipes"},
     {"causal", "rendering"},

@@ -13,6 +13,7 @@ from .version import __version__ as __version__
 
 __all__ = [
     "Dataset",
+    "Mechanism",
     "Renderer",
     "RendererInput",
     "RendererOutput",
@@ -30,11 +31,13 @@ if _ROOT is not None:
 if _typing.TYPE_CHECKING:
     from .evaluation import evaluate
     from .rendering.protocol import Renderer, RendererInput, RendererOutput
+    from .spec.python import Mechanism
     from .world import Dataset, World, load, open_dataset
 else:
     # Imported at first use, so that `worldgen --help` does not wait for NumPy.
     _HOMES = {
         "evaluate": "evaluation",
+        "Mechanism": "spec.python",
         **dict.fromkeys(("Renderer", "RendererInput", "RendererOutput"), "rendering.protocol"),
         **dict.fromkeys(("Dataset", "World", "load", "open_dataset"), "world"),
     }

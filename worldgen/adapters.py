@@ -41,7 +41,7 @@ class GroundTruthData:
         for name, count, column in zip(world.factors, self.factors_num_values, levels.T, strict=True):
             if not (known := np.isin(column, np.arange(count))).all():
                 raise WorldgenError(f"{name} has the positions 0 to {count - 1}, and not {column[known.argmin()]}")
-            values[name] = engine_of(world).scene.domains[name].values[column.astype(np.int64)]
+            values[name] = np.array(world.levels[name])[column.astype(np.int64)]
         facts = self._unrendered_rows(len(levels), random_state)
         return self._observations(world.split(None).counterfactual(facts, do=values))
 

@@ -4,8 +4,7 @@ A *state* is everything about some rows but their pixels. A *batch* is a dict of
 """
 
 import dataclasses
-import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -17,11 +16,13 @@ from .causal.batches import as_batch, misfit, state_of
 from .causal.model import RENDERER_STREAM, State
 from .causal.regime import Regime
 from .causal.values import columns_from, state_at
-from .errors import SpecError, WorldgenError
+from .errors import Location, SpecError, WorldgenError, warn
 from .recipes import Samples
 from .rendering.binding import Binding, check_batch_size
 from .rendering.protocol import Renderer
 from .rendering.registry import checked_renderer, find_renderer
+from .spec import python
+from .spec.corrections import CORRECTIONS, corrections_in
 from .spec.nodes import Node, from_python
 from .spec.scene import Scene, read_scene, read_size
 from .storage.origin import is_imported
@@ -51,7 +52,7 @@ class Engine:
 
     def with_layers(self, *names: str) -> "Engine":
         """These layers replace the scene's own."""
-        layers = tuple(Node(name, self.scene.renderer.location) for name in names)
+        layers = tuple(Node(name, Location("layers")) for name in names)
         binding = Binding(dataclasses.replace(self.scene, layers=layers), self.binding.renderer)
         return dataclasses.replace(self, binding=binding)
 
@@ -114,18 +115,24 @@ def engine_of_spec(
     return Engine(binding, regime, threads)
 
 
-def engine_of_origin(title: str, origin: Mapping[str, Any], renderer: Renderer | None = None) -> Engine:
-    """Rebuild the engine of stored rows. Its warnings point at the line that asked a data set for its `world`."""
+def engine_of_origin(
+    title: str, origin: Mapping[str, Any], renderer: Renderer | None = None, mechanisms: Sequence[python.Mechanism] = ()
+) -> Engine:
+    """Rebuild the engine of stored rows."""
     if "factors" not in origin["spec"]:
         raise WorldgenError(f"{title} has no world: it names no scene, and its labels are not those of 3D Shapes")
-    engine = engine_of_spec(from_python(origin["spec"], title), renderer=renderer)
+    steps = {key: origin["recipe"][key] for key in ("world", "split") if key in origin["recipe"]}
+    spec, steps = python.restored(title, [origin["spec"], steps], mechanisms)
+    engine = engine_of_spec(from_python(spec, title), renderer=renderer)
+    engine = engine.under(Regime.from_canonical(engine.scene, steps))
     then, now = origin["renderer"], engine.binding.renderer
     if is_imported(origin):
-        warnings.warn(f"{title} was not rendered by worldgen, so its world's images may differ from it", stacklevel=4)
+        warn(f"{title} was not rendered by worldgen, so its world's images may differ from it")
     elif (then["name"], then["version"]) != (now.name, now.version):
-        warnings.warn(
+        warn(
             f"{title} was rendered by {then['name']} version {then['version']}; its world now renders with"
-            f" {now.name} version {now.version}, so new images may differ from the stored ones",
-            stacklevel=4,
+            f" {now.name} version {now.version}, so new images may differ from the stored ones"
         )
-    return engine.under(Regime.from_canonical(engine.scene, origin["recipe"]))
+    for correction in sorted(corrections_in(engine.regime.mechanisms) - set(origin.get("revision", ()))):
+        warn(f"{title} was drawn before a correction, so its world now gives other rows: {CORRECTIONS[correction]}")
+    return engine

@@ -4,6 +4,8 @@ import difflib
 import importlib
 import numbers
 import operator
+import sys
+import warnings
 from collections.abc import Collection, Iterable, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -52,6 +54,14 @@ def require_extra(module: str, extra: str, purpose: str) -> ModuleType:
             raise
         message = f"{purpose} needs {error.name}: run pip install '.[{extra}]' in a clone of worldgen"
         raise MissingExtraError(message, name=error.name) from None
+
+
+def warn(message: str) -> None:
+    """The warning points at the line that called worldgen, however deep in the package it is given."""
+    frame, level = sys._getframe(), 1  # noqa: SLF001
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "worldgen":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def quoted(text: object) -> str:

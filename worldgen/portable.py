@@ -24,6 +24,20 @@ _COSINE = [(-1) ** k / math.factorial(2 * k) for k in range(8, -1, -1)]
 _ARTANH = [1 / (2 * k + 1) for k in range(10, -1, -1)]
 
 
+def maximum(a: Floats, b: Floats) -> Floats:
+    """Of 0 and -0 it gives the second, as NumPy's does on x86 but not on ARM."""
+    return np.where((a > b) | np.isnan(a), a, b)
+
+
+def minimum(a: Floats, b: Floats) -> Floats:
+    return np.where((a < b) | np.isnan(a), a, b)
+
+
+def clip(x: Floats, low: Floats | float, high: Floats | float) -> Floats:
+    """A value that equals an end is kept, with its sign. NumPy's choice there depends on the arguments' shapes."""
+    return np.where(x < low, low, np.where(x > high, high, x))
+
+
 def polynomial(coefficients: Sequence[float], x: Floats) -> Floats:
     result = coefficients[0] * x + coefficients[1]
     for coefficient in coefficients[2:]:
@@ -60,6 +74,10 @@ def sin(x: Floats, quarter_turns: int = 0) -> Floats:
 
 def cos(x: Floats) -> Floats:
     return sin(x, quarter_turns=1)
+
+
+def tan(x: Floats) -> Floats:
+    return sin(x) / cos(x)
 
 
 def sigmoid(x: Floats) -> Floats:

@@ -8,31 +8,41 @@ import numpy as np
 
 from .causal.actions import acted, read_action
 from .causal.batches import DIMENSIONS, interleaved, misfit
-from .causal.counterfactuals import Intervention, check_in_split, counterfactual, verified
+from .causal.counterfactuals import Intervention, check_in_split, set_where_environments_differ, settings_of, verified
 from .causal.model import State
-from .causal.time import counterfactual_frames
-from .engine import Engine
+from .causal.time import counterfactual_frames, is_sequence
+from .engine import Batch, Engine
 from .errors import WorldgenError, listing, quoted, whole_number
+from .spec.scene import Scene
 from .tensors import as_tensors, is_tensor, untensored
 
 # Keys that still hold for the revised rows. Those that compare views or give labels would not, and are left out.
 _KEPT = ("index", "environment")
 
 
+def arrays_of(scene: Scene, batch: Any) -> Batch:
+    """What a caller's batch says of its rows, without their pixels."""
+    if not isinstance(batch, Mapping):
+        raise WorldgenError(f"expected a batch, such as data[:64], not {quoted(batch)}")
+    try:
+        return {
+            key: np.asarray(untensored(batch[key])) for key in (*DIMENSIONS, "targets", "environment") if key in batch
+        }
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise misfit(scene, f"it cannot be read as arrays ({error})") from None
+
+
 class Revision:
     def __init__(self, engine: Engine, batch: Any) -> None:
-        if not isinstance(batch, Mapping):
-            raise WorldgenError(f"expected a batch, such as data[:64], not {quoted(batch)}")
         regime = self._regime = engine.regime
         self._engine, self._batch = engine, batch
-        try:
-            arrays = {key: np.asarray(untensored(batch[key])) for key in (*DIMENSIONS, "targets") if key in batch}
-        except (TypeError, ValueError, RuntimeError) as error:
-            raise misfit(regime.scene, f"it cannot be read as arrays ({error})") from None
+        arrays = arrays_of(regime.scene, batch)
         self._said, self._lead = engine.state_of(arrays)
 
         following = arrays.get("following", regime.reactive).reshape(-1, len(regime.reactive)).any(axis=0)
         self._frozen = set(np.array(list(regime.scene.variables))[following & ~regime.reactive].tolist())
+        if "environment" in arrays and arrays["environment"].shape == self._lead and regime.reactive.any():
+            self._frozen |= set_where_environments_differ(regime, self._said, arrays["environment"].ravel())
 
         image = batch.get("image")
         self._channels_first = image is not None and is_tensor(image) and image.is_floating_point()
@@ -59,13 +69,13 @@ class Revision:
         if self._step_targets is None:
             if frame is not None:
                 raise WorldgenError("frame is for a batch of sequences, with its 'targets'")
-            state = counterfactual(regime.model, self._said, Intervention(scene, do, self._lead, seed))
+            intervention, facts = Intervention(scene, do, self._lead, seed), self._verified()
+            state = intervention.applied(regime.model, facts, settings_of(scene, facts.values, facts.is_set), {})
             return self._finish(state, "the counterfactual")
         frames, targets = self._lead[-1], self._step_targets.copy()
         frame = whole_number("frame", 0 if frame is None else frame, 0, frames - 1)
         intervention = Intervention(scene, do, self._lead[:-1], seed)
-        said = [self._said.take(slice(number, None, frames)) for number in range(frames)]
-        state = interleaved(counterfactual_frames(regime, said, targets, intervention, frame))
+        state = interleaved(counterfactual_frames(regime, self._frames(), targets, intervention, frame))
         if frame:
             targets[:, frame - 1] |= np.isin(scene.names("factors"), intervention.names)
         return self._finish(state, "the counterfactual", targets=targets.reshape(*self._lead[:-1], *targets.shape[1:]))
@@ -75,8 +85,19 @@ class Revision:
             raise WorldgenError("an action is for rows or pairs; to change a sequence, use counterfactual")
         action = {name: untensored(steps) for name, steps in action.items()} if isinstance(action, Mapping) else action
         steps = read_action(self._regime.scene, untensored(action), self._lead)
-        model = self._regime.model
-        return self._finish(acted(model, verified(model, self._said), steps), "the action")
+        return self._finish(acted(self._regime.model, self._verified(), steps), "the action")
+
+    def _frames(self) -> list[State]:
+        return [self._said.take(slice(number, None, self._lead[-1])) for number in range(self._lead[-1])]
+
+    def _verified(self) -> State:
+        """Of rows or views that are not known to be a sequence."""
+        try:
+            return verified(self._regime.model, self._said)
+        except WorldgenError:
+            if self._lead and self._lead[-1] > 1 and is_sequence(self._regime, self._frames()):
+                raise misfit(self._regime.scene, "its rows are sequences, and it lacks their key 'targets'") from None
+            raise
 
     def _finish(self, state: State, what: str, **extra: Any) -> dict[str, Any]:
         check_in_split(self._regime, state, what)

@@ -67,6 +67,6 @@ def uniform(words: Words) -> NDArray[np.float64]:
     return ((words >> _12).view(np.int64) + 0.5) * 2.0**-52  # Signed numbers convert faster.
 
 
-def below(words: Words, count: int) -> NDArray[np.int64]:
+def below(words: Words, count: int | NDArray[np.int64]) -> NDArray[np.int64]:
     """Whole numbers from 0 to `count` - 1, all equally likely."""
     return (uniform(words) * count).astype(np.int64)

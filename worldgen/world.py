@@ -2,24 +2,26 @@
 
 import dataclasses
 import os
-import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, overload
 
 from numpy.typing import NDArray
 
+from .captions import captions
 from .causal.regime import Regime, describe_regime
 from .datasets.indexing import Indexed
 from .datasets.live import LiveRows
 from .datasets.source import RowSource
 from .datasets.stored import StoredRows
 from .engine import Engine, engine_of_spec
-from .errors import WorldgenError, whole_number
+from .errors import WorldgenError, quoted, warn, whole_number
+from .inspection.graph import graph_facts
 from .recipes import RECIPES
 from .rendering.protocol import Renderer
-from .revisions import Revision
+from .revisions import Revision, arrays_of
 from .spec import sources
 from .spec.interventions import read_changes, read_conditions
+from .spec.python import Mechanism
 from .storage.options import WriteOptions
 from .threads import checked_threads
 
@@ -111,6 +113,16 @@ class World:
         return self._engine.scene.names("noise")
 
     @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The columns of a batch's `outcomes`."""
+        return self._engine.scene.names("outcomes")
+
+    @property
+    def edges(self) -> tuple[tuple[str, str], ...]:
+        """Each cause with each of its direct effects, after any `do`. Lags and couplings are no edges."""
+        return tuple((cause, effect) for cause, effect in graph_facts(self._engine.regime)["edges"])
+
+    @property
     def levels(self) -> dict[str, tuple[float, ...] | tuple[str, ...]]:
         """The levels or labels of each discrete variable, by position."""
         return {name: d.labels or d.levels for name, d in self._engine.scene.domains.items() if d.levels}
@@ -118,8 +130,8 @@ class World:
     def do(self, /, **targets: Any) -> "World":
         """Intervene: replace the mechanisms of some variables. Their descendants follow, and nothing else does.
 
-        A target takes a value, "random()", weights as a mapping, or an expression, in which its own name is the value
-        that it would have had: `world.do(shape="cube", scale="scale + 0.1")`.
+        A target takes a value, "random()", weights as a mapping, a `Mechanism`, or an expression, in which its own name
+        is the value that it would have had: `world.do(shape="cube", scale="scale + 0.1")`.
         """
         return self._under(self._engine.regime.do(read_changes(self._engine.scene, targets)))
 
@@ -145,6 +157,10 @@ class World:
     def act(self, batch: Mapping[str, Any], action: Any) -> dict[str, Any]:
         """The same rows with factors moved by whole steps: `{"floor_hue": 1}`, or an array like a batch's `action`."""
         return Revision(self._engine, batch).act(action)
+
+    def captions(self, batch: Mapping[str, Any]) -> Any:
+        """The scene's `caption` for each row: a list of strings, or with views a list of lists. One row gives one."""
+        return captions(self._engine, arrays_of(self._engine.scene, batch))
 
     def samples(self, n: int, seed: int = 0) -> Dataset:
         """`n` independent rows, rendered when they are read. Row i does not depend on `n`."""
@@ -182,6 +198,10 @@ class World:
         """Rows with their counterfactuals. Of a list of interventions, each row picks one; `{}` is none."""
         return self._data("counterfactual_pairs", n, seed, do=do)
 
+    def views(self, n: int, *, do: Sequence[Targets], seed: int = 0) -> Dataset:
+        """Each row under every intervention of a list, with the same noise, as from two cameras. `{}` is none."""
+        return self._data("views", n, seed, do=do)
+
     def transfer_triplets(self, n: int, *, transfer: Subset = 1, seed: int = 0) -> Dataset:
         """A source, a donor, and the source with the donor's values on the `transfer` factors."""
         return self._data("transfer_triplets", n, seed, transfer=transfer)
@@ -197,10 +217,23 @@ class World:
         return self._data("environments", n, seed, do=do)
 
     def sequences(
-        self, n: int, *, frames: int = 8, intervene: float | Mapping[str, float] = 0.0, seed: int = 0
+        self,
+        n: int,
+        *,
+        frames: int = 8,
+        intervene: float | Mapping[str, float] = 0.0,
+        groups: Sequence[Sequence[str]] | None = None,
+        one_target: bool = False,
+        do: Targets | None = None,
+        seed: int = 0,
     ) -> Dataset:
-        """Frames that follow the scene's `next`. At each step, `intervene` is a factor's chance to be set at random."""
-        return self._data("sequences", n, seed, frames=frames, intervene=intervene)
+        """Frames that follow the scene's `next`. At each step, `intervene` is a factor's chance to be set at random.
+
+        The factors of one of the `groups` are set together. With `one_target`, a step sets at most one factor or group.
+        `do` says how some factors are set, in place of a uniform draw.
+        """
+        options = {"intervene": intervene, "groups": groups, "one_target": one_target, "do": do}
+        return self._data("sequences", n, seed, frames=frames, **options)
 
     def action_pairs(self, n: int, *, by: Names | None = None, steps: int = 1, seed: int = 0) -> Dataset:
         """A row, and the same row with one of the factors in `by` moved by up to `steps` levels either way."""
@@ -210,44 +243,59 @@ class World:
         """A row, and `length` actions one after another."""
         return self._data("action_walks", n, seed, length=length, by=by, steps=steps)
 
-    def render(self, values: Mapping[str, Any], *, seed: int = 0) -> NDArray[Any]:
+    @overload
+    def render(self, values: Mapping[str, Any], *, seed: int = 0, layers: None = None) -> NDArray[Any]: ...
+    @overload
+    def render(self, values: Mapping[str, Any], *, seed: int = 0, layers: Names) -> dict[str, NDArray[Any]]: ...
+    def render(self, values: Mapping[str, Any], *, seed: int = 0, layers: Names | None = None) -> Any:
         """Images, (n, H, W, 3), of exactly these values. `seed` draws the pixel noise.
 
         Give a list or a single value for each variable that the renderer reads. Labels go by text or position, and
         numbers may lie between levels. Numeric noise that is left out takes its median.
+
+        With `layers`, such as ["mask"], the result is a dict of `image` and those.
         """
-        state = self._engine.state_at(values, seed)
-        self._engine.prepare()
-        return self._engine.observe(state)
+        names = [layers] if isinstance(layers, str) else () if layers is None else layers
+        if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+            raise WorldgenError(
+                f"layers takes the names of a renderer's outputs, such as ['mask'], not {quoted(layers)}"
+            )
+        engine = self._engine if layers is None else self._engine.with_layers(*names)
+        state = engine.state_at(values, seed)
+        engine.prepare()
+        return engine.observe(state) if layers is None else engine.render(state)
 
     def _under(self, regime: Regime) -> "World":
         return World(self._engine.under(regime))
 
     def _data(self, kind: str, n: Any, seed: int, **options: Any) -> Dataset:
         length, recipe = whole_number("n", n, 1), RECIPES[kind](self._engine.regime, seed, **options)
-        if recipe.caveat:
-            warnings.warn(recipe.caveat, stacklevel=3)
+        for caveat in recipe.caveats:
+            warn(caveat)
         return Dataset(LiveRows(self._engine, recipe, length), self)
 
 
 def load(
     scene: sources.Source,
     *,
+    parameters: Mapping[str, float | str] | None = None,
     size: int | tuple[int, int] | None = None,
     renderer: Renderer | None = None,
     threads: int | None = None,
 ) -> World:
     """The world of a bundled scene's name, a YAML or JSON file, or a mapping.
 
-    `size` (a side, or height and width) and `renderer` replace the spec's own. `threads` render large batches: by
-    default one for each core, and one inside a DataLoader's worker.
+    `parameters`, `size` (a side, or height and width) and `renderer` replace the spec's own. `threads` render large
+    batches: by default one for each core, and one inside a DataLoader's worker.
     """
-    return World(engine_of_spec(sources.read(scene), size, renderer, checked_threads(threads)))
+    return World(engine_of_spec(sources.read(scene, parameters), size, renderer, checked_threads(threads)))
 
 
-def open_dataset(path: str | os.PathLike[str], *, renderer: Renderer | None = None) -> Dataset:
-    """The rows of a store. `renderer` is needed only for `.world`, and only if it is not installed as a plug-in."""
-    return Dataset(StoredRows(path, renderer))
+def open_dataset(
+    path: str | os.PathLike[str], *, renderer: Renderer | None = None, mechanisms: Sequence[Mechanism] | None = None
+) -> Dataset:
+    """The rows of a store. Only its `.world` needs Python `mechanisms`, or a `renderer` that is not a plug-in."""
+    return Dataset(StoredRows(path, renderer, mechanisms))
 
 
 def engine_of(world: World) -> Engine:

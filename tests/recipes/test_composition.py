@@ -32,6 +32,11 @@ CASES = [
         {"do": [{"shape": "random()", "scale": 1.25}, {"object_hue": "object_hue + 0.3"}, {}]},
         "--counterfactual shape=random() --counterfactual scale=1.25 --or object_hue=object_hue+0.3 --or none",
     ),
+    (
+        "views",
+        {"do": [{"orientation": -30}, {}, {"orientation": 30, "floor_hue": "random()"}]},
+        "--view orientation=-30 --view none --view orientation=30 floor_hue=random()",
+    ),
     ("transfer_triplets", {"transfer": 2}, "--transfer 2"),
     ("restricted_labels", {"fraction": 0.5, "noise": 0.1}, "--label all --label-fraction 0.5 --label-noise 0.1"),
     (
@@ -40,6 +45,11 @@ CASES = [
         "--environment shape=cube scale=0.75 --environment object_hue=random()",
     ),
     ("sequences", {"frames": 3, "intervene": 0.4}, "--frames 3 --intervene 0.4"),
+    (
+        "sequences",
+        {"frames": 3, "intervene": 0.2, "groups": [["shape", "object_hue"]], "one_target": True, "do": {"object_hue": "prev(object_hue) + 0.1"}},
+        "--frames 3 --intervene 0.2 --group shape,object_hue --one-target --step-do object_hue=prev(object_hue)+0.1",
+    ),
     ("action_pairs", {"by": ["object_hue"], "steps": 4}, "--action object_hue --action-steps 4"),
     ("action_walks", {"length": 3}, "--action all --walk 3"),
 ]

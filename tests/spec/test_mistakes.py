@@ -72,7 +72,7 @@ MISTAKES = [
     ("{range: [0, 1]}", "{range: [0, 1], levels: §[0, 1]}", "one domain"),
     ("[0.75, 1.25]", "§[1.25, 0.75]", "must be below"),
     ("[0.75, 1.25]", "§[0,75, 1,25]", "decimals take a point"),
-    ("[0.75, 1.25]", "[0.75, §.inf]", "expected a number"),
+    ("[0.75, 1.25]", "[0.75, §.nan]", "expected a number"),
     ("[-10, 0, 10]", "[-10, 0, §0]", "levels must increase"),
     ("[-10, 0, 10]", "§[]", "from 1 to 10,000 values"),
     ("to: 0.9, count: 10}, period: 1", "to: 1, count: 11}, period: §1", "same point of the cycle"),

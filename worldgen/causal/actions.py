@@ -26,7 +26,7 @@ def stepped(model: Model, facts: State, steps: NDArray[np.int64]) -> tuple[State
         if moved[:, place].any():
             domain = scene.variables[name].domain
             positions = domain.positions(values[:, place]) + steps[:, place]
-            if not domain.is_whole_cycle:
+            if not domain.is_even_cycle:
                 blocked[:, place] = (positions < 0) | (positions >= len(domain.levels))
             values[:, place] = domain.values[positions % len(domain.levels)]
     return with_factors(model, facts, moved & ~blocked, values, facts.words), blocked
@@ -59,6 +59,6 @@ def acted(model: Model, facts: State, steps: NDArray[np.int64]) -> State:
         row, place = np.argwhere(blocked)[0]
         raise WorldgenError(
             f"{steps[row, place]:+} steps from {facts.values[row, place]:g} take {model.scene.names('factors')[place]}"
-            f" past its last level, in row {facts.rows[row]} of the batch; only levels round a whole cycle have no end"
+            f" past its last level, in row {facts.rows[row]} of the batch; only evenly spaced cycles have no end"
         )
     return state

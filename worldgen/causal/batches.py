@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import WorldgenError, listing, quoted
+from ..portable import Floats
 from ..spec.scene import SECTIONS, Scene
-from .model import State
+from .model import Mask, State
+from .presence import present
 from .regime import Regime
 from .values import exact_values
 
@@ -16,8 +18,10 @@ from .values import exact_values
 DIMENSIONS = {
     "factors": ["factor"],
     "levels": ["factor"],
+    "present": ["factor"],
     "confounders": ["confounder"],
     "noise": ["noise_variable"],
+    "outcomes": ["outcome"],
     "exogenous": ["stream"],
     "intervened": ["variable"],
     "following": ["variable"],
@@ -44,6 +48,8 @@ def as_batch(regime: Regime, state: State) -> dict[str, NDArray[Any]]:
             batch["levels"] = np.empty(batch["factors"].shape, np.int64)
             for place, name in enumerate(names):
                 batch["levels"][:, place] = scene.variables[name].domain.positions(state.values[:, place])
+            if scene.conditional:
+                batch["present"] = present(scene, state)
     batch["exogenous"] = np.ascontiguousarray(state.words).view(np.int64)
     batch["intervened"] = np.ascontiguousarray(state.is_set | regime.targets)
     if regime.reactive.any():
@@ -84,12 +90,8 @@ def state_of(regime: Regime, batch: Mapping[str, NDArray[Any]]) -> tuple[State, 
 def check_fit(scene: Scene, said: State, computed: State) -> None:
     """Whether a batch's values are those that its words and set values give. They may have been float32."""
     for place, (name, variable) in enumerate(scene.variables.items()):
-        domain = variable.domain
-        gap = np.abs(said.values[:, place] - computed.values[:, place])
-        gap = np.minimum(gap, np.abs(domain.period - gap)) if domain.period else gap
-        wrong = gap > (0.0 if domain.levels else 1e-5 * max(abs(domain.low), abs(domain.high)))
-        if wrong.any():
-            row = int(wrong.argmax())
+        if (wrong := misfitting(scene, name, said, computed)).any():
+            row, domain = int(wrong.argmax()), variable.domain
             has, needs = (float(state.values[row, place]) for state in (said, computed))
             shown = [quoted(domain.labels[int(value)] if domain.labels else value) for value in (has, needs)]
             raise misfit(
@@ -97,6 +99,26 @@ def check_fit(scene: Scene, said: State, computed: State) -> None:
                 f"in its row {said.rows[row]}, {name} is {shown[0]}, but its noise gives {shown[1]} here."
                 " It comes from another world, or has been edited",
             )
+
+
+def misfitting(scene: Scene, name: str, said: State, computed: State) -> Mask:
+    domain, place = scene.variables[name].domain, scene.column[name]
+    gap = np.abs(said.values[:, place] - computed.values[:, place])
+    gap = np.minimum(gap, np.abs(domain.period - gap)) if domain.period else gap
+    wrong: Mask = gap > (1e-5 * _sizes(scene, name, computed) if gap.any() and not domain.levels else 0.0)
+    return wrong
+
+
+def _sizes(scene: Scene, name: str, state: State) -> Floats | float:
+    """Of the numbers whose rounding can reach a variable: its own, and the values that were set among its causes."""
+    domain = scene.variables[name].domain
+    largest = max(abs(domain.low), abs(domain.high))
+    if domain.period:
+        return largest
+    causes = [scene.column[n] for n in scene.with_ancestors([name]) if not scene.variables[n].domain.levels]
+    own, of_causes = np.abs(state.values[:, scene.column[name]]), np.abs(state.values * state.is_set)[:, causes]
+    sizes: Floats = np.minimum(largest, np.maximum(np.maximum(own, np.median(own)), of_causes.max(axis=1)))
+    return sizes
 
 
 def misfit(scene: Scene, cause: str) -> WorldgenError:

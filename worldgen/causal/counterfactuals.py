@@ -1,19 +1,21 @@
 """The same rows, with the same noise, had something been set otherwise."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import rng
 from ..errors import WorldgenError
 from ..portable import Floats
 from ..spec.interventions import Change, check_targets, read_changes
 from ..spec.scene import Scene
-from .batches import check_fit
+from .batches import check_fit, misfitting
 from .model import Mask, Model, Setting, State
 from .regime import Regime, satisfied
-from .values import exact_values
+from .values import exact_values, warn_of_positions
 
 _PER_ROW = (list, tuple, range, np.ndarray)
 
@@ -55,6 +57,7 @@ def per_view(name: str, given: Any, lead: tuple[int, ...], scene: Scene | None =
     if scene:
         flat = array.ravel().tolist() if array.dtype == object else array.ravel()
         array = exact_values(name, scene.variables[name].domain, flat).reshape(array.shape)
+        warn_of_positions(name, scene.variables[name].domain, flat)
     return np.broadcast_to(array.reshape(array.shape + (1,) * (len(lead) - array.ndim)), lead).ravel()
 
 
@@ -71,9 +74,21 @@ def verified(model: Model, said: State) -> State:
     return computed
 
 
-def counterfactual(model: Model, said: State, intervention: Intervention) -> State:
-    facts = verified(model, said)
-    return intervention.applied(model, facts, settings_of(model.scene, facts.values, facts.is_set), {})
+def set_where_environments_differ(regime: Regime, said: State, environments: NDArray[Any]) -> set[str]:
+    """An environment may have intervened again on a variable that follows its causes here. Mark that as set.
+
+    This changes `said`, and gives the names of those variables.
+    """
+    scene, model, found = regime.scene, regime.model, set()
+    for name in itertools.compress(scene.variables, regime.reactive):
+        place = scene.column[name]
+        is_set = np.ones_like(said.is_set)
+        is_set[:, place] = said.is_set[:, place]
+        own = model.propagate(said.rows, said.words, settings_of(scene, said.values, is_set))
+        others = environments[misfitting(scene, name, said, own) & (environments > 0)]
+        said.is_set[np.isin(environments, others), place] = True
+        found |= {name} if len(others) else set()
+    return found
 
 
 def with_changes(model: Model, facts: State, options: Sequence[Sequence[Change]], picks: Any, words: Any) -> State:

@@ -11,9 +11,10 @@ from .. import portable, rng
 from ..portable import Floats
 from ..spec.distributions import DISTRIBUTIONS, standard_normal
 from ..spec.domains import Domain
-from ..spec.mechanisms import Draw, Formula, Mechanism, Table, Uniform
+from ..spec.mechanisms import Call, Draw, Formula, Mechanism, Table, Uniform
 from ..spec.operations import Expression, Term
 from ..spec.scene import Scene
+from .calls import called
 
 Rows: TypeAlias = NDArray[np.int64]
 
@@ -21,12 +22,12 @@ Rows: TypeAlias = NDArray[np.int64]
 def value_of(
     scene: Scene, name: str, mechanism: Mechanism, columns: Mapping[str, Floats], words: rng.Words, rows: Rows
 ) -> Floats:
-    values = outcome(scene, name, mechanism, columns, words, rows)
-    # Only an expression can leave the domain.
-    return scene.variables[name].domain.fit(values) if isinstance(mechanism, Formula | Draw) else values
+    values = result_of(scene, name, mechanism, columns, words, rows)
+    # Only an expression or a function can leave the domain.
+    return scene.variables[name].domain.fit(values) if isinstance(mechanism, Formula | Draw | Call) else values
 
 
-def outcome(
+def result_of(
     scene: Scene, name: str, mechanism: Mechanism, columns: Mapping[str, Floats], words: rng.Words, rows: Rows
 ) -> Floats:
     """What the mechanism gives, before it is fitted to the domain. `rows` only name the row in an error."""
@@ -42,6 +43,8 @@ def outcome(
             return expression.evaluate(columns, rows)
         case Draw() as draw:
             return _draw(draw, columns, rows, partial(DISTRIBUTIONS[draw.distribution].quantile, rng.uniform(words)))
+        case Call() as call:
+            return called(scene, name, call, columns, rng.uniform(words), rows)
         case Table(parents, weights):
             line = np.zeros(len(words), np.int64)
             for parent in parents:
@@ -51,7 +54,7 @@ def outcome(
 
 
 class Uniforms:
-    """Uniform numeric variables, drawn together as `outcome` draws each. In a small batch that is far quicker."""
+    """Uniform numeric variables, drawn together as `result_of` draws each. In a small batch that is far quicker."""
 
     def __init__(self, scene: Scene, names: Iterable[str]) -> None:
         self.names = frozenset(names)
@@ -74,12 +77,16 @@ class Uniforms:
             values[self._levelled] = self._levels[self._starts + positions]
 
 
-def clipped_shares(scene: Scene, columns: Mapping[str, Floats], words: rng.Words, rows: Rows) -> dict[str, float]:
-    """For each variable, the share of rows in which its mechanism's result lay beyond the domain."""
-    return {
-        name: float(variable.domain.clips(outcome(scene, name, variable.mechanism, columns, own, rows)).mean())
-        for (name, variable), own in zip(scene.variables.items(), words.T, strict=False)
-    }
+def clipped_shares(
+    scene: Scene, names: Iterable[str], columns: Mapping[str, Floats], words: rng.Words, rows: Rows
+) -> dict[str, float]:
+    """For each of these variables, the share of rows in which its mechanism's result lay beyond the domain."""
+    shares = {}
+    for name in names:
+        variable = scene.variables[name]
+        results = result_of(scene, name, variable.mechanism, columns, words[:, scene.column[name]], rows)
+        shares[name] = float(variable.domain.clips(results).mean())
+    return shares
 
 
 def by_weight(domain: Domain, words: rng.Words, weights: Floats, line: NDArray[np.int64]) -> Floats:

@@ -15,6 +15,7 @@ import numpy as np
 from .. import rng
 from ..errors import WorldgenError, one_of
 from ..spec.interventions import Change, Condition, condition_of, read_changes, read_conditions
+from ..spec.mechanisms import Mechanism
 from ..spec.operations import Term
 from ..spec.scene import Scene, ancestors_in_time
 from .model import Link, Mask, Model, State
@@ -60,6 +61,12 @@ class Regime:
         regime = dataclasses.replace(self, stages=tuple(stages))
         _ = regime.model, regime.later_model  # A cycle is refused now.
         return regime
+
+    @property
+    def mechanisms(self) -> list[Mechanism]:
+        """The scene's own, and those of every intervention."""
+        chains = [chain for stage in self.stages for chain in stage.changes.values()]
+        return self.scene.mechanisms + [change.mechanism for chain in chains for change in chain]
 
     def canonical(self) -> dict[str, Any]:
         """Plain JSON, and empty for the scene as it is."""

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..errors import WorldgenError
+from ..rng import Words
 from .mechanisms import Rows
 from .model import Mask, Model, State, streams
 from .regime import Regime
@@ -92,5 +93,7 @@ class Sampler:
         return state
 
     def candidates(self, rows: Rows, view: Rows | int, attempts: Rows) -> tuple[State, Mask]:
-        words = self.streams.words(rows, view, attempts)
+        return self.judged(rows, self.streams.words(rows, view, attempts))
+
+    def judged(self, rows: Rows, words: Words) -> tuple[State, Mask]:
         return self.regime.judged(lambda model: model.propagate(rows, words))

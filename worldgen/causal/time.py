@@ -1,4 +1,4 @@
-"""The frames of a sequence. After the first, a variable with `next` follows that, and noise is drawn afresh.
+"""The frames of a sequence. After the first, a variable with `next` follows that. Noise and outcomes are redrawn.
 
 Any other variable is *static*: it keeps the word that it had in the first frame, and once it is set it stays so.
 """
@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ..errors import WorldgenError
 from ..portable import Floats
 from ..spec.expressions import previous
-from ..spec.scene import Scene
+from ..spec.scene import NUISANCE, Scene
 from .batches import check_fit
 from .counterfactuals import Intervention, settings_of
 from .model import Mask, Setting, State
@@ -17,7 +18,7 @@ from .regime import Regime
 
 
 def static_variables(scene: Scene) -> Mask:
-    return np.array([v.transition is None and v.section != "noise" for v in scene.variables.values()])
+    return np.array([v.transition is None and v.section not in NUISANCE for v in scene.variables.values()])
 
 
 def carried_over(scene: Scene, before: State) -> tuple[dict[str, list[Setting]], dict[str, Floats]]:
@@ -28,6 +29,17 @@ def carried_over(scene: Scene, before: State) -> tuple[dict[str, list[Setting]],
 
 def joined(first: Mapping[str, list[Setting]], then: Mapping[str, list[Setting]]) -> dict[str, list[Setting]]:
     return {name: [*first.get(name, ()), *then.get(name, ())] for name in {*first, *then}}
+
+
+def is_sequence(regime: Regime, said: Sequence[State]) -> bool:
+    """Whether each of these views follows from the one before it."""
+    count, scene = len(said[0].rows), regime.scene
+    no_targets = np.zeros((count, len(said) - 1, len(scene.names("factors"))), bool)
+    try:
+        counterfactual_frames(regime, said, no_targets, Intervention(scene, {}, (count,), 0), 0)
+    except WorldgenError:
+        return False
+    return True
 
 
 def counterfactual_frames(

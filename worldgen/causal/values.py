@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from .. import rng
-from ..errors import WorldgenError, listing, quoted, unknown
+from ..errors import WorldgenError, listing, quoted, unknown, warn
 from ..portable import Floats
 from ..spec.domains import Domain
 from ..spec.scene import Scene
 from .mechanisms import Rows, value_of
 from .model import State
+
+_FLOAT32_ROOM = 1e-6
 
 
 def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str]) -> dict[str, Floats]:
@@ -23,6 +25,7 @@ def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str
         if name not in scene.variables:
             raise WorldgenError(unknown("variable", name, scene.variables))
         columns[name] = _column(name, scene.variables[name].domain, given)
+        warn_of_positions(name, scene.variables[name].domain, given)
     lengths = {name: len(column) for name, column in columns.items() if column.ndim}
     if len(set(lengths.values())) > 1:
         raise WorldgenError(f"the lengths differ: {listing(f'{name} has {n}' for name, n in lengths.items())}")
@@ -64,6 +67,20 @@ def exact_values(name: str, domain: Domain, given: Any) -> Floats:
     return values
 
 
+def warn_of_positions(name: str, domain: Domain, given: Any) -> None:
+    """With the labels 1, 2 and 3, the number 2 is the position of the label 3, which a caller may not expect."""
+    if not domain.numeric_labels:
+        return
+    for number in dict.fromkeys(np.array(given, object).ravel().tolist()):
+        if not isinstance(number, str) and domain.numeric_labels.get(float(number), number) != number:
+            meant, taken = domain.labels[domain.numeric_labels[float(number)]], domain.labels[int(number)]
+            warn(
+                f"{name}: the number {number:g} is taken as a position, and so gives the label {taken!r}. To be clear,"
+                f" give labels as text, such as {meant!r}, or declare {name} with 'levels'"
+            )
+            return
+
+
 def _column(name: str, domain: Domain, given: Any) -> Floats:
     try:
         # As objects, or NumPy would turn the positions in a mixed list into text.
@@ -78,11 +95,12 @@ def _column(name: str, domain: Domain, given: Any) -> Floats:
     numbers = array.astype(np.float64).ravel()
     if domain.labels:
         valid, span = np.isin(numbers, domain.values), f"positions 0 to {domain.high:g}: {listing(domain.labels)}"
+        span += f"; give a label as text, such as {domain.labels[0]!r}" if domain.numeric_labels else ""
     else:
         # A cyclic value may be up to one turn out; beyond that it is more likely in the wrong unit.
-        rounding, turn = 1e-6 * max(abs(domain.low), abs(domain.high)), domain.period or 0.0  # Room for float32.
-        valid = (numbers >= domain.low - turn - rounding) & (numbers <= domain.high + turn + rounding)
-        valid &= ~domain.clips(np.where(valid, numbers, domain.low), rounding)
+        (low, high), turn = domain.loosened(_FLOAT32_ROOM), domain.period or 0.0
+        valid = (numbers >= low - turn) & (numbers <= high + turn) & np.isfinite(numbers)
+        valid &= ~domain.clips(np.where(valid, numbers, 0.0), _FLOAT32_ROOM)
         span = f"{domain.low:g} to {domain.high:g}"
     if not valid.all():
         raise WorldgenError(f"{name}: {numbers[valid.argmin()]:g} is outside the domain ({span})")

@@ -4,13 +4,43 @@ import argparse
 import re
 from pathlib import Path
 
+from ..errors import WorldgenError, listing, quoted
 from ..spec.sources import bundled_names
 from ..storage.formats import HDF5_ENDINGS, ZARR_ENDING
 from ..storage.paths import ending_of
+from ..world import World, load
 
 
-def add_size(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--size", type=_size, metavar="SIDE|HxW", help="image size in pixels (default: the scene's)")
+def add_scene_flags(parser: argparse.ArgumentParser, size: bool = True) -> None:
+    """Those that `scene_of` reads."""
+    parser.set_defaults(size=None)
+    parser.add_argument(
+        "--set", type=assignment, action="append", metavar="NAME=VALUE", help="give a parameter of the scene this value"
+    )
+    if size:
+        parser.add_argument("--size", type=_size, metavar="SIDE|HxW", help="image size in pixels (default: the scene's)")
+
+
+def given_scene_flags(options: argparse.Namespace) -> list[str]:
+    """For refusing them where the rows already exist."""
+    return [f"--{name}" for name in ("set", "size") if getattr(options, name)]
+
+
+def scene_of(options: argparse.Namespace, source: str, threads: int | None = None) -> World:
+    return load(source, parameters=_by_name("--set", options.set), size=options.size, threads=threads)
+
+
+def _by_name(flag: str, assignments: list[tuple[str, str]] | None) -> dict[str, str]:
+    names = [name for name, _ in assignments or ()]
+    if twice := sorted({name for name in names if names.count(name) > 1}):
+        raise WorldgenError(f"{flag} gives {listing(twice)} more than once")
+    return dict(assignments or ())
+
+
+def assignment(text: str) -> tuple[str, str]:
+    if not (match := re.fullmatch(r"\s*(\w+)\s*=(?!=)(.*)", text, re.DOTALL)):
+        raise argparse.ArgumentTypeError(f"expected NAME=EXPR, such as shape=cube, not {quoted(text)}")
+    return match[1], match[2].strip()
 
 
 def _size(text: str) -> tuple[int, int]:

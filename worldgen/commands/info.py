@@ -15,7 +15,8 @@ from ..inspection.text import flaw_lines, scene_lines, store_lines
 from ..spec.sources import bundled_names
 from ..tables import table
 from ..world import engine_of, load, open_dataset
-from .arguments import is_store
+from . import recipe_flags
+from .arguments import add_scene_flags, given_scene_flags, is_store, scene_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,13 +25,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     form.add_argument("--json", action="store_true", help="print JSON instead of text")
     form.add_argument("--graph", choices=("dot", "mermaid"), help="print only the causal graph, in this language")
     parser.add_argument("--check", action="store_true", help="render probes, and warn of factors that cannot be seen")
+    add_scene_flags(parser, size=False)
+    recipe_flags.add_arguments(parser, recipes=False)
 
 
 def run(options: argparse.Namespace) -> None:
+    flags = given_scene_flags(options) + recipe_flags.given_flags(options)
+    if flags and (options.source is None or is_store(options.source)):
+        cause = "a store's rows are already made" if options.source else "name one"
+        raise WorldgenError(f"{listing(flags)} is for a scene; {cause}")
     if options.graph:
         if options.check:
             raise WorldgenError("--graph prints the graph alone, so it cannot go with --check")
-        print("\n".join(drawing(_engine(options.source), options.graph)))
+        print("\n".join(drawing(_engine(options), options.graph)))
         return
     if options.source is None:
         facts: dict[str, Any] = {"scenes": bundled_names()}
@@ -39,15 +46,16 @@ def run(options: argparse.Namespace) -> None:
         facts = store_facts(options.source)
         lines = store_lines(facts)
     else:
-        facts = scene_facts(_engine(options.source))
+        facts = scene_facts(_engine(options))
         lines = scene_lines(facts)
     if options.check:
-        facts["flaws"] = flaws(_engine(options.source))
+        facts["flaws"] = flaws(_engine(options))
         lines = itertools.chain(lines, flaw_lines(facts["flaws"]))
     print(json.dumps(facts, indent=2) if options.json else "\n".join(lines))
 
 
-def _engine(source: str | None) -> Engine:
-    if source is None:
+def _engine(options: argparse.Namespace) -> Engine:
+    if (source := options.source) is None:
         raise WorldgenError("name a scene or a store; `worldgen info` alone lists the bundled scenes")
-    return engine_of(open_dataset(source).world if is_store(source) else load(source))
+    world = open_dataset(source).world if is_store(source) else scene_of(options, source)
+    return engine_of(recipe_flags.world_of(options, world))

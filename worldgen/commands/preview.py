@@ -8,9 +8,9 @@ from ..errors import WorldgenError, listing, whole_number
 from ..inspection import pictures
 from ..recipes import MOST_ROWS
 from ..storage.paths import ending_of, local_path
-from ..world import Dataset, load, open_dataset
+from ..world import Dataset, open_dataset
 from . import recipe_flags
-from .arguments import add_size, is_store
+from .arguments import add_scene_flags, given_scene_flags, is_store, scene_of
 
 _MOST_ROWS = 256
 
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--joint", nargs="?", const="all", metavar="NAMES", help="draw the factors' joint distributions, two at a time"
     )
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="picks the rows (default: 0)")
-    add_size(parser)
+    add_scene_flags(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
     recipe_flags.add_arguments(parser)
 
@@ -55,9 +55,9 @@ def run(options: argparse.Namespace) -> None:
 
 def _data_of(options: argparse.Namespace) -> Dataset:
     if not is_store(options.source):
-        world = recipe_flags.world_of(options, load(options.source, size=options.size))
+        world = recipe_flags.world_of(options, scene_of(options, options.source))
         return recipe_flags.dataset_of(options, world, MOST_ROWS, options.seed)
-    if flags := (["--size"] if options.size else []) + recipe_flags.given_flags(options):
+    if flags := given_scene_flags(options) + recipe_flags.given_flags(options):
         raise WorldgenError(f"{listing(flags)} is for a scene; a store's rows are already made")
     return open_dataset(options.source)
 

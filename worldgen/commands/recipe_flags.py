@@ -1,12 +1,13 @@
-"""The flags that turn a world into a data set, which `render`, `preview` and `train` share."""
+"""The flags that turn a world into a data set, which `render`, `preview` and `train` share, and `info` in part."""
 
 import argparse
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..errors import WorldgenError, listing, quoted
+from ..errors import WorldgenError, listing
 from ..world import Dataset, World, engine_of
+from .arguments import assignment
 
 
 class _Flag(NamedTuple):
@@ -32,11 +33,7 @@ def _subset(text: str) -> Any:
 
 
 def _assignment(text: str) -> dict[str, str]:
-    if text == "none":
-        return {}
-    if not (match := re.fullmatch(r"\s*(\w+)\s*=(?!=)(.*)", text, re.DOTALL)):
-        raise argparse.ArgumentTypeError(f"expected NAME=EXPR, such as shape=cube, not {quoted(text)}")
-    return {match[1]: match[2].strip()}
+    return {} if text == "none" else dict([assignment(text)])
 
 
 _SUBSET = "NAMES|K|random"
@@ -46,6 +43,7 @@ _RECIPES = {
     "change": _Flag(_subset, _SUBSET, "match pairs that change these factors; repeat it for groups", True),
     "rank": _Flag(names, "NAMES", "rank pairs"),
     "counterfactual": _Flag(_assignment, "NAME=EXPR", "counterfactual pairs, with all these targets", True, "+"),
+    "view": _Flag(_assignment, "NAME=EXPR|none", "one view of each row; repeat it for the others", True, "+"),
     "transfer": _Flag(_subset, _SUBSET, "transfer triplets; repeat it for groups", True),
     "label": _Flag(_names_or_all, "NAMES|all", "restricted labels of these factors"),
     "environment": _Flag(_assignment, "NAME=EXPR", "one more environment than the observational one", True, "+"),
@@ -66,6 +64,9 @@ _OPTIONS = {
     "label-fraction": (_Flag(float, "P", "the share of rows with labels (default: 1)"), ("label",)),
     "label-noise": (_Flag(float, "P", "the chance that a label is random (default: 0)"), ("label",)),
     "intervene": (_Flag(float, "P", "each factor's chance of an intervention at each step"), ("frames",)),
+    "group": (_Flag(names, "NAMES", "factors that are intervened on together; repeat it", True), ("frames",)),
+    "one-target": (_Flag(None, None, "intervene on at most one factor or group in a step"), ("frames",)),
+    "step-do": (_Flag(_assignment, "NAME=EXPR", "set this factor so, and not uniformly", True, "+"), ("frames",)),
     "action-steps": (_Flag(int, "K", "the most levels that an action moves (default: 1)"), ("action",)),
     "walk": (_Flag(int, "LENGTH", "walks of this many actions instead of pairs"), ("action",)),
 }
@@ -79,7 +80,7 @@ class _Record(argparse.Action):
         namespace.grid |= flag == "--grid"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, recipes: bool = True) -> None:
     parser.set_defaults(recipe_flags=[], grid=False)
     world = {
         "do": _Flag(_assignment, "NAME=EXPR", "intervene on a variable"),
@@ -87,7 +88,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "split": _Flag(str, "train|test", "one side of the scene's holdout"),
     }
     options = {name: flag._replace(help=f"with --{used[0]}: {flag.help}") for name, (flag, used) in _OPTIONS.items()}
-    for title, flags in ("the world", world), ("the recipe (default: plain samples)", _RECIPES | options):
+    groups = {"the world": world} | ({"the recipe (default: plain samples)": _RECIPES | options} if recipes else {})
+    for title, flags in groups.items():
         group = parser.add_argument_group(title)
         for name, (read, metavar, text, _, nargs) in flags.items():
             value: dict[str, Any] = {"nargs": 0} if read is None else {"type": read, "metavar": metavar, "nargs": nargs}
@@ -132,6 +134,8 @@ def dataset_of(options: argparse.Namespace, world: World, n: int, seed: int) -> 
     if "counterfactual" in used:
         first = [part for parts in used["counterfactual"] for part in parts]
         return world.counterfactual_pairs(do=list(map(_joint, [first, *used.get("or", ())])), **passed())
+    if "view" in used:
+        return world.views(do=list(map(_joint, used["view"])), **passed())
     if "transfer" in used:
         return world.transfer_triplets(**passed(transfer="transfer"))
     if "label" in used:
@@ -139,7 +143,10 @@ def dataset_of(options: argparse.Namespace, world: World, n: int, seed: int) -> 
     if "environment" in used:
         return world.environments(do=list(map(_joint, used["environment"])), **passed())
     if "frames" in used:
-        return world.sequences(**passed(frames="frames", intervene="intervene"))
+        do = _joint([part for parts in used.get("step-do", ()) for part in parts])
+        groups = [value for name, value in options.recipe_flags if name == "group"]
+        arguments = passed(frames="frames", intervene="intervene")
+        return world.sequences(groups=groups, one_target="one-target" in used, do=do, **arguments)
     if "action" in used:
         make = world.action_walks if "walk" in used else world.action_pairs
         return make(**passed(by="action", steps="action-steps", length="walk"))
@@ -169,7 +176,7 @@ def _checked(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _joint(assignments: list[dict[str, str]]) -> dict[str, str]:
-    targets = [name for assignment in assignments for name in assignment]
+    targets = [name for part in assignments for name in part]
     if len(set(targets)) < len(targets):
         raise WorldgenError(f"one intervention sets a variable twice: {listing(targets)}; for alternatives use --or")
-    return {name: value for assignment in assignments for name, value in assignment.items()}
+    return {name: value for part in assignments for name, value in part.items()}

@@ -7,9 +7,8 @@ from contextlib import nullcontext
 from ..datasets.indexing import source_of
 from ..errors import WorldgenError
 from ..storage.options import WriteOptions
-from ..world import load
 from . import recipe_flags
-from .arguments import add_size
+from .arguments import add_scene_flags, scene_of
 from .progress import progress_bar
 
 _DEFAULT_ROWS = 10_000
@@ -21,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-n", type=int, help=f"draw this many rows (default: {_DEFAULT_ROWS})")
     recipe_flags.add_arguments(parser)
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
-    add_size(parser)
+    add_scene_flags(parser)
     parser.add_argument("--threads", type=int, metavar="T", help="default: one for each core")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="render on this Dask cluster, as tcp://HOST:8786")
     existing = parser.add_mutually_exclusive_group()
@@ -34,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
 
     if options.grid and options.n is not None:
         raise WorldgenError("-n is not allowed with --grid, which has its own length")
-    world = recipe_flags.world_of(options, load(options.scene, size=options.size, threads=options.threads))
+    world = recipe_flags.world_of(options, scene_of(options, options.scene, options.threads))
     count = _DEFAULT_ROWS if options.n is None else options.n
     data = recipe_flags.dataset_of(options, world, count, options.seed)
     kept = 0

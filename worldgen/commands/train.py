@@ -7,9 +7,9 @@ from ..errors import WorldgenError, listing, require_extra, whole_number
 from ..threads import checked_threads
 from ..training.rows import ENDLESS, data_for
 from ..training.settings import MODELS, PRESETS, checked
-from ..world import Dataset, World, load, open_dataset
+from ..world import Dataset, World, open_dataset
 from . import recipe_flags
-from .arguments import add_size, is_store
+from .arguments import add_scene_flags, given_scene_flags, is_store, scene_of
 
 _SETTINGS = ("model", "preset", "seed", "batch_size", "learning_rate", "latents", "weight")
 
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, metavar="T", help="default: one for each core")
     parser.add_argument("--resume", action="store_true", help="go on with the run in RUN_DIR, if there is one")
     recipe_flags.add_arguments(parser)
-    add_size(parser)
+    add_scene_flags(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -40,11 +40,11 @@ def run(options: argparse.Namespace) -> None:
     threads = checked_threads(options.threads)
     source: Dataset | World
     if is_store(options.source):
-        if flags := recipe_flags.given_flags(options) + (["--size"] if options.size else []):
+        if flags := recipe_flags.given_flags(options) + given_scene_flags(options):
             raise WorldgenError(f"a store's rows are already drawn, so only a scene takes {listing(flags)}")
         source = open_dataset(options.source)
     else:
-        scene = load(options.source, size=options.size, threads=threads)
+        scene = scene_of(options, options.source, threads)
         source = recipe_flags.world_of(options, scene, default_split="train")
 
     def make_data(model: str | None, seed: int) -> Dataset:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import RowIndexError, quoted
 from ..rendering.binding import check_batch_size
-from .collation import as_rows
+from .collation import as_row, as_rows
 from .source import RowSource
 
 
@@ -32,7 +32,7 @@ class Indexed:
             )
         rows = self._rows_in_array(index)
         batch = self._source.read(rows.reshape(-1))
-        return batch if rows.ndim else {key: values[0] for key, values in batch.items()}
+        return batch if rows.ndim else as_row(batch)
 
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
         """How a DataLoader asks for a whole batch at once. Its default collation needs a list of rows."""

@@ -11,6 +11,7 @@ from ..engine import Batch, Engine, engine_of_spec
 from ..errors import WorldgenError
 from ..recipes import Recipe, from_canonical
 from ..rendering.binding import check_batch_size
+from ..spec import python
 from ..spec.nodes import from_python
 from ..storage import formats
 from ..storage.differences import differences
@@ -61,7 +62,8 @@ class LiveRows:
             for key, values in self.read(np.empty(0, np.int64)).items()
         }
         name, version = binding.renderer.name, binding.renderer.version
-        return Manifest(length, arrays, rendered_origin(binding.scene, recipe.canonical, recipe.seed, name, version))
+        origin = rendered_origin(binding.scene, recipe.canonical, recipe.seed, name, version, recipe.corrections)
+        return Manifest(length, arrays, origin)
 
 
 def replay(title: str, stored: Manifest) -> ReadRows:
@@ -69,7 +71,7 @@ def replay(title: str, stored: Manifest) -> ReadRows:
     origin = stored.origin
     if is_imported(origin):
         raise WorldgenError(f"{title} holds rows that worldgen did not render, so it cannot render them again")
-    engine = engine_of_spec(from_python(origin["spec"], title))
+    engine = engine_of_spec(from_python(python.restored(title, origin, ())["spec"], title))
     live = LiveRows(engine, from_canonical(engine.scene, origin["recipe"], origin["seed"]), stored.rows)
     if difference := differences(stored, live.manifest):
         raise WorldgenError(f"cannot render the rows of {title} again: {difference}")

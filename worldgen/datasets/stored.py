@@ -1,6 +1,7 @@
 """Rows that are read from a store or a file."""
 
 import os
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..engine import Batch, Engine, engine_of_origin
 from ..errors import WorldgenError
 from ..rendering.protocol import Renderer
 from ..rendering.registry import checked_renderer
+from ..spec.python import checked_mechanisms
 from ..storage import formats
 from ..storage.options import WriteOptions
 from ..storage.paths import AnyPath
@@ -17,15 +19,16 @@ _PART_BYTES = 2**24  # Of the rows that are read at once only to be described.
 
 
 class StoredRows:
-    def __init__(self, path: AnyPath, renderer: Renderer | None = None) -> None:
+    def __init__(self, path: AnyPath, renderer: Renderer | None = None, mechanisms: Any = None) -> None:
         self.reader = formats.open_reader(path)
         self.manifest = self.reader.manifest
         self._title = os.fspath(path)
         self._renderer = None if renderer is None else checked_renderer(renderer)
+        self._mechanisms = checked_mechanisms(mechanisms)
 
     def engine(self) -> Engine:
         """Built only when asked for, so that the rows can be read where their renderer is not installed."""
-        return engine_of_origin(self._title, self.manifest.origin, self._renderer)
+        return engine_of_origin(self._title, self.manifest.origin, self._renderer, self._mechanisms)
 
     def read(self, rows: Rows) -> Batch:
         return self.reader.read(rows)

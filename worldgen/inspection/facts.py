@@ -1,51 +1,73 @@
 """What a scene or a store is, as plain JSON."""
 
+import dataclasses
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ..causal.mechanisms import clipped_shares
+from ..causal.model import Model
+from ..causal.presence import present
+from ..causal.rejection import acceptance_rate
 from ..engine import Engine
 from ..recipes import Samples
-from ..spec.scene import SECTIONS, Variable
+from ..spec.scene import SECTIONS
 from ..storage.formats import open_reader
 from ..storage.paths import AnyPath
 from .graph import graph_facts
 
-_PROBE_ROWS = 20_000
+_PROBE_ROWS, _MOST_DRAWS = 20_000, 4_000_000
 
 
 def scene_facts(engine: Engine) -> dict[str, Any]:
-    """Of a scene as it was loaded. Its shares are measured on probed rows, so a mechanism that fails is raised."""
-    binding, scene = engine.binding, engine.scene
-    (probe,), _ = Samples(engine.regime, 0).draw(np.arange(_PROBE_ROWS, dtype=np.int64))
+    """Of a scene under its regime. Its shares are measured on probed rows, so a mechanism that fails is raised."""
+    binding, scene, regime = engine.binding, engine.scene, engine.regime
+    rate = acceptance_rate(regime)
+    (probe,), _ = Samples(regime, 0).draw(np.arange(min(_PROBE_ROWS, int(rate * _MOST_DRAWS)), dtype=np.int64))
     columns = probe.columns(scene)
     binding.inputs(columns, probe.rows)
-    clipped = clipped_shares(scene, columns, probe.words, probe.rows)
+    own = [name for name in scene.variables if name not in regime.model.links]
+    clipped = clipped_shares(scene, own, columns, probe.words, probe.rows)
+    shares = dict(zip(scene.names("factors"), present(scene, probe).mean(axis=0).tolist(), strict=True))
+    axes = filter(regime.model.keeps_own_mechanism, scene.names("factors"))
     facts = {
         "name": scene.name,
         "renderer": {"name": binding.renderer.name, "version": binding.renderer.version},
+        "parameters": dict(sorted(scene.parameters.values.items())),
+        **regime.canonical(),
+        "acceptance_rate": rate,
         "size": list(scene.size),
-        "grid_rows": math.prod(len(scene.variables[name].domain.levels) for name in scene.names("factors")) or None,
+        "grid_rows": math.prod(len(scene.variables[name].domain.levels) for name in axes) or None,
         "inputs": scene.canonical()["render"]["inputs"],
         "outputs": list(binding.outputs),
         "couplings": scene.couplings,
+        "caption": [template.written for template in scene.captions],
         "holdout": scene.holdout,
         "holdout_share": None,
         "graph": graph_facts(engine.regime),
     }
     if scene.holdout:
-        facts["holdout_share"] = float(engine.regime.in_split("test").allows(probe).mean())
+        facts["holdout_share"] = float(dataclasses.replace(regime, split="test").allows(probe).mean())
     return facts | {
-        section: {name: _variable_facts(scene.variables[name], clipped[name]) for name in scene.names(section)}
+        section: {name: _variable_facts(regime.model, name, clipped.get(name, 0.0), shares) for name in scene.names(section)}
         for section in SECTIONS
     }
 
 
-def _variable_facts(variable: Variable, clipped: float) -> dict[str, Any]:
-    levels = {"levels": list(variable.domain.levels)} if "levels" in variable.canonical else {}
-    return variable.canonical | levels | {"parents": list(variable.mechanism.parents), "clipped": clipped}
+def _variable_facts(model: Model, name: str, clipped: float, presence: Mapping[str, float]) -> dict[str, Any]:
+    """With the values of the parameters in its domain. An infinite end is text, since JSON has no such number."""
+    variable = model.scene.variables[name]
+    domain = variable.domain
+    ends = [end if math.isfinite(end) else str(end) for end in (domain.low, domain.high)]
+    values = {"levels": list(domain.levels), "range": ends, "period": domain.period}
+    facts = {key: values.get(key, written) for key, written in variable.canonical.items()}
+    facts |= {"parents": list(model.parents[name]), "clipped": clipped}
+    if name in model.links:
+        facts["do"] = [link.change.canonical for link in model.links[name]]
+        facts["keeps_mechanism"] = model.keeps_own_mechanism(name)
+    return facts | ({"present": presence[name]} if variable.when else {})
 
 
 def store_facts(path: AnyPath) -> dict[str, Any]:

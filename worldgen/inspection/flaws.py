@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..causal.model import State
+from ..causal.presence import present
 from ..causal.rejection import Sampler
-from ..causal.spans import spread_over
+from ..causal.spans import span_of, spread_over
 from ..engine import Engine
 from ..portable import Floats
 
@@ -22,16 +23,20 @@ _SAME_IMAGE = 4 * 3 * 16**2
 
 
 def flaws(engine: Engine) -> list[dict[str, Any]]:
-    """Each has a `subject`, a `kind`, the `share` of the probed `rows` that have it, and a `detail`."""
+    """Each has a `subject`, a `kind`, the `share` of the probed `rows` that have it, and a `detail`.
+
+    A factor is probed only in rows where it is present.
+    """
     engine = engine.with_layers()
     engine.prepare()
     state = Sampler(engine.regime, 0, {"kind": "check"}).draw(np.arange(_OBJECT_ROWS))
-    steps = {name: _steps(engine, name) for name in engine.scene.names("factors")}
+    steps = {name: _steps(engine, state, name) for name in engine.scene.names("factors")}
     count = _BYTES // (engine.binding.row_bytes * sum(map(len, steps.values())))
-    few = state.take(slice(max(10, min(count, _LEVEL_ROWS))))
+    count, shown = max(10, min(count, _LEVEL_ROWS)), present(engine.scene, state)
+    few = {name: state.take(np.flatnonzero(rows)[:count]) for name, rows in zip(steps, shown.T, strict=True)}
     return [
         *_object_flaws(engine, state),
-        *(flaw for name in steps for flaw in _level_flaws(engine, few, name, steps[name])),
+        *(flaw for name in steps for flaw in _level_flaws(engine, few[name], name, steps[name])),
     ]
 
 
@@ -40,9 +45,13 @@ def _flaw(subject: str, kind: str, rows: NDArray[np.bool_], detail: str) -> Iter
         yield {"subject": subject, "kind": kind, "share": float(rows.mean()), "rows": len(rows), "detail": detail}
 
 
-def _steps(engine: Engine, name: str) -> Floats:
+def _steps(engine: Engine, state: State, name: str) -> Floats:
     """A range is cut into 24 parts. If it feeds an angle, values whole right angles apart are probed too."""
     domain = engine.scene.variables[name].domain
+    if not domain.levels:
+        domain = span_of(domain, state.values[:, engine.scene.column[name]])
+    if domain.low == domain.high:
+        return np.array([domain.low])
     is_cycle = domain.period == domain.high - domain.low
     steps = spread_over(domain, _MOST_LEVELS if domain.levels else _RANGE_STEPS + (not is_cycle))
     if domain.levels or not engine.binding.feeds_degrees(name):

@@ -40,13 +40,25 @@ def drawing(engine: Engine, language: str) -> Iterator[str]:
         (place[name], len(nodes) - 1, False) for name in scene.variables if name in engine.binding.variables_read
     ]
     if language == "dot":
-        styles = {"factors": "", "confounders": ", style=dashed", "noise": ", style=dotted", "output": ", shape=box"}
+        styles = {
+            "factors": "",
+            "confounders": ", style=dashed",
+            "noise": ", style=dotted",
+            "outcomes": ", shape=diamond",
+            "output": ", shape=box",
+        }
         yield "digraph {"
         yield from (f'  n{n} [label="{name}"{styles[kind]}];' for n, (name, kind) in enumerate(nodes))
         yield from (f"  n{a} -> n{b}{' [style=dashed, label=next]' if lagged else ''};" for a, b, lagged in arrows)
         yield "}"
     else:
-        shapes = {"factors": '(["%s"])', "confounders": '{{"%s"}}', "noise": '>"%s"]', "output": '["%s"]'}
+        shapes = {
+            "factors": '(["%s"])',
+            "confounders": '{{"%s"}}',
+            "noise": '>"%s"]',
+            "outcomes": '{"%s"}',
+            "output": '["%s"]',
+        }
         yield "flowchart TD"
         yield from (f"  n{n}{shapes[kind] % name}" for n, (name, kind) in enumerate(nodes))
         yield from (f"  n{a} {'-. next .->' if lagged else '-->'} n{b}" for a, b, lagged in arrows)

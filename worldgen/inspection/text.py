@@ -14,8 +14,13 @@ def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
     main, *layers = facts["outputs"]
     output = f"{facts['size'][0]}x{facts['size'][1]} images" if main == "image" else main
     output += f" with {listing(layers)}" if layers else ""
-    yield f"{facts['name']}: {output} from {_renderer(facts['renderer'])}; {grid}"
-    for section in ("confounders", "factors", "noise"):
+    yield f"{facts['name']}{describe_regime(facts)}: {output} from {_renderer(facts['renderer'])}; {grid}"
+    if facts["acceptance_rate"] < 1.0:
+        yield f"about {100 * facts['acceptance_rate']:.2g}% of draws meet the conditions"
+    if facts["parameters"]:
+        yield "parameters:"
+        yield from _indented([(name, f"{value:.10g}") for name, value in facts["parameters"].items()])
+    for section in ("confounders", "factors", "noise", "outcomes"):
         if facts[section]:
             yield f"{section}:"
             yield from _indented([(name, _domain(v), _mechanisms(v)) for name, v in facts[section].items()])
@@ -27,6 +32,7 @@ def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
         yield f"coupling: {listing(coupling['between'])}; {strength}"
     if facts["holdout"]:
         yield f"holdout: {facts['holdout']}  (about {100 * facts['holdout_share']:.2g}% of rows)"
+    yield from (f"caption: {template!r}" for template in facts["caption"])
     yield from _graph_lines(facts["graph"])
 
 
@@ -36,12 +42,16 @@ def _domain(variable: dict[str, Any]) -> str:
     values = variable.get("levels") or variable["range"]
     kind = f"{len(values)} levels," if "levels" in variable else "range"
     period = f", period {variable['period']:g}" if "period" in variable else ""
-    return f"{kind} {values[0]:g} to {values[-1]:g}{period}"
+    unit = f" {variable['unit']}" if "unit" in variable else ""
+    return f"{kind} {float(values[0]):g} to {float(values[-1]):g}{unit}{period}"
 
 
 def _mechanisms(variable: dict[str, Any]) -> str:
     later = f"; next: {_mechanism(variable['next'] | {'clipped': 0})}" if "next" in variable else ""
-    return _mechanism(variable) + later
+    parts = [_mechanism(variable) + later] if variable.get("keeps_mechanism", True) else []
+    parts += [f"do: {change}" for change in variable.get("do", ())]
+    parts += [f"when {variable['when']}  ({100 * variable['present']:.3g}% of rows)"] if "when" in variable else []
+    return "; ".join(parts)
 
 
 def _mechanism(variable: dict[str, Any]) -> str:
@@ -74,6 +84,10 @@ def store_lines(facts: dict[str, Any]) -> Iterator[str]:
             for key, array in facts["arrays"].items()
         ]
     )
+    if parameters := facts["spec"].get("parameters"):
+        yield f"parameters: {', '.join(f'{name} = {value}' for name, value in parameters.items())}"
+    if "units" in facts:
+        yield f"units: {', '.join(f'{name} in {unit}' for name, unit in facts['units'].items())}"
 
 
 def _graph_lines(graph: Mapping[str, Any]) -> Iterator[str]:

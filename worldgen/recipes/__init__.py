@@ -8,6 +8,7 @@ from typing import Any
 
 from ..causal.regime import Regime
 from ..errors import WorldgenError, quoted
+from ..spec import python
 from ..spec.scene import Scene
 from .actions import ActionPairs, ActionWalks
 from .base import MOST_ROWS, Recipe, Samples
@@ -19,6 +20,7 @@ from .match import MatchPairs
 from .rank import RankPairs
 from .sequences import Sequences
 from .triplets import TransferTriplets
+from .views import FixedViews
 
 __all__ = ["MOST_ROWS", "RECIPES", "Recipe", "Samples", "from_canonical"]
 
@@ -30,6 +32,7 @@ RECIPES: dict[str, type[Recipe]] = {
         MatchPairs,
         RankPairs,
         CounterfactualPairs,
+        FixedViews,
         TransferTriplets,
         RestrictedLabels,
         Environments,
@@ -43,5 +46,6 @@ RECIPES: dict[str, type[Recipe]] = {
 def from_canonical(scene: Scene, canonical: Mapping[str, Any], seed: int) -> Recipe:
     if canonical["kind"] not in RECIPES:
         raise WorldgenError(f"this worldgen has no recipe {quoted(canonical['kind'])}; upgrade worldgen")
+    canonical = python.restored(scene.name, canonical, scene.functions)
     options = {key: value for key, value in canonical.items() if key not in ("kind", "world", "split")}
     return RECIPES[canonical["kind"]](Regime.from_canonical(scene, canonical), seed, **options)

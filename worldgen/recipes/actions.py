@@ -17,7 +17,7 @@ from .subsets import factor_names
 
 
 class _Actions(Chain):
-    """An action that would pass the end of a factor's levels is never taken: another is drawn in its place."""
+    """An action that would pass the end of a factor's levels, or move an absent factor, is replaced by another."""
 
     _wanted = "action"
 
@@ -36,8 +36,10 @@ class _Actions(Chain):
         self._places = np.array([scene.column[name] for name in names])
         # On a cycle, a move of over half the way round would be a shorter one backwards.
         self._domains = [scene.variables[name].domain for name in names]
-        longest = [len(d.levels) // 2 if d.is_whole_cycle else len(d.levels) - 1 for d in self._domains]
+        longest = [len(d.levels) // 2 if d.is_even_cycle else len(d.levels) - 1 for d in self._domains]
         self._reach = np.array([max(1, min(reach, most)) for most in longest])
+        if any(domain.is_whole_cycle and not domain.is_even_cycle for domain in self._domains):
+            self.corrections.add("uneven-levels")
         self.check()
 
     def _step(self, before: State, turn: int, view: int, attempts: Rows) -> tuple[State, Mask]:
@@ -47,6 +49,8 @@ class _Actions(Chain):
         steps = np.zeros((len(picked), len(self.factors)), np.int64)
         steps[np.arange(len(picked)), self._places[picked]] = size + (size >= 0)
         state, blocked = stepped(self.model, before, steps)
+        if (present := self._present(before)) is not None:
+            blocked |= (steps != 0) & ~present
         return state, ~blocked.any(axis=1) & self.regime.allows(state)
 
     def _action(self, before: State, after: State) -> NDArray[np.int64]:
@@ -55,7 +59,7 @@ class _Actions(Chain):
         for place, domain in zip(self._places, self._domains, strict=True):
             moved = domain.positions(after.values[:, place]) - domain.positions(before.values[:, place])
             count = len(domain.levels)
-            steps[:, place] = count // 2 - (count // 2 - moved) % count if domain.is_whole_cycle else moved
+            steps[:, place] = count // 2 - (count // 2 - moved) % count if domain.is_even_cycle else moved
         return steps
 
 

@@ -1,5 +1,7 @@
 """What all recipes share, and the plainest one."""
 
+import dataclasses
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
@@ -9,17 +11,30 @@ from numpy.typing import NDArray
 from .. import rng
 from ..causal.mechanisms import Rows
 from ..causal.model import Mask, State
+from ..causal.presence import enough_present, present
 from ..causal.regime import Regime
 from ..causal.rejection import Attempt, Sampler, first_passing
 from ..errors import WorldgenError
+from ..spec import python
+from ..spec.corrections import corrections_in
+from ..spec.interventions import Change
+from ..spec.mechanisms import Call
+from .subsets import Subsets
 
 MOST_ROWS = 2**63 - 1
 MOST_VIEWS = 1024
 _TURN_ATTEMPTS, _MOST_DRAWS = 2**18, 2**20
+_LAST_TURNS = 16
 
 # From first views, their places among the rows that are being drawn, a turn and attempts, to the other views and
 # whether they pass.
 Partners: TypeAlias = Callable[[State, Rows, int, Rows], tuple[Sequence[State], Mask]]
+# From places among the rows that are being drawn, and a turn, to all their views and whether they pass.
+Turn: TypeAlias = Callable[[Rows, int], tuple[Sequence[State], Mask]]
+
+
+class NoPartnerError(WorldgenError):
+    """A row for which the search for its other views came to its end."""
 
 
 class Drawn(NamedTuple):
@@ -32,11 +47,19 @@ class Recipe:
     dimensions: ClassVar[dict[str, list[str]]] = {}  # Of the recipe's own keys, after the rows.
     has_views: ClassVar[bool] = False
     capacity = MOST_ROWS  # The rows that the recipe defines.
-    caveat = ""  # For whoever asks for the recipe.
+    caveats: tuple[str, ...] = ()  # For whoever asks for the recipe.
 
-    def __init__(self, regime: Regime, seed: int, **options: Any) -> None:
-        """`options` are canonical: plain JSON, equal for equal recipes, which the subclass would accept again."""
+    def __init__(self, regime: Regime, seed: int, changes: Iterable[Change] = (), /, **options: Any) -> None:
+        """`changes` are the recipe's own interventions.
+
+        `options` are canonical: plain JSON, equal for equal recipes, which the subclass would accept again.
+        """
         self.regime, self.scene, self.model = regime, regime.scene, regime.model
+        mechanisms = regime.mechanisms + [change.mechanism for change in changes]
+        self.corrections = corrections_in(mechanisms)
+        if functions := tuple(mechanism.given for mechanism in mechanisms if isinstance(mechanism, Call)):
+            python.check_names(functions)
+            self.scene = dataclasses.replace(self.scene, functions=functions)
         self.factors = self.scene.names("factors")
         self.seed = rng.checked_seed(seed)
         # It salts the random streams, so an option that is added later must be absent at its default.
@@ -49,8 +72,19 @@ class Recipe:
         """Streams for what the recipe itself picks."""
         return rng.Streams(self.seed, self.canonical, [f"<{name}>" for name in names])
 
+    def _present(self, state: State) -> Mask | None:
+        """None if every factor always is."""
+        return present(self.scene, state) if self.scene.conditional else None
+
+    def _differing(self, first: State, second: State) -> Mask:
+        differ: Mask = np.not_equal(*(view.values[:, : len(self.factors)] for view in (first, second)), order="C")
+        return differ
+
     def _changed(self, first: State, second: State) -> Mask:
-        changed: Mask = np.not_equal(*(view.values[:, : len(self.factors)] for view in (first, second)), order="C")
+        """A factor that is absent in both views has not changed, whatever its values."""
+        changed = self._differing(first, second)
+        if self.scene.conditional:
+            changed &= present(self.scene, first) | present(self.scene, second)
         return changed
 
 
@@ -59,8 +93,8 @@ class Samples(Recipe):
 
     kind = "samples"
 
-    def __init__(self, regime: Regime, seed: int, **options: Any) -> None:
-        super().__init__(regime, seed, **options)
+    def __init__(self, regime: Regime, seed: int, changes: Iterable[Change] = (), /, **options: Any) -> None:
+        super().__init__(regime, seed, changes, **options)
         self._sampler = Sampler(regime, self.seed, self.canonical)
 
     def draw(self, rows: Rows) -> Drawn:
@@ -79,10 +113,26 @@ class Views(Samples):
     _effort = 1 / 16  # Until the recipe is checked. So one that passes is all but sure to find every later row.
     _turns_a_view = 1  # A recipe that asks for another kind of partner in each turn keeps its first view for several.
 
+    def __init__(self, regime: Regime, seed: int, changes: Iterable[Change] = (), /, **options: Any) -> None:
+        super().__init__(regime, seed, changes, **options)
+        self._first_views = self._sampler
+
+    def _need_present(self, subsets: Subsets) -> None:
+        """Keep to first views in which as many factors are present as a count has to pick."""
+        if conditions := enough_present(self.scene, subsets.candidates, subsets.least):
+            self._first_views = Sampler(self.regime.given(conditions), self.seed, self.canonical)
+            if (share := self._first_views.rate / self._sampler.rate) < 1.0:
+                self.caveats += (
+                    f"only rows in which {conditions[0].text} can be first views. They are about {100 * share:.2g}% of"
+                    " the world's rows, so first views do not follow its distribution",
+                )
+
     def check(self) -> None:
-        """A recipe that cannot be met fails when it is made. One row first: failing is slow."""
-        self.draw(np.arange(1))
-        self.draw(np.arange(max(1, min(64, int(4096 * self._sampler.rate)))))
+        """A recipe that cannot be met fails when it is made. A few rows first: failing is slow."""
+        count = max(1, min(64, int(4096 * self._sampler.rate)))
+        for start, stop in (0, 1), (1, 8), (8, count):
+            if start < count:
+                self.draw(np.arange(start, min(stop, count)))
         self._effort = 1.0
 
     @staticmethod
@@ -95,26 +145,35 @@ class Views(Samples):
     def _first_view(self, rows: Rows, turn: int) -> State:
         """Only a row's first two are kept for several turns, so that a recipe that cannot be met still fails soon."""
         kept = self._turns_a_view
-        return self._sampler.draw(rows, self._view(turn // kept if turn < 2 * kept else turn, 0))
+        return self._first_views.draw(rows, self._view(turn // kept if turn < 2 * kept else turn, 0))
 
-    def _none_found(self, row: int, tries: str) -> WorldgenError:
+    def _patience_one_by_one(self, views: int) -> int:
+        """The attempts to make where factors differ one by one, so that only the regime's conditions can fail."""
+        return min(self._sampler.patience, math.ceil(32 / self._sampler.rate**views))
+
+    def _none_found(self, row: int, tries: str) -> NoPartnerError:
         where = f" where {self.regime.describe_conditions()}" if self.regime.is_filtered else ""
-        return WorldgenError(
+        return NoPartnerError(
             f"{self.kind}: row {row} found no {self._wanted}{where}: the acceptance rate is 0 in {tries}"
         )
 
     def _in_turns(
-        self, rows: Rows, take_turn: Callable[[Rows, int], tuple[Sequence[State], Mask]]
+        self, rows: Rows, take_turn: Turn, last_resort: Turn | None = None, *, at_once: bool = False
     ) -> tuple[Sequence[State], Rows]:
-        """Each row's views from its first turn that succeeds, and that turn."""
-        views, found = take_turn(np.arange(len(rows)), 0)
-        turns = np.zeros(len(rows), np.int64)
+        """Each row's views from its first turn that succeeds, and that turn.
+
+        A row for which all fail begins again with the `last_resort`. With `at_once`, every row does.
+        """
         most = max(32, _TURN_ATTEMPTS // int(self._sampler.patience + 1 / self._sampler.rate))
-        for turn in range(1, most + 2 * (self._turns_a_view - 1)):
+        plan = [] if at_once else [(take_turn, turn) for turn in range(most + 2 * (self._turns_a_view - 1))]
+        plan += [(last_resort, turn) for turn in range(self._turns_a_view + _LAST_TURNS) if last_resort]
+        views, found = plan[0][0](np.arange(len(rows)), 0)
+        turns = np.zeros(len(rows), np.int64)
+        for take, turn in plan[1:]:
             if found.all():
                 break
             places = np.flatnonzero(~found)
-            again, found[places] = take_turn(places, turn)
+            again, found[places] = take(places, turn)
             turns[places] = turn
             for view, new in zip(views, again, strict=True):
                 view.put(places, new)
@@ -122,15 +181,15 @@ class Views(Samples):
             raise self._none_found(rows[found.argmin()], f"{most:,} first views")
         return views, turns
 
-    def _in_quick_turns(self, rows: Rows, take_turns: Attempt) -> Sequence[State]:
+    def _in_quick_turns(self, rows: Rows, take_turns: Attempt, most: int = 0) -> Sequence[State]:
         """For a recipe with one try at a partner in each turn, so that many turns can be taken at once."""
-        most = int(self._effort * _MOST_DRAWS * max(self._sampler.rate, 2**-11))
+        most = most or int(self._effort * _MOST_DRAWS * max(self._sampler.rate, 2**-11))
         views, found = first_passing(len(rows), take_turns, most)
         if not found.all():
             raise self._none_found(rows[found.argmin()], f"{most:,} first views")
         return views
 
-    def _with_partners(self, rows: Rows, partners: Partners) -> tuple[Sequence[State], Rows]:
+    def _with_partners(self, rows: Rows, partners: Partners) -> Turn:
         def take_turn(places: Rows, turn: int) -> tuple[Sequence[State], Mask]:
             first = self._first_view(rows[places], turn)
             others, found = first_passing(
@@ -140,4 +199,4 @@ class Views(Samples):
             )
             return [first, *others], found
 
-        return self._in_turns(rows, take_turn)
+        return take_turn

@@ -1,5 +1,6 @@
 """Counterfactual pairs (Brehmer et al. 2022): a row, and the same row with the same noise after an intervention."""
 
+import itertools
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -42,7 +43,7 @@ class CounterfactualPairs(Views):
         options = read_options(regime.scene, do)
         self._options = sorted(options, key=lambda option: json.dumps(canonical_option(option), sort_keys=True))
         written = list(map(canonical_option, self._options))
-        super().__init__(regime, seed, do=written)
+        super().__init__(regime, seed, itertools.chain(*options), do=written)
         self._targets = mask_of(self.factors, written)
         self._picks = self._choices(["pick"])
         self._draws = any(not isinstance(change.mechanism, Formula) for option in options for change in option)
@@ -65,7 +66,7 @@ class CounterfactualPairs(Views):
             return [first, second], passed
 
         if self._draws:
-            views, _ = self._with_partners(rows, partners)
+            views, _ = self._in_turns(rows, self._with_partners(rows, partners))
         else:
             views = self._in_quick_turns(rows, take_turns)
         return Drawn(views, {"targets": self._targets[picks], "changed": self._changed(*views)})

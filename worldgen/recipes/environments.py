@@ -1,5 +1,6 @@
 """Several *environments* in one data set: the regime as it is, then each of a list of interventions on it."""
 
+import itertools
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,7 +23,7 @@ class Environments(Recipe):
     def __init__(self, regime: Regime, seed: int, do: Any) -> None:
         options = [[], *read_options(regime.scene, do)]
         written = list(map(canonical_option, options))
-        super().__init__(regime, seed, do=written[1:])
+        super().__init__(regime, seed, itertools.chain(*options), do=written[1:])
         self._targets = mask_of(self.factors, written)
         self._set_variables = mask_of(list(self.scene.variables), written)
         self._samplers = [

@@ -7,8 +7,8 @@ import numpy as np
 from .. import rng
 from ..causal.mechanisms import Rows, value_of
 from ..causal.regime import Regime
-from ..errors import probability
-from ..spec.mechanisms import Uniform
+from ..errors import WorldgenError, probability
+from ..spec.mechanisms import Uniform, no_uniform_draw
 from .base import Drawn, Samples
 from .subsets import factor_names
 
@@ -21,6 +21,9 @@ class RestrictedLabels(Samples):
         factors = regime.scene.names("factors")
         self._names = sorted(factors if of is None else factor_names("of", of, factors))
         self._fraction, self._noise = probability("fraction", fraction), probability("noise", noise)
+        for name in self._names if self._noise else ():
+            if regime.scene.variables[name].domain.is_open:
+                raise WorldgenError(f"{no_uniform_draw(name, 'label noise')}; leave it out of `of`")
         # The rows are the same whatever is revealed of them, so that a sweep over these options varies nothing else.
         super().__init__(regime, seed)
         self._picks = self._choices(["row", *(f"{use} {name}" for name in self._names for use in ("wrong", "label"))])
@@ -37,4 +40,6 @@ class RestrictedLabels(Samples):
                 guesses = value_of(self.scene, name, Uniform(), {}, own, rows)
                 values = np.where(rng.uniform(wrong) < self._noise, guesses, values)
             label[chosen, place] = values[chosen]
+        if (present := self._present(state)) is not None:
+            label[~present] = np.nan
         return Drawn([state], {"label": label, "labelled": ~np.isnan(label)})

@@ -1,8 +1,9 @@
 """Match pairs (Shu et al. 2020; Locatello et al. 2020): two views that share some factors, and redraw the others."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -15,11 +16,17 @@ from ..causal.regime import Regime
 from ..causal.rejection import first_passing
 from ..errors import WorldgenError, listing, one_of, quoted
 from ..portable import Floats
-from .base import Drawn, Views
+from ..spec.mechanisms import Uniform
+from .base import Drawn, NoPartnerError, Views
+from .differing import until_different
 from .subsets import RANDOM, Subsets, mask_of, read_subset
 
 _CONDITIONING_ATTEMPTS = 2**24
 _MOST_PICKS = 64
+_MOST_REPLACED = 8  # First views, of the 64 that are checked.
+
+# From first views, the factors to change, a turn and the most attempts, to second views and which rows found one.
+_Search: TypeAlias = Callable[[State, Mask, int, int], tuple[State, Mask]]
 
 
 class MatchPairs(Views):
@@ -74,10 +81,30 @@ class MatchPairs(Views):
         if self._redraw == "condition":
             self._check_conditioning(np.asarray(~examples.all(axis=0)))
         elif cut := [factors[place] for place in np.flatnonzero(downstream(self.model, examples).any(axis=0))]:
-            self.caveat = (
+            self.caveats += (
                 f"sharing {listing(cut)} while a factor that causes it changes is an intervention: the second view does"
-                " not follow the scene's distribution, and `intervened` marks the value"
+                " not follow the scene's distribution, and `intervened` marks the value",
             )
+        self._need_present(self._subsets)
+        self._choose_search()
+
+    def _choose_search(self) -> None:
+        """Released rows come from waiting for a draw in which all changed factors differ, so that is tried first.
+
+        Factors are made to differ one by one where the wait fails, or would favour first views with rare values.
+        """
+        self._one_by_one, self._replaced = False, 0
+        try:
+            self.check()
+            own = [self.scene.variables[name].mechanism for name in self.factors]
+            is_plain = self._is_root.all() and not (self.regime.is_filtered or self.scene.groups)
+            if not (is_plain and self._replaced > _MOST_REPLACED and not all(isinstance(m, Uniform) for m in own)):
+                return
+            self.corrections.add("rare-partners")
+        except NoPartnerError:
+            if not self._distinct:
+                raise
+        self._one_by_one = True
         self.check()
 
     def _check_movable(self, subset: Any, movable: Sequence[str]) -> None:
@@ -101,33 +128,75 @@ class MatchPairs(Views):
                 )
 
     def draw(self, rows: Rows) -> Drawn:
-        planned = self._subsets.masks(self._picks, rows)
+        if self._redraw == "condition":
+            first, turns = self._first_views.draw(rows), np.zeros(len(rows), np.int64)
+            second = self._conditioned(first)
+        else:
+            (first, second), turns = self._kept_or_intervened(rows)
+        return Drawn([first, second], {"shared": ~self._moved(first, turns), "changed": self._changed(first, second)})
 
-        def partners(first: State, places: Rows, turn: int, attempts: Rows) -> tuple[Sequence[State], Mask]:
-            moved = self._subsets.masks(self._picks, first.rows, turn) if turn else planned[places]
-            second, passed = self._partner(first, moved, self._words(first.rows, turn, 1, attempts))
-            if self._distinct or self._redraw == "condition":
-                changed = self._changed(first, second)
-                wrong = (moved & ~changed if self._distinct else False) | (changed & ~moved)
-                passed &= ~wrong.any(axis=1)
+    def _moved(self, first: State, turns: Rows | int) -> Mask:
+        return self._subsets.masks(self._picks, first.rows, turns, self._present(first))
+
+    @property
+    def _has_last_resort(self) -> bool:
+        return self._one_by_one or (self._distinct and self._effort == 1.0)
+
+    def _kept_or_intervened(self, rows: Rows) -> tuple[Sequence[State], Rows]:
+        def take_turn(search: _Search, most: int, places: Rows, turn: int) -> tuple[Sequence[State], Mask]:
+            first = self._first_view(rows[places], turn)
+            second, found = search(first, self._moved(first, turn), turn, most)
+            return [first, second], found
+
+        wait = partial(take_turn, self._by_waiting, self._sampler.patience)
+        last = partial(take_turn, self._by_factor, self._patience_one_by_one(1)) if self._has_last_resort else None
+        views, turns = self._in_turns(rows, wait, last, at_once=self._one_by_one)
+        if self._effort < 1.0:
+            self._replaced += int((turns >= self._turns_a_view).sum())
+        return views, turns
+
+    def _conditioned(self, first: State) -> State:
+        """A rare first view has rare partners, and drawing it again would make it rarer still."""
+        moved, most = self._moved(first, 0), int(self._effort * _CONDITIONING_ATTEMPTS)
+        second, found = self._by_waiting(first, moved, 0, 1 if self._one_by_one else most)
+        if self._has_last_resort and len(left := np.flatnonzero(~found)):
+            again, found[left] = self._by_factor(first.take(left), moved[left], 0, most >> 8)
+            second.put(left, again)
+        if not found.all():
+            raise NoPartnerError(
+                f"redraw='condition': row {first.rows[found.argmin()]} found no {self._wanted}, at an acceptance rate"
+                f" below {1 / most:.1g}; share fewer factors, or keep the confounders"
+            )
+        return second
+
+    def _by_waiting(self, first: State, moved: Mask, turn: int, most: int) -> tuple[State, Mask]:
+        def attempt(some: Rows, attempts: Rows) -> tuple[Sequence[State], Mask]:
+            base = first.take(some)
+            second, passed = self._matched(base, moved[some], self._words(base.rows, turn, 1, attempts))
             return [second], passed
 
-        if self._redraw == "condition":
-            # A rare first view has rare partners, and drawing it again would make it rarer still.
-            first, most = self._sampler.draw(rows), int(self._effort * _CONDITIONING_ATTEMPTS)
-            (second,), found = first_passing(
-                len(rows), lambda some, attempts: partners(first.take(some), some, 0, attempts), most
-            )
-            if not found.all():
-                raise WorldgenError(
-                    f"redraw='condition': row {rows[found.argmin()]} found no {self._wanted}, at an acceptance rate"
-                    f" below {1 / most:.1g}; share fewer factors, or keep the confounders"
-                )
-            moved = planned
-        else:
-            (first, second), turns = self._with_partners(rows, partners)
-            moved = self._subsets.masks(self._picks, rows, turns) if turns.any() else planned
-        return Drawn([first, second], {"shared": ~moved, "changed": self._changed(first, second)})
+        (second,), found = first_passing(len(moved), attempt, most)
+        return second, found
+
+    def _by_factor(self, first: State, moved: Mask, turn: int, most: int) -> tuple[State, Mask]:
+        def attempt(some: Rows, attempts: Rows) -> tuple[Sequence[State], Mask]:
+            def stuck_in(places: Rows, words: rng.Words) -> Mask:
+                base, wanted = first.take(some[places]), moved[some[places]]
+                return wanted & ~self._differing(base, self._partner(base, wanted, words[:, 0])[0])
+
+            words, differ = until_different(self._words(first.rows[some], turn, 2, attempts)[:, None], stuck_in)
+            second, passed = self._matched(first.take(some), moved[some], words[:, 0])
+            return [second], passed | ~differ  # A factor that cannot differ ends the search.
+
+        (second,), found = first_passing(len(moved), attempt, most)
+        return second, found & (self._differing(first, second) >= moved).all(axis=1)
+
+    def _matched(self, first: State, moved: Mask, fresh: rng.Words) -> tuple[State, Mask]:
+        second, passed = self._partner(first, moved, fresh)
+        if self._distinct or self._redraw == "condition":
+            differ = self._differing(first, second)
+            passed &= ~((moved & ~differ if self._distinct else False) | (differ & ~moved)).any(axis=1)
+        return second, passed
 
     def _partner(self, first: State, moved: Mask, fresh: rng.Words) -> tuple[State, Mask]:
         count = len(self.factors)

@@ -1,6 +1,10 @@
-"""Sequences of frames, with random interventions between them (Lippe et al. 2022)."""
+"""Sequences of frames, with random interventions between them (Lippe et al. 2022).
 
-from collections.abc import Mapping
+A *target* is a factor, or a group of factors that are always intervened on together.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,8 +14,10 @@ from ..causal.mechanisms import Rows
 from ..causal.model import Mask, Setting, State
 from ..causal.regime import Regime, satisfied
 from ..causal.time import carried_over, joined, static_variables
-from ..errors import probability, whole_number
-from ..spec.interventions import RANDOM, read_changes
+from ..errors import WorldgenError, listing, probability, quoted, whole_number
+from ..spec.interventions import RANDOM, Change, read_changes
+from ..spec.mechanisms import no_uniform_draw
+from ..spec.scene import Scene, causal_order
 from .base import MOST_VIEWS, Drawn
 from .chains import Chain
 from .subsets import factor_names
@@ -22,24 +28,49 @@ class Sequences(Chain):
     dimensions: ClassVar = {"targets": ["step", "factor"]}
     _wanted = "next frame"
 
-    def __init__(self, regime: Regime, seed: int, frames: Any = 8, intervene: Any = 0.0) -> None:
+    def __init__(
+        self,
+        regime: Regime,
+        seed: int,
+        frames: Any = 8,
+        intervene: Any = 0.0,
+        groups: Any = None,
+        one_target: Any = False,
+        do: Any = None,
+    ) -> None:
         factors = regime.scene.names("factors")
         self._steps = whole_number("frames", frames, 2, MOST_VIEWS) - 1
-        if not isinstance(intervene, Mapping):
-            intervene = dict.fromkeys(set(factors) - set(regime.model.links), probability("intervene", intervene))
-        names = sorted(factor_names("intervene", list(intervene), factors, least=0))
-        chances = {name: chance for name in names if (chance := probability(f"intervene: {name}", intervene[name]))}
+        groups = _read_groups(groups, factors)
+        chances = _read_chances(intervene, groups, regime)
+        self._changes = _read_changes(do, chances, regime.scene)
+        if not isinstance(one_target, bool | np.bool_):
+            raise WorldgenError(f"one_target must be True or False, not {quoted(one_target)}")
+        drawn_otherwise = {change.name: change.canonical for change in self._changes if change.canonical != RANDOM}
+        later = {"groups": groups, "one_target": bool(one_target), "do": drawn_otherwise}
         # Without the number of frames, so that a longer sequence starts with the shorter one.
-        super().__init__(regime, seed, intervene=chances)
-        self._picks = self._choices(f"target {name}" for name in factors)
+        super().__init__(regime, seed, self._changes, intervene=chances, **{k: v for k, v in later.items() if v})
+
+        # A factor is a target where its stream's uniform number lies between two limits. A group has one stream.
+        leaders = {name: name for name in factors} | {name: group[0] for group in groups for name in group}
+        self._picks = self._choices("target" if one_target else f"target {leaders[name]}" for name in factors)
+        starts = _side_by_side({name: chances[name] for name in chances if leaders[name] == name}) if one_target else {}
+        self._lows = np.array([starts.get(leaders[name], 0.0) for name in factors])
+        self._highs = self._lows + [chances.get(name, 0.0) for name in factors]
         self.canonical = self.canonical | {"frames": self._steps + 1}
-        self._chances = np.array([chances.get(name, 0.0) for name in factors])
-        self._changes = read_changes(self.scene, dict.fromkeys(chances, RANDOM))
         self._static = np.append(static_variables(self.scene), False)
+        self._order = self._order_of_step()
         self.check()
 
+    def _order_of_step(self) -> tuple[str, ...]:
+        """A target keeps its own parents in the steps that leave it alone."""
+        model = self.regime.later_model
+        read = {c.name: {p: at for p, at in c.mechanism.parents.items() if p != c.name} for c in self._changes}
+        return causal_order({name: parents | read.get(name, {}) for name, parents in model.parents.items()})
+
     def _targets(self, rows: Rows, view: int) -> Mask:
-        return rng.uniform(self._picks.words(rows, view)) < self._chances
+        u = rng.uniform(self._picks.words(rows, view))
+        targets: Mask = (u >= self._lows) & (u < self._highs)
+        return targets
 
     def _step(self, before: State, turn: int, view: int, attempts: Rows) -> tuple[State, Mask]:
         fresh, targets = self._words(before.rows, turn, view, attempts), self._targets(before.rows, view)
@@ -49,9 +80,62 @@ class Sequences(Chain):
             settings[change.name] = [Setting(targets[:, place], (change, rng.mix(fresh[:, place])))]
         carried, previous = carried_over(self.scene, before)
         words = np.where(self._static, before.words, fresh)
-        state = self.regime.later_model.propagate(before.rows, words, joined(carried, settings), previous=previous)
+        state = self.regime.later_model.propagate(
+            before.rows, words, joined(carried, settings), order=self._order, previous=previous
+        )
         return state, satisfied(self.scene, self.regime.lasting, state)
 
     def draw(self, rows: Rows) -> Drawn:
         targets = [self._targets(rows, view) for view in range(1, self._steps + 1)]
         return Drawn(self._chain(rows), {"targets": np.stack(targets, axis=1)})
+
+
+def _read_groups(groups: Any, factors: Sequence[str]) -> list[list[str]]:
+    if groups is None:
+        return []
+    if not isinstance(groups, list | tuple) or any(isinstance(group, str) for group in groups):
+        raise WorldgenError(f"groups is a list of lists of factors, such as [['x', 'y']], not {quoted(groups)}")
+    named = [sorted(factor_names("groups", group, factors)) for group in groups]
+    factor_names("groups", [name for group in named for name in group], factors, least=0)
+    return sorted(group for group in named if len(group) > 1)
+
+
+def _read_chances(intervene: Any, groups: list[list[str]], regime: Regime) -> dict[str, float]:
+    """Of the factors that have any, sorted by name. A group has the chance of any of its members."""
+    factors = regime.scene.names("factors")
+    if not isinstance(intervene, Mapping):
+        chance, taken = probability("intervene", intervene), set(regime.model.links)
+        taken.update(*(group for group in groups if taken.intersection(group)))
+        intervene = dict.fromkeys(set(factors) - taken, chance)
+    names = factor_names("intervene", list(intervene), factors, least=0)
+    chances = {name: probability(f"intervene: {name}", intervene[name]) for name in sorted(names)}
+    for group in groups:
+        if len(given := {chances[name] for name in group if name in chances}) > 1:
+            raise WorldgenError(
+                f"{listing(group)} are one target, so they have one chance, not {listing(sorted(given))}"
+            )
+        chances |= dict.fromkeys(group, max(given, default=0.0))
+    return {name: chance for name, chance in sorted(chances.items()) if chance}
+
+
+def _read_changes(do: Any, chances: Mapping[str, float], scene: Scene) -> list[Change]:
+    given = read_changes(scene, {} if do is None else do, in_time=True)
+    if idle := [change.name for change in given if change.name not in chances]:
+        raise WorldgenError(f"do says how to intervene on {listing(idle)}, but `intervene` gives that no chance")
+    uniform = [name for name in chances if name not in (do or ())]
+    for name in uniform:
+        if scene.variables[name].domain.is_open:
+            raise WorldgenError(
+                f"{no_uniform_draw(name, 'the default intervention')}; give it another, as with"
+                f" do={{{name!r}: 'normal(0, 1)'}}"
+            )
+    return given + read_changes(scene, dict.fromkeys(uniform, RANDOM))
+
+
+def _side_by_side(chances: Mapping[str, float]) -> dict[str, float]:
+    """Where each target's share of 0 to 1 starts."""
+    if (total := math.fsum(chances.values())) > 1.0 + 1e-9:
+        raise WorldgenError(
+            f"with one_target the chances of the {len(chances)} targets must add up to at most 1, not {total:g}"
+        )
+    return dict(zip(chances, np.cumsum([0.0, *chances.values()]).tolist(), strict=False))

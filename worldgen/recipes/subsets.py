@@ -48,26 +48,32 @@ def mask_of(factors: Sequence[str], groups: Iterable[Iterable[str]]) -> Mask:
 
 
 class Subsets:
-    """A count picks among the `candidates`. With `often_one`, it is replaced by 1 in half of the rows."""
+    """A count picks among the `candidates` that are present. With `often_one`, it is 1 in half of the rows."""
 
     def __init__(self, subset: Any, factors: Sequence[str], candidates: Sequence[str], often_one: bool = False) -> None:
         self._subset, self._often_one = subset, often_one
         self._groups = mask_of(factors, subset) if isinstance(subset, list) else None
         self._candidates = mask_of(factors, [candidates])[0]
         self._most = min(len(factors) - 1, len(candidates))
+        self.candidates = list(candidates)
+        self.least = 0 if isinstance(subset, list) else 1 if subset == RANDOM else subset  # That must be present.
         self.stream_names = ["pick", "coin", *(f"order {name}" for name in factors)]
 
-    def masks(self, streams: rng.Streams, rows: Rows, turns: Rows | int = 0) -> Mask:
+    def masks(self, streams: rng.Streams, rows: Rows, turns: Rows | int = 0, present: Mask | None = None) -> Mask:
         """Shape (n, K). A row keeps its group or count in every turn; which factors a count picks may change."""
         if self._groups is not None and len(self._groups) == 1:
             return self._groups.repeat(len(rows), axis=0)
         words = streams.words(rows)
         if self._groups is not None:
             return self._groups[rng.below(words[:, 0], len(self._groups))]
-        counts = 1 + rng.below(words[:, 0], self._most) if self._subset == RANDOM else np.full(len(rows), self._subset)
+        most, candidates = self._most, self._candidates
+        if present is not None:
+            candidates = candidates & present
+            most = np.clip(present.sum(axis=1) - 1, 1, candidates.sum(axis=1))
+        counts = 1 + rng.below(words[:, 0], most) if self._subset == RANDOM else np.full(len(rows), self._subset)
         if self._often_one:
             counts = np.where(rng.below(words[:, 1], 2), counts, 1)
         order = (streams.words(rows, attempt=turns) if np.any(turns) else words)[:, 2:] >> np.uint64(1)
-        order[:, ~self._candidates] = 2**63
+        order = np.where(candidates, order, np.uint64(2**63))
         picked: Mask = order.argsort(axis=1, kind="stable").argsort(axis=1) < counts[:, None]
         return picked

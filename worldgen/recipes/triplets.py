@@ -21,15 +21,17 @@ class TransferTriplets(Views):
         super().__init__(regime, seed, transfer=subset)
         self._subsets = Subsets(subset, self.factors, self.factors)
         self._picks = self._choices(self._subsets.stream_names)
+        self._need_present(self._subsets)
         self.check()
 
     def draw(self, rows: Rows) -> Drawn:
-        moved = self._subsets.masks(self._picks, rows)
+        def moved_from(source: State) -> Mask:
+            return self._subsets.masks(self._picks, source.rows, present=self._present(source))
 
         def partners(source: State, places: Rows, turn: int, attempts: Rows) -> tuple[Sequence[State], Mask]:
             donor, passed = self._sampler.candidates(source.rows, self._view(turn, 1), attempts)
-            result = with_factors(self.model, source, moved[places], donor.values, source.words)
+            result = with_factors(self.model, source, moved_from(source), donor.values, source.words)
             return [donor, result], passed & self.regime.allows(result)
 
-        views, _ = self._with_partners(rows, partners)
-        return Drawn(views, {"targets": moved, "changed": self._changed(views[0], views[2])})
+        views, _ = self._in_turns(rows, self._with_partners(rows, partners))
+        return Drawn(views, {"targets": moved_from(views[0]), "changed": self._changed(views[0], views[2])})

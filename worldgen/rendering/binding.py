@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import rng
+from .. import portable, rng
 from ..errors import SpecError, WorldgenError, listing, quoted, unknown
 from ..portable import Floats
 from ..spec.domains import Domain, labelled
@@ -38,11 +38,12 @@ class Binding:
 
     def __init__(self, scene: Scene, renderer: Renderer) -> None:
         self.scene = scene
+        self._variables = {name: v for name, v in scene.variables.items() if v.section != "outcomes"}  # Fit to feed.
         written = scene.inputs.fields(renderer.inputs)
         self._declared = tuple(renderer.inputs)
         if specialised := getattr(renderer, "specialised", None):
             try:
-                renderer = specialised(frozenset(renderer.inputs.keys() & {*written, *scene.variables}))
+                renderer = specialised(frozenset(renderer.inputs.keys() & {*written, *self._variables}))
             except WorldgenError as error:
                 raise (scene.inputs if written else scene.renderer).error(str(error)) from None
         self.renderer = renderer
@@ -100,11 +101,16 @@ class Binding:
         """Put the renderer's name and version into the low bits of its words, where a batch carries them along."""
         words[...] = words >> _SIGNATURE_BITS << _SIGNATURE_BITS | self._signature
 
+    @staticmethod
+    def unsigned(words: rng.Words) -> rng.Words:
+        """The bits that are random."""
+        return words >> _SIGNATURE_BITS
+
     def has_signed(self, words: rng.Words) -> bool:
         return bool(((words ^ self._signature) << (np.uint64(64) - _SIGNATURE_BITS) == 0).all())
 
     def _bind(self, name: str, node: Node | None) -> Expression:
-        domain, variables = self._domains[name], self.scene.variables
+        domain, variables = self._domains[name], self._variables
         if node is None and name not in variables:
             default = self.renderer.inputs[name].default
             value = domain.labels.index(default) if isinstance(default, str) else default
@@ -112,13 +118,17 @@ class Binding:
         node = node or Node(name, variables[name].domain_node.location)
         if (variable := variables.get(node.text().strip())) and bool(variable.domain.labels) == bool(domain.labels):
             self._check_domain(name, variable.domain, variable.domain_node)
-        expression = Parser(node, self.scene.domains).value(domain)
+        parser = Parser(node, self.scene.domains)
+        expression = parser.value(domain)
+        for read, place in parser.mentions.items():
+            if read not in variables:
+                raise SpecError(f"{read!r} is an outcome, which reaches no pixel; to show it, make it a factor", place)
         if expression.term.operation == "constant" and not domain.low <= float(expression.term.leaf) <= domain.high:
             raise node.error(f"{expression.term.leaf:g} is outside {self._range_of(name)}")
         return expression
 
     def _check_domain(self, name: str, given: Domain, node: Node) -> None:
-        """Of a variable that feeds an input as it is."""
+        """Of a variable that feeds an input as it is. An open range is checked row by row instead."""
         domain = self._domains[name]
         if given.labels:
             for label in node.items():
@@ -128,7 +138,7 @@ class Binding:
         slack = domain.period if domain.period and given.period == domain.period else 0.0
         ends = [*node.fields(("from", "to", "count")).items()] if node.is_mapping else enumerate(node.items())
         for key, end in ends:
-            if key != "count" and not domain.low - slack <= end.number() <= domain.high + slack:
+            if key != "count" and not given.is_open and not domain.low - slack <= end.number() <= domain.high + slack:
                 raise end.error(f"{end.number():g} is outside {self._range_of(name)}")
 
     def _range_of(self, name: str) -> str:
@@ -137,14 +147,17 @@ class Binding:
 
     def _check_that_variables_show(self, written: Mapping[str, Node]) -> None:
         showing = self.scene.with_ancestors(self.variables_read)
-        for name, variable in self.scene.variables.items():
+        for name, variable in self._variables.items():
             if variable.section != "confounders" and name not in showing:
-                free = [input_ for input_ in self._declared if input_ not in {*written, *self.scene.variables}]
+                free = [input_ for input_ in self._declared if input_ not in {*written, *self._variables}]
                 if name in written:
                     cause = f"render.inputs gives the input {name!r} another value"
                 else:
                     cause = unknown("input", name, free) if free else f"its inputs are {listing(self._declared)}"
-                raise variable.name_node.error(f"{name!r} reaches no input of {self.renderer.name}: {cause}")
+                raise variable.name_node.error(
+                    f"{name!r} reaches no input of {self.renderer.name}: {cause}. A class label, or anything else that"
+                    " no pixel should show, goes under 'outcomes'"
+                )
 
     @property
     def computes_inputs(self) -> bool:
@@ -156,7 +169,9 @@ class Binding:
         return any(self._domains[name].period == 360 and variable in own.term.variables() for name, own in bound)
 
     def _is_computed(self, name: str) -> bool:
-        return not self._domains[name].labels and bool(self._expressions[name].term.arguments)
+        term = self._expressions[name].term
+        is_open = term.operation == "variable" and self.scene.domain_of(str(term.leaf)).is_open
+        return not self._domains[name].labels and (is_open or bool(term.arguments))
 
     def inputs(self, columns: Mapping[str, Floats], rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
         """Each is a copy, which a renderer may change. The common cases take a short way, for small batches' sake."""
@@ -193,7 +208,7 @@ class Binding:
             near, f"the value {values[near.argmin()]:g} is outside {self._range_of(name)},", columns, rows
         )
         moved = domain.low + (values - domain.low) % domain.period if domain.period else values
-        return np.where(inside, values, np.clip(moved, domain.low, domain.high))
+        return np.where(inside, values, portable.clip(moved, domain.low, domain.high))
 
     def prepare(self) -> None:
         if prepare := getattr(self.renderer, "prepare", None):
@@ -210,7 +225,7 @@ class Binding:
             key: (np.empty if key in self._unzeroed else np.zeros)((count, *self._shapes[key]), output.dtype)
             for key, output in self.outputs.items()
         }
-        words = rng.mix(words >> _SIGNATURE_BITS)
+        words = rng.mix(self.unsigned(words))
         jobs = max(1, min(count, count * self.row_bytes // _JOB_BYTES, threads))
 
         def render_part(job: int) -> None:

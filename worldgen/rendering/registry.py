@@ -29,7 +29,8 @@ def _entry_points() -> dict[str, "EntryPoint"]:
 
 def find_renderer(name: Node) -> Renderer:
     if name.text() not in _entry_points():
-        raise name.error(unknown("renderer", name.text(), _entry_points()))
+        hint = "a renderer that is not installed is passed as renderer=, to load or open_dataset"
+        raise name.error(f"{unknown('renderer', name.text(), _entry_points())}; {hint}")
     return checked_renderer(_entry_points()[name.text()].load()())
 
 

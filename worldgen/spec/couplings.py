@@ -69,7 +69,8 @@ def read_couplings(
                 weights /= weights.max()
         groups.append(Group(tuple(names), weights))
     canonical = [
-        {"between": c.names} | ({"sigma": c.strength.number()} if c.by_sigma else {"weight": c.strength.text().strip()})
+        {"between": c.names}
+        | ({"sigma": c.strength.canonical_number()} if c.by_sigma else {"weight": c.strength.text().strip()})
         for c in couplings
     ]
     return tuple(groups), canonical

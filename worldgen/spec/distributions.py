@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..portable import Floats, exp, log, polynomial, sigmoid
+from ..portable import Floats, exp, log, maximum, minimum, polynomial, sigmoid
+
+FAR = 1e300  # Stands for an infinite end of `truncnormal`, since parameters are finite.
 
 _LOG_ROOT_TWO_PI = 0.9189385332046728
 
@@ -78,7 +80,7 @@ def _truncated_normal(u: Floats, mean: Floats, deviation: Floats, low: Floats, h
     log_near = np.where(near < 0.0, log(1.0 - exp(log_near)), log_near)
     log_tail = log_near + log(1.0 - u + u * exp(log_far - log_near))
     z = np.where(log_tail < -3.0, _normal_tail_quantile(log_tail), -standard_normal(exp(np.maximum(log_tail, -3.0))))
-    return np.clip(mean + sign * deviation * z, low, high)
+    return minimum(maximum(mean + sign * deviation * z, low), high)
 
 
 def _laplace(u: Floats, mean: Floats, scale: Floats) -> Floats:
@@ -136,12 +138,55 @@ def _valid_beta(a: Floats, b: Floats, low: Floats | float = 0.0, high: Floats | 
     return (np.minimum(a, b) >= 1e-3) & (np.maximum(a, b) <= 1e5) & (low <= high)
 
 
+def _gamma_side(shape: Floats, x: Floats, lower: NDArray[np.bool_]) -> Floats:
+    """The incomplete gamma function over x^shape exp(-x): from 0 to x where `lower`, and else from x onwards.
+
+    The first is a series (DLMF 8.7.1), and the second a continued fraction (DLMF 8.9.2) by Lentz's method.
+    """
+    term = 1.0 / shape
+    c, d = np.full_like(x, 1e300), 1.0 / (x + 1.0 - shape)
+    result = np.where(lower, term, d)
+    unsettled = np.ones(len(x), bool)  # Each row stops by itself, so that none depends on the rest of its batch.
+    for m in range(1, 2000):
+        term = term * x / (shape + m)
+        above, below = m * (shape - m), x + (2 * m + 1) - shape
+        c, d = below + above / c, 1.0 / (below + above * d)
+        result = np.where(unsettled, np.where(lower, result + term, result * c * d), result)
+        unsettled &= np.where(lower, term / result, np.abs(c * d - 1.0)) > 1e-15
+        if not unsettled.any():
+            break
+    return result
+
+
+def _gamma(u: Floats, shape: Floats, scale: Floats) -> Floats:
+    """Newton's method on the logarithm of the nearer tail, which is concave in log x."""
+    upper = u > 0.5
+    log_tail, log_gamma = log(np.where(upper, 1.0 - u, u)), _log_gamma(shape)
+    cube_root = 1.0 - 1.0 / (9.0 * shape) + standard_normal(u) / np.sqrt(9.0 * shape)  # Wilson and Hilferty 1931.
+    least = (log(u) + log_gamma + log(shape)) / shape
+    log_x = np.where(cube_root > 0.0, np.maximum(least, log(shape) + 3.0 * log(cube_root)), least)
+    live = np.arange(len(u))
+    for _ in range(100):
+        t, a, is_upper = log_x[live], shape[live], upper[live]
+        x = exp(t)
+        log_density, lower = a * t - x - log_gamma[live], x < a + 1.0
+        log_side = log_density + log(_gamma_side(a, x, lower))
+        reached = np.where(lower != is_upper, log_side, log(1.0 - exp(log_side)))
+        step = (reached - log_tail[live]) * exp(reached - log_density)
+        log_x[live] = t + np.minimum(np.where(is_upper, step, -step), 2.0)
+        live = live[np.abs(reached - log_tail[live]) > 1e-7]  # The step just taken squared this error.
+        if not len(live):
+            break
+    return scale * exp(log_x)
+
+
 class Distribution(NamedTuple):
     usage: str
     counts: tuple[int, ...]  # Of parameters.
     quantile: Callable[..., Floats]
     is_valid: Callable[..., NDArray[np.bool_]]
     condition: str  # `is_valid` in words.
+    positions: tuple[int, ...] = ()  # The parameters that are values of the variable, and not amounts.
 
 
 DISTRIBUTIONS = {
@@ -151,9 +196,10 @@ DISTRIBUTIONS = {
         lambda u, mean, deviation: mean + deviation * standard_normal(u),
         lambda _, deviation: deviation >= 0.0,
         "a deviation of at least 0",
+        (0,),
     ),
     "uniform": Distribution(
-        "uniform(low, high)", (2,), lambda u, low, high: low + (high - low) * u, np.less_equal, "low <= high"
+        "uniform(low, high)", (2,), lambda u, low, high: low + (high - low) * u, np.less_equal, "low <= high", (0, 1)
     ),
     "truncnormal": Distribution(
         "truncnormal(mean, deviation) or truncnormal(mean, deviation, low, high)",
@@ -161,11 +207,38 @@ DISTRIBUTIONS = {
         _truncated_normal,
         lambda _, deviation, low, high: (deviation > 0.0) & (low <= high),
         "a deviation above 0, and low <= high",
+        (0, 2, 3),
     ),
     "laplace": Distribution(
-        "laplace(mean, scale)", (2,), _laplace, lambda _, scale: scale >= 0.0, "a scale of at least 0"
+        "laplace(mean, scale)", (2,), _laplace, lambda _, scale: scale >= 0.0, "a scale of at least 0", (0,)
     ),
     "beta": Distribution(
-        "beta(a, b) or beta(a, b, low, high)", (2, 4), _beta, _valid_beta, "a and b from 0.001 to 1e5, and low <= high"
+        "beta(a, b) or beta(a, b, low, high)",
+        (2, 4),
+        _beta,
+        _valid_beta,
+        "a and b from 0.001 to 1e5, and low <= high",
+        (2, 3),
+    ),
+    "gamma": Distribution(
+        "gamma(shape, scale)",
+        (2,),
+        _gamma,
+        lambda shape, scale: (shape >= 1e-3) & (shape <= 1e4) & (scale >= 0.0),
+        "a shape from 0.001 to 1e4, and a scale of at least 0",
+    ),
+    "exponential": Distribution(
+        "exponential(scale)",
+        (1,),
+        lambda u, scale: 0.0 - scale * log(1.0 - u),
+        lambda scale: scale >= 0.0,
+        "a scale of at least 0",
+    ),
+    "bernoulli": Distribution(
+        "bernoulli(p)",
+        (1,),
+        lambda u, p: np.where(1.0 - u < p, 1.0, 0.0),
+        lambda p: (p >= 0.0) & (p <= 1.0),
+        "p from 0 to 1",
     ),
 }

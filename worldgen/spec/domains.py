@@ -1,8 +1,10 @@
 """The values that a variable can take: a range, numeric levels, or labels.
 
-In arrays a label is its position. A *discrete* domain has levels or labels; a *cyclic* one has a period.
+In arrays a label is its position. A *discrete* domain has levels or labels; a *cyclic* one has a period; an *open* one
+is a range with an infinite end.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,15 +14,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import portable
 from ..errors import listing, quoted, unknown
 from ..portable import Floats
 from . import limits
-from .nodes import Node
+from .nodes import NUMBER, Node
 
 KEYS = ("range", "levels", "labels", "period")
 
 # A written number names a level if it is within this share of the smallest step, so 0.82143 names 23/28.
 _LEVEL_TOLERANCE = 1e-4
+_SPACING_TOLERANCE = 0.05  # Of a step, so that 0, 0.33 and 0.67 are evenly spaced round a period of 1.
+_ORDINARY_SIZE = 100.0
 
 
 @dataclass(frozen=True)
@@ -48,12 +53,34 @@ class Domain:
         return {label: position for position, label in enumerate(self.labels)}
 
     @cached_property
+    def numeric_labels(self) -> dict[float, int]:
+        """The positions of the labels that are written as numbers."""
+        return {float(label): position for position, label in enumerate(self.labels) if NUMBER.fullmatch(label)}
+
+    @cached_property
     def is_whole_cycle(self) -> bool:
         """Whether levels go right round: the gap from the last to the first is no larger than the largest step."""
         if not self.period or len(self.levels) < 2:
             return False
         span = self.high - self.low
         return bool(self.period - span <= np.diff(self.values).max() + self._tolerance)
+
+    @cached_property
+    def is_even_cycle(self) -> bool:
+        """Whether levels go right round in equal steps, so that moves along them form a cyclic group."""
+        if not self.period or not self.is_whole_cycle:
+            return False
+        steps = (self.values - self.low) * len(self.levels) / self.period
+        return bool(np.abs(steps - np.arange(len(steps))).max() <= _SPACING_TOLERANCE)
+
+    @property
+    def is_open(self) -> bool:
+        return math.isinf(self.high - self.low)
+
+    def loosened(self, share: float) -> tuple[float, float]:
+        """The ends, each with room for rounding by this share of its size. A distant end gives the other no more."""
+        ordinary = min(_ORDINARY_SIZE, max(abs(self.low), abs(self.high)))
+        return self.low - share * max(abs(self.low), ordinary), self.high + share * max(abs(self.high), ordinary)
 
     def wrap(self, values: Floats) -> Floats:
         """Move cyclic values by whole periods to lie in the domain, or else as near to it as they can."""
@@ -64,24 +91,23 @@ class Domain:
         wrapped = np.where(wrapped >= start + self.period, start, wrapped)  # The sum can round up.
         return np.where((values >= start) & (values < start + self.period), values, wrapped)
 
-    def clips(self, values: Floats, slack: float = 0.0) -> NDArray[np.bool_]:
+    def clips(self, values: Floats, rounding: float = 1e-9) -> NDArray[np.bool_]:
         """Which values lie beyond the ends. Levels round a whole cycle have no ends."""
         if self.is_whole_cycle:
             return np.zeros(len(values), bool)
-        slack += 1e-9 * (self.high - self.low)
-        wrapped = self.wrap(values)
-        return (wrapped < self.low - slack) | (wrapped > self.high + slack)
+        wrapped, (low, high) = self.wrap(values), self.loosened(rounding)
+        return (wrapped < low) | (wrapped > high)
 
     def fit(self, values: Floats) -> Floats:
         """Wrap, clip, and snap to the nearest level. A value halfway, to within rounding, goes to the level above."""
         if self.levels:
             return self.values[self.positions(self.wrap(values + 1e-5 * self._tolerance))]
-        return np.clip(self.wrap(values), self.low, self.high)
+        return portable.clip(self.wrap(values), self.low, self.high)
 
     def tidy(self, values: Floats) -> Floats:
         """Wrap or clip, and make exact the values that name a level. Those between levels stay there."""
         fitted = self.fit(values)
-        values = self.wrap(values) if self.period else np.clip(values, self.low, self.high)
+        values = self.wrap(values) if self.period else portable.clip(values, self.low, self.high)
         return np.where(np.abs(values - fitted) <= self._tolerance, fitted, values) if self.levels else values
 
     def positions(self, values: Floats) -> NDArray[np.int64]:
@@ -136,18 +162,23 @@ def read_domain(variable: Node, fields: Mapping[str, Node]) -> tuple[Domain, Nod
         levels, written = _read_levels(node)
         low, high = levels[0], levels[-1]
     else:
-        low, high = (end.number() for end in node.pair("[low, high]"))
+        ends = node.pair("[low, high]")
+        low, high = (end.end() for end in ends)
         if low >= high:
             raise node.error(f"the range's low end, {low:g}, must be below its high end, {high:g}")
-        written = [low, high]
+        written = [end.canonical_number() for end in ends]
     canonical = {kinds[0]: written}
+    period = None
     if "period" in fields:
-        canonical["period"] = _read_period(fields["period"], low, high, bool(levels))
-    return Domain(low, high, canonical.get("period"), levels), node, canonical
+        period = _read_period(fields["period"], low, high, bool(levels))
+        canonical["period"] = fields["period"].canonical_number()
+    return Domain(low, high, period, levels), node, canonical
 
 
 def _read_period(node: Node, low: float, high: float, discrete: bool) -> float:
     period = node.number()
+    if math.isinf(high - low):
+        raise node.error("a range with an infinite end cannot have a period")
     if period <= 0:
         raise node.error(f"the period must be above 0, not {period:g}")
     if high - low > period * (1 + 1e-9):
@@ -184,12 +215,13 @@ def _read_levels(node: Node) -> tuple[tuple[float, ...], Any]:
         denominator = start.denominator * step.denominator  # Whole numbers are quicker than fractions.
         origin, stride = int(start * denominator), int(step * denominator)
         levels = tuple((origin + stride * position) / denominator for position in range(count))
-        written: Any = {"from": first, "to": last, "count": count}
+        written: Any = {key: fields[key].canonical_number() for key in ("from", "to")}
+        written["count"] = fields["count"].canonical_number() if fields["count"].names_parameter else count
         places = [fields["to"]] * count
     else:
         places = _counted(node)
         levels = tuple(item.number() for item in places)
-        written = list(levels)
+        written = [item.canonical_number() for item in places]
     for before, level, place in zip(levels, levels[1:], places[1:], strict=False):
         if level - before <= 1e-12 * abs(level):
             hint = (

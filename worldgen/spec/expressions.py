@@ -18,8 +18,10 @@ from typing import cast
 import numpy as np
 
 from ..errors import Location, SpecError, listing, quoted, unknown
-from . import limits
-from .distributions import DISTRIBUTIONS
+from . import aggregates, limits
+from .aggregates import AGGREGATES
+from .cycles import differs_if_wrapped, on_cycle
+from .distributions import DISTRIBUTIONS, FAR
 from .domains import Domain, labelled
 from .nodes import Node
 from .operations import FUNCTIONS, Expression, Term
@@ -76,6 +78,10 @@ class Parser:
         self._variables = variables
         self._indent = len(node.text()) - len(node.text().lstrip())
         self.text = node.text().strip().replace("\n", " ")
+        self._disguised = aggregates.disguised(self.text[: limits.EXPRESSION_LENGTH])  # What Python's parser reads.
+        self._numbers: dict[str, int] = {}  # Of the indices of the repeats that are being read.
+        self._parameters = node.constants.values if node.constants else {}
+        self.names_parameter = False  # So far.
         self.mentions: dict[str, Location] = {}  # The variables read so far, each at its first use.
         if len(self.text) > limits.EXPRESSION_LENGTH:
             raise node.error(f"the expression is longer than {limits.EXPRESSION_LENGTH:,} characters")
@@ -83,10 +89,14 @@ class Parser:
     def value(self, domain: Domain) -> Expression:
         """The whole text, as a number or one of the domain's labels."""
         if not domain.labels:
-            return self._expression(self._number, self._parse())
+            return self._expression(self._number, self._parse(), is_position=True)
         if self.text not in self._variables and (position := domain.find(self.text)) is not None:
             return Expression(constant(position), self._node.location)
         return self._expression(partial(self._label, domain), self._parse())
+
+    def number(self) -> float:
+        """The whole text, where no variable may be read."""
+        return float(self._expression(self._number, self._parse()).term.leaf)
 
     def predicate(self) -> Expression:
         return self._expression(self._truth, self._parse())
@@ -99,8 +109,20 @@ class Parser:
                     hint = " (decimals take a point, not a comma)" if re.search(r"\d,\d", self.text) else ""
                     raise self._error(call, f"write this draw as {DISTRIBUTIONS[name].usage}, without keywords{hint}")
                 self._refuse_decimal_commas(arguments, DISTRIBUTIONS[name].counts)
-                return name, tuple(self._expression(self._number, argument) for argument in arguments)
+                return name, tuple(
+                    self._expression(
+                        self._end if name == "truncnormal" and at >= 2 else self._number,
+                        argument,
+                        is_position=at in DISTRIBUTIONS[name].positions,
+                    )
+                    for at, argument in enumerate(arguments)
+                )
         return None
+
+    def _end(self, tree: ast.expr) -> Term:
+        term = self._number(tree)
+        is_infinite = not term.variables() and math.isinf(value := float(term.folded().leaf))
+        return constant(math.copysign(FAR, value)) if is_infinite else term
 
     def normal_text(self) -> str:
         """What has been read, the same however it was spaced, quoted or numbered, and its lists were ordered."""
@@ -114,7 +136,7 @@ class Parser:
         return list(map(self._unparse, parts))
 
     def _unparse(self, tree: ast.expr) -> str:
-        if len(text := ast.unparse(tree)) > limits.EXPRESSION_LENGTH:
+        if len(text := aggregates.filled(ast.unparse(tree), {})) > limits.EXPRESSION_LENGTH:
             raise self._node.error(
                 f"spelled out, the expression is longer than {limits.EXPRESSION_LENGTH:,} characters"
             )
@@ -129,6 +151,9 @@ class Parser:
                     return ast.Constant(int(number))
                 case ast.List(items) | ast.Tuple(items) | ast.Set(items):
                     return ast.List(sorted(map(self._normal, items), key=ast.unparse), ast.Load())
+                case ast.comprehension(target, _, conditions) if span := aggregates.span_of(part):
+                    ends = ast.Name("..".join(ast.unparse(self._normal(end)) for end in span[1:]), ast.Load())
+                    return ast.comprehension(target, ends, list(map(self._normal, conditions)), 0)
             return part
 
         return _rewritten(tree, tidy)
@@ -140,7 +165,7 @@ class Parser:
             raise SpecError("an expression cannot hold a '#' comment; move it above the key", place)
         try:
             with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(self.text, mode="eval").body
+                tree = ast.parse(self._disguised, mode="eval").body
         except SyntaxError as error:
             offset = self._indent + max((error.offset or len(self.text)) - 1, 0)
             hint = "; '==' compares" if self.text.count("=") == 1 else ""
@@ -153,11 +178,16 @@ class Parser:
             level = [child for part in level for child in ast.iter_child_nodes(part)]
         if level:
             raise self._node.error(f"the expression is nested more than {limits.EXPRESSION_DEPTH} deep")
+        return self._with_previous(tree)
+
+    def _with_previous(self, tree: ast.expr) -> ast.expr:
         return _rewritten(tree, self._previous) if "prev" in self.text else tree
 
     def _previous(self, part: ast.AST) -> ast.AST:
         """The previous frame's value of x is one more variable, which is named prev(x)."""
         match part:
+            case ast.Call(ast.Name("prev"), [ast.Name(name)], []) if aggregates.has_index(name):
+                pass  # Its turn comes when the repeat is written out.
             case ast.Call(ast.Name("prev"), [ast.Name(name)], []) if previous(name) in self._variables:
                 return ast.copy_location(ast.Name(previous(name), ast.Load()), part)
             case ast.Call(ast.Name("prev"), [ast.Name(name) as inner], []) if name not in self._variables:
@@ -166,28 +196,37 @@ class Parser:
                 raise self._error(part, "prev takes the name of a variable, and belongs in a variable's 'next'")
         return part
 
-    def _expression(self, read: Callable[[ast.expr], Term], tree: ast.expr) -> Expression:
+    def _expression(self, read: Callable[[ast.expr], Term], tree: ast.expr, is_position: bool = False) -> Expression:
         with np.errstate(all="ignore"):
-            term = read(tree).folded()
+            term, corrected = read(tree), False
+            if self._period and "lerp" in self.text:
+                term = on_cycle(term, self._period, is_position, self._locate(tree))
+                corrected = differs_if_wrapped(term, self._variables.__getitem__)
+            term = term.folded()
         if term.operation == "constant" and not math.isfinite(float(term.leaf)):
             raise self._error(tree, "the result is not a finite number in any row")
-        return Expression(term, self._locate(tree))
+        return Expression(term, self._locate(tree), corrected)
 
     def _locate(self, tree: ast.expr | ast.keyword) -> Location:
-        return self._node.locate(self._indent + len(self.text.encode()[: tree.col_offset].decode()))
+        return self._node.locate(self._indent + len(self._disguised.encode()[: tree.col_offset].decode()))
 
     def _error(self, tree: ast.expr | ast.keyword, message: str) -> SpecError:
         return SpecError(message, self._locate(tree))
 
     def _source(self, tree: ast.expr) -> str:
-        return self.text.encode()[tree.col_offset : tree.end_col_offset].decode()
+        return aggregates.filled(self._written(tree), self._numbers)
+
+    def _written(self, tree: ast.expr) -> str:
+        return self._disguised.encode()[tree.col_offset : tree.end_col_offset].decode()
 
     def _domain(self, tree: ast.expr) -> Domain | None:
         return self._variables.get(tree.id) if isinstance(tree, ast.Name) else None
 
     def _variable(self, tree: ast.Name) -> Term:
         if tree.id not in self._variables:
-            raise self._error(tree, unknown("name", tree.id, self._variables))
+            raise self._error(
+                tree, unknown("name", aggregates.filled(tree.id, {}), [*self._variables, *self._parameters])
+            )
         if tree.id not in self.mentions:
             self.mentions[tree.id] = self._locate(tree)
         return Term("variable", leaf=tree.id)
@@ -205,7 +244,7 @@ class Parser:
         """As in `truncnormal(0,5, 0,1)`, which is also right with two arguments, and is spaced as if it had two."""
         if not self._tight_commas:
             return
-        text = self.text.encode()
+        text = self._disguised.encode()
         spaced = any(b" " in text[a.end_col_offset : b.col_offset] for a, b in itertools.pairwise(items))
         tight = [item for item in items[:-1] if item.end_col_offset in self._tight_commas]
         if tight and spaced and len(items) - len(tight) in counts:
@@ -218,7 +257,7 @@ class Parser:
     @cached_property
     def _tight_commas(self) -> dict[int | None, str]:
         """Each `0,5` by the place of its comma; none if the text shows that its writer uses decimal points."""
-        pairs = () if re.search(r"\d\.|\.\d", self.text) else re.finditer(rb"\b(\d+),\d+\b", self.text.encode())
+        pairs = () if re.search(r"\d\.|\.\d", self.text) else re.finditer(rb"\b(\d+),\d+\b", self._disguised.encode())
         return {pair.end(1): pair[0].decode() for pair in pairs}
 
     def _number(self, tree: ast.expr) -> Term:
@@ -232,6 +271,11 @@ class Parser:
                 raise self._error(tree, f"expected a number, not the text {quoted(text)}")
             case ast.Name("pi"):
                 return constant(math.pi)
+            case ast.Name(name) if name in self._parameters:
+                self.names_parameter = True
+                return constant(self._parameters[name])
+            case ast.Name("inf") if "inf" not in self._variables:
+                return constant(math.inf)
             case ast.Name(name):
                 if (domain := self._domain(tree)) and domain.labels:
                     example = f"{name} == {domain.labels[0]!r}"
@@ -245,17 +289,65 @@ class Parser:
                 raise self._error(tree, "'^', '&' and '|' are not allowed; write '**', 'and' and 'or'")
             case ast.Tuple():
                 raise self._error(tree, "expected one value, not several (decimals take a point, not a comma)")
-            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
+            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()) | ast.Call(ast.Name("any" | "all")):
                 return self._truth(tree)
+            case ast.Call(ast.Name("sum")):
+                return self._aggregate("sum", self._number, tree)
             case ast.Call(ast.Name(name), arguments, keywords) if name in FUNCTIONS:
                 _, least, most = FUNCTIONS[name]
                 if keywords or not least <= len(arguments) <= (most or len(arguments)):
                     count = f"{least} argument{'s' if least > 1 else ''}{'' if most else ' or more'}"
                     raise self._error(tree, f"{name} takes {count}, without keywords")
                 self._refuse_decimal_commas(arguments, range(least, most or len(arguments)))
-                period = (constant(self._period),) if name == "lerp" and self._period else ()
-                return Term(name, (*map(self._number, arguments), *period))
+                if name == "mlp":
+                    self._count(limits.NETWORK_STEPS)
+                    self._whole_number(arguments[0], "mlp's seed", 2**32 - 1)
+                return Term(name, tuple(map(self._number, arguments)))
         return self._choice(self._number, tree, "a number")
+
+    def _whole_number(self, tree: ast.expr, what: str, most: int) -> int:
+        term = self._number(tree).folded()
+        if term.operation != "constant" or not (0 <= float(term.leaf) <= most and float(term.leaf).is_integer()):
+            raise self._error(tree, f"{what} must be a whole number from 0 to {most:,}, the same in every row")
+        return int(term.leaf)
+
+    def _aggregate(self, name: str, read: Callable[[ast.expr], Term], call: ast.Call) -> Term:
+        operation, empty = AGGREGATES[name]
+        usage = self._error(call, f"write {aggregates.USAGE.format(name)}")
+
+        def for_numbers(tree: ast.expr) -> ast.expr:
+            self._count(1 + len(self._written(tree)) // 32)
+            return self._with_previous(aggregates.copy_for(tree, self._numbers))
+
+        def joined(body: ast.expr, repeats: list[ast.comprehension]) -> Term:
+            if not repeats:
+                return read(for_numbers(body))
+            if not (span := aggregates.span_of(repeats[0])):
+                raise usage
+            terms = []
+            for number in self._span(repeats[0].target, *map(for_numbers, span[1:])):
+                self._numbers[span[0]] = number
+                term = joined(body, repeats[1:])
+                for condition in repeats[0].ifs:
+                    term = Term("if", (self._truth(for_numbers(condition)), term, constant(empty)))
+                terms.append(term)
+            self._numbers.pop(span[0], None)
+            return Term(operation, tuple(terms)) if terms else constant(empty)
+
+        match call:
+            case ast.Call(_, [ast.GeneratorExp(body, repeats)], []) if len(repeats) <= limits.NESTING:
+                return joined(body, repeats)
+        raise usage
+
+    def _span(self, index: ast.expr, first: ast.expr, last: ast.expr) -> range:
+        """It may be empty, as in `<i> + 1..10`, unless it is written so in plain numbers."""
+        if (name := self._written(index)) in {"pi", *self._variables, *self._parameters, *self._numbers}:
+            raise self._error(index, f"{quoted(name)} is in use already, so this repeat cannot count with it")
+        start, end = (self._whole_number(tree, "a repeat's end", 10**9) for tree in (first, last))
+        is_plain = all(self._written(tree).isdecimal() for tree in (first, last))
+        if end - start >= limits.VARIABLES or (is_plain and end < start):
+            raise self._error(first, f"a repeat counts upwards, through at most {limits.VARIABLES} numbers")
+        return range(start, end + 1)
 
     def _truth(self, tree: ast.expr) -> Term:
         match tree:
@@ -267,7 +359,9 @@ class Parser:
                 return Term("and" if isinstance(operator, ast.And) else "or", tuple(map(self._truth, operands)))
             case ast.Compare(first, operators, others):
                 return Term("and", tuple(map(self._comparison, [first, *others], operators, others)))
-            case ast.Name():
+            case ast.Call(ast.Name("any" | "all" as name)):
+                return self._aggregate(name, self._truth, tree)
+            case ast.Name(name) if name not in self._parameters:
                 self._variable(tree)
         return self._choice(self._truth, tree, "a condition, such as a comparison")
 
@@ -286,7 +380,8 @@ class Parser:
                 is_text = isinstance(tree, ast.Constant) and isinstance(tree.value, str)
                 text = ast.literal_eval(tree) if is_text else self._source(tree)
                 if (position := domain.find(text)) is not None:
-                    self._labels[tree.col_offset, tree.end_col_offset] = text
+                    if not aggregates.has_index(self._written(tree)):
+                        self._labels[tree.col_offset, tree.end_col_offset] = text
                     return constant(position)
                 if isinstance(tree, ast.Name):
                     raise self._error(tree, unknown("name", text, [*domain.labels, *self._variables]))
@@ -302,8 +397,8 @@ class Parser:
                 return self._pick(read, tree)
             case ast.Call(ast.Name(name)) if name in DISTRIBUTIONS:
                 raise self._error(tree, f"{name}(...) is a draw, which can only be the whole of a variable's 'is'")
-            case ast.Call(ast.Name(name)) if name not in FUNCTIONS:
-                raise self._error(tree, unknown("function", name, [*FUNCTIONS, "pick", *DISTRIBUTIONS]))
+            case ast.Call(ast.Name(name)) if name not in FUNCTIONS and name not in AGGREGATES:
+                raise self._error(tree, unknown("function", name, [*FUNCTIONS, "pick", *AGGREGATES, *DISTRIBUTIONS]))
         raise self._error(tree, f"expected {expected}, not {quoted(self._source(tree))}")
 
     def _pick(self, read: Callable[[ast.expr], Term], call: ast.Call) -> Term:
@@ -354,7 +449,7 @@ class Parser:
         term, domain = self._number(tree), self._domain(other)
         if term.variables() or domain is None or not domain.levels:
             return term
-        value = float(self._expression(self._number, tree).term.leaf)
+        value = float(self._expression(lambda _: term, tree).term.leaf)
         if (position := domain.find(value)) is not None:
             return constant(domain.levels[position])
         if symbol in ("==", "!="):

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import Location, SpecError, WorldgenError, listing, quoted, unknown
+from . import python
 from .domains import Domain
-from .expressions import Parser, constant
-from .mechanisms import Formula, Mechanism, Table, Uniform, read_expression, read_mechanism
+from .expressions import Parser, constant, previous
+from .mechanisms import Formula, Mechanism, Table, Uniform, no_uniform_draw, read_call, read_expression, read_mechanism
 from .nodes import Node, from_python
 from .operations import Expression
 from .scene import Scene, check_parents
@@ -38,13 +39,13 @@ def read_conditions(scene: Scene, predicate: Any) -> list[Condition]:
     """The parts that `and` joins, so that their order makes no difference."""
     if not isinstance(predicate, str):
         raise WorldgenError(f"a condition is text, such as \"shape == 'cube'\", not {quoted(predicate)}")
-    parser = Parser(Node(predicate, Location("given")), scene.domains)
+    parser = Parser(scene.with_parameters(Node(predicate, Location("given"))), scene.domains)
     parser.predicate()
     return [condition_of(scene, text, "given") for text in parser.normal_parts()]
 
 
 def condition_of(scene: Scene, text: str, title: str) -> Condition:
-    return Condition(Parser(Node(text, Location(title)), scene.domains).predicate(), text)
+    return Condition(Parser(scene.with_parameters(Node(text, Location(title))), scene.domains).predicate(), text)
 
 
 def check_targets(scene: Scene, targets: Any) -> None:
@@ -53,37 +54,49 @@ def check_targets(scene: Scene, targets: Any) -> None:
             f"an intervention maps variables ({listing(scene.variables)}) to values, not {quoted(targets)}"
         )
     for name in targets:
+        if name in scene.parameters.values:
+            raise WorldgenError(f"do: {name!r} is a parameter; set it with load(..., parameters=) or --set")
         if name not in scene.variables:
             raise WorldgenError(f"do: {unknown('variable', name, scene.variables, list_all=True)}")
 
 
-def read_changes(scene: Scene, targets: Any) -> list[Change]:
-    """Sorted by name."""
+def read_changes(scene: Scene, targets: Any, in_time: bool = False) -> list[Change]:
+    """Sorted by name. If `in_time`, they may read prev(x)."""
     check_targets(scene, targets)
-    return [_read_change(scene, name, targets[name]) for name in sorted(targets)]
+    return [_read_change(scene, name, targets[name], in_time) for name in sorted(targets)]
 
 
-def _read_change(scene: Scene, name: str, value: Any) -> Change:
-    domain, domains = scene.variables[name].domain, scene.domains
+def _read_change(scene: Scene, name: str, value: Any, in_time: bool) -> Change:
+    variables = scene.variables | {previous(name): own for name, own in scene.variables.items() if in_time}
+    domain, domains = variables[name].domain, {name: variable.domain for name, variable in variables.items()}
     if value is None:
         raise WorldgenError(f"do: {name} needs a value, not None")
     node = dict(from_python({name: value}, "do").fields([name]))[name]
     if node.is_list:
         raise node.error("only `counterfactual` takes a value for each row; weights are a mapping from values")
     mechanism: Mechanism
-    if not node.is_mapping and domain.find(node.text()) is None and node.text().lstrip().startswith("{"):
+    if (
+        not (node.is_mapping or node.mechanism)
+        and domain.find(node.text()) is None
+        and node.text().lstrip().startswith("{")
+    ):
         node = from_yaml(node.text().encode(errors="replace"), f"do {name}")
-    if node.is_mapping:
+    node = scene.with_parameters(node)
+    if node.mechanism:
+        mechanism, canonical = read_call(node.mechanism, node.location, domains), python.stored_form(node.mechanism)
+    elif node.is_mapping:
         fields = {key.text(): part for key, part in node.entries()}
         is_table = fields.keys() == {"given", "table"} and fields["table"].is_mapping
-        table, _ = read_mechanism(fields if is_table else {"weights": node}, domain, domains)
+        table, written = read_mechanism(fields if is_table else {"weights": node}, domain, domains)
         assert isinstance(table, Table)
-        mechanism, canonical = _normal_table(table, domain, domains)
+        mechanism, canonical = _normal_table(table, written.get("table") or written["weights"], domain)
     elif domain.find(node.text().strip()) is None and "".join(node.text().split()) == RANDOM:
+        if domain.is_open:
+            raise node.error(no_uniform_draw(name, RANDOM))
         mechanism, canonical = Uniform(), RANDOM
     else:
         mechanism, canonical = _read_text(node, domain, domains)
-    check_parents(scene.variables[name].section, mechanism, {n: v.section for n, v in scene.variables.items()})
+    check_parents(scene.variables[name].section, mechanism.parents, {n: v.section for n, v in variables.items()})
     return Change(name, mechanism, canonical)
 
 
@@ -103,25 +116,27 @@ def _read_text(node: Node, domain: Domain, domains: Mapping[str, Domain]) -> tup
             raise node.error(domain.not_found(value))
         value = domain.levels[position]
     else:
-        rounding = 1e-7 * max(abs(domain.low), abs(domain.high))  # Room for float32.
-        if not domain.low - rounding <= value <= domain.high + rounding:
+        low, high = domain.loosened(1e-7)  # Room for float32.
+        if not low <= value <= high:
             raise node.error(f"{value:.10g} is outside the domain ({domain.low:g} to {domain.high:g})")
         value = float(domain.fit(np.array([value]))[0]) + 0.0
     hard = Formula({}, Expression(constant(value), node.location))
+    if parser.names_parameter:  # The canonical form salts the random streams, and a parameter's value must not.
+        return hard, parser.normal_text()
     return hard, domain.labels[int(value)] if domain.labels else value
 
 
-def _normal_table(table: Table, domain: Domain, domains: Mapping[str, Domain]) -> tuple[Table, Any]:
-    """Weights are relative, so 3 to 1 and 0.75 to 0.25 are one intervention."""
+def _normal_table(table: Table, written: Any, domain: Domain) -> tuple[Table, Any]:
+    """Weights are relative, so 3 to 1 and 0.75 to 0.25 are one intervention. Those with parameters keep their text."""
     weights = [[float(f"{weight / max(row):.12g}") for weight in row] for row in table.weights.tolist()]
     rows = iter(weights)
 
-    def nested(parents: list[str]) -> dict[str, Any]:
-        if not parents:
-            return {domain.name_of(position): weight for position, weight in enumerate(next(rows)) if weight}
-        first = domains[parents[0]]
-        return {first.name_of(position): nested(parents[1:]) for position in range(len(first.levels))}
+    def nested(part: Any) -> dict[str, Any]:
+        if isinstance(part, dict):
+            return {name: nested(inner) for name, inner in part.items()}
+        relative = next(rows)
+        row = part if any(isinstance(weight, str) for weight in part) else relative
+        return {domain.name_of(position): weight for position, weight in enumerate(row) if weight}
 
-    written = nested(list(table.parents))
-    canonical = {"given": list(table.parents), "table": written} if table.parents else written
+    canonical = {"given": list(table.parents), "table": nested(written)} if table.parents else nested(written)
     return Table(table.parents, np.array(weights)), canonical

@@ -1,4 +1,4 @@
-"""How a variable gets its value: a formula, a draw from a distribution, or a table of weights."""
+"""How a variable gets its value: a formula, a draw from a distribution, a table of weights, or a Python function."""
 
 import math
 from collections.abc import Mapping
@@ -9,8 +9,8 @@ import numpy as np
 
 from ..errors import Location, SpecError, listing, quoted, unknown
 from ..portable import Floats
-from . import limits
-from .distributions import DISTRIBUTIONS
+from . import limits, python
+from .distributions import DISTRIBUTIONS, FAR
 from .domains import Domain
 from .expressions import Parser, Steps, constant
 from .nodes import Node
@@ -46,7 +46,25 @@ class Table:
     weights: Floats  # One row for each combination of the parents' levels, the last parent fastest.
 
 
-Mechanism: TypeAlias = Uniform | Formula | Draw | Table
+@dataclass
+class Call:
+    parents: dict[str, Location]  # In the order of the function's arguments.
+    given: python.Mechanism
+    location: Location
+    is_checked: bool = False  # Whether it has been seen to give a row the same value twice.
+
+
+Mechanism: TypeAlias = Uniform | Formula | Draw | Table | Call
+
+
+def expressions_of(mechanism: Mechanism) -> tuple[Expression, ...]:
+    if isinstance(mechanism, Draw):
+        return mechanism.parameters
+    return (mechanism.expression,) if isinstance(mechanism, Formula) else ()
+
+
+def no_uniform_draw(name: str, purpose: str) -> str:
+    return f"{purpose} needs a uniform draw, and {name} has none, because its range has an infinite end"
 
 
 def read_mechanism(
@@ -61,6 +79,8 @@ def read_mechanism(
     if len(kinds) > 1:
         raise fields[kinds[1]].error(f"a variable has one mechanism, but this has both {kinds[0]!r} and {kinds[1]!r}")
     node = fields[kinds[0]]
+    if kinds == ["is"] and node.mechanism:
+        return read_call(node.mechanism, node.location, variables), {"is": python.stored_form(node.mechanism)}
     if kinds == ["is"]:
         parser = Parser(node, variables, domain.period, steps)
         return read_expression(parser, domain, node.location), {"is": parser.text}
@@ -76,6 +96,16 @@ def read_mechanism(
     return Table(parents, np.array(rows)), canonical
 
 
+def read_call(given: python.Mechanism, location: Location, variables: Mapping[str, Domain]) -> Call:
+    parents = {}
+    for name in given.parents:
+        if name not in variables or name in parents:
+            problem = f"{name!r} appears twice" if name in parents else unknown("name", name, variables)
+            raise SpecError(f"the parents of the mechanism {quoted(given.name)}: {problem}", location)
+        parents[name] = location
+    return Call(parents, given, location)
+
+
 def read_expression(parser: Parser, domain: Domain, location: Location) -> Formula | Draw:
     draw = None if domain.find(parser.text) is not None else parser.draw()
     if draw is None:
@@ -86,7 +116,9 @@ def read_expression(parser: Parser, domain: Domain, location: Location) -> Formu
     if name == "truncnormal" and len(parameters) == 2:
         if domain.period:
             raise SpecError("a cycle has no ends to truncate at: use normal, or add low and high", location)
-        parameters += Expression(constant(domain.low), location), Expression(constant(domain.high), location)
+        parameters += tuple(
+            Expression(constant(end), location) for end in (max(domain.low, -FAR), min(domain.high, FAR))
+        )
     distribution = DISTRIBUTIONS[name]
     if not parser.mentions and not distribution.is_valid(*(part.term.evaluate({}) for part in parameters)).all():
         raise SpecError(f"{name} needs {distribution.condition}", location)
@@ -122,8 +154,9 @@ def _by_position(node: Node, domain: Domain) -> dict[int, Node]:
 def _read_rows(node: Node, parents: list[tuple[str, Domain]], domain: Domain, rows: list[list[float]]) -> Any:
     """Append the rows of a table that is nested once for each parent, and return its canonical form."""
     if not parents:
-        rows.append(_read_weights(node, domain))
-        return rows[-1]
+        weights, written = _read_weights(node, domain)
+        rows.append(weights)
+        return written
     (name, parent), *others = parents
     parts = _by_position(node, parent)
     if missing := [parent.name_of(position) for position in range(len(parent.levels)) if position not in parts]:
@@ -131,7 +164,7 @@ def _read_rows(node: Node, parents: list[tuple[str, Domain]], domain: Domain, ro
     return {parent.name_of(position): _read_rows(parts[position], others, domain, rows) for position in sorted(parts)}
 
 
-def _read_weights(node: Node, domain: Domain) -> list[float]:
+def _read_weights(node: Node, domain: Domain) -> tuple[list[float], list[float | str]]:
     cells = dict(enumerate(node.items())) if node.is_list else _by_position(node, domain)
     if node.is_list and len(cells) != len(domain.levels):
         raise node.error(f"expected {len(domain.levels)} weights, one for each value, not {len(cells)}")
@@ -142,4 +175,4 @@ def _read_weights(node: Node, domain: Domain) -> list[float]:
             raise cell.error(f"the weight {cell.text()} is negative")
     if not any(weights):
         raise node.error("the weights are all zero")
-    return weights
+    return weights, [cells[at].canonical_number() if at in cells else 0.0 for at in range(len(weights))]

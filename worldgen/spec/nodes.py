@@ -3,18 +3,31 @@
 Scalars stay text until the schema asks for a number or a name, so `no` is a label and `1e-3` a number.
 """
 
+import math
 import numbers
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..errors import Location, SpecError, quoted, unknown
 from . import limits
+from .python import Mechanism
 
-_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_INFINITY = re.compile(r"([-+]?) *\.?inf(inity)?", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class Constants(Protocol):
+    """What gives a value to a number that is written as a parameter or an expression."""
+
+    values: dict[str, float]  # Of the parameters.
+
+    def evaluate(self, node: "Node") -> float: ...
+
+    def is_named_in(self, text: str) -> bool: ...
 
 
 class Entry(NamedTuple):
@@ -26,6 +39,8 @@ class Node(NamedTuple):
     content: "str | list[Node] | dict[str, Entry]"
     location: Location
     written: str = ""  # A scalar as it stands in the file, with its quotes and line breaks.
+    constants: Constants | None = None  # A node hands them on to its items and entries.
+    mechanism: Mechanism | None = None  # One that a program gave in place of a scalar.
 
     def error(self, message: str) -> SpecError:
         return SpecError(message, self.location)
@@ -56,7 +71,7 @@ class Node(NamedTuple):
         return isinstance(self.content, dict)
 
     def text(self) -> str:
-        if not isinstance(self.content, str):
+        if not isinstance(self.content, str) or self.mechanism:
             raise self._not_a("single value")
         if not self.content.strip():
             raise self.error("a value is missing (a '#' starts a comment unless it is quoted)")
@@ -70,14 +85,37 @@ class Node(NamedTuple):
 
     def number(self) -> float:
         text = self.text().strip()
-        if not _NUMBER.fullmatch(text):
-            hint = "; write decimals with a point" if _NUMBER.fullmatch(text.replace(",", ".")) else ""
-            hint = hint or ("; only expressions do arithmetic" if re.search(r"\d ?[*/]", text) else "")
-            hint = hint or ("" if text.isascii() else "; write it with the plain characters 0-9, '.' and '-'")
-            raise self.error(f"expected a number, not {quoted(text)}{hint}")
-        if abs(float(text)) > limits.NUMBER:
+        if NUMBER.fullmatch(text):
+            number = float(text)
+        elif self.constants and text in self.constants.values:
+            number = self.constants.values[text]
+        else:
+            hint = "; write decimals with a point" if NUMBER.fullmatch(text.replace(",", ".")) else ""
+            hint = hint or ("; only a 'range' can have an infinite end" if _INFINITY.fullmatch(text) else "")
+            if not hint and not text.isascii() and not (self.constants and self.constants.is_named_in(text)):
+                hint = "; write it with the plain characters 0-9, '.' and '-'"
+            if hint or self.constants is None:
+                raise self.error(f"expected a number, not {quoted(text)}{hint}")
+            number = self.constants.evaluate(self)
+        if abs(number) > limits.NUMBER:
             raise self.error(f"{quoted(text)} is too large: the limit is {limits.NUMBER:g}")
-        return float(text) + 0.0  # No negative zero.
+        return number + 0.0  # No negative zero.
+
+    def end(self) -> float:
+        """Of a range: a number, `inf` or `-inf`."""
+        text = self.text().strip()
+        found = None if self.names_parameter else _INFINITY.fullmatch(text)
+        return float(f"{found[1]}inf") if found else self.number()
+
+    @property
+    def names_parameter(self) -> bool:
+        return bool(self.constants and self.constants.values and self.constants.is_named_in(self.text()))
+
+    def canonical_number(self) -> float | str:
+        """As strict JSON has it. One that depends on a parameter stays text, and so follows that parameter."""
+        if self.names_parameter:
+            return " ".join(self.text().split())
+        return number if math.isfinite(number := self.end()) else str(number)
 
     def integer(self, least: int, most: int) -> int:
         number = self.number()
@@ -88,7 +126,7 @@ class Node(NamedTuple):
     def items(self) -> list["Node"]:
         if not isinstance(self.content, list):
             raise self._not_a("list")
-        return [item.under(self.location.key) for item in self.content]
+        return [item.under(self.location.key, self.constants) for item in self.content]
 
     def pair(self, form: str) -> tuple["Node", "Node"]:
         items = self.items()
@@ -104,7 +142,7 @@ class Node(NamedTuple):
         own = self.location.key
         for name, (key, value) in self.content.items():
             shown = _shown(name)
-            yield Entry(key.under(own), value.under(f"{own}.{shown}" if own else shown))
+            yield Entry(key.under(own, self.constants), value.under(f"{own}.{shown}" if own else shown, self.constants))
 
     def fields(self, allowed: Collection[str], required: Collection[str] = ()) -> dict[str, "Node"]:
         """A mapping with fixed keys."""
@@ -118,13 +156,16 @@ class Node(NamedTuple):
                 raise self.error(f"the key {name!r} is missing")
         return fields
 
-    def under(self, key: str) -> "Node":
+    def under(self, key: str, constants: Constants | None = None) -> "Node":
         """The same node, with another dotted key in its errors."""
         file, line, column, _ = self.location
-        return Node(self.content, Location(file, line, column, key), self.written)
+        return Node(
+            self.content, Location(file, line, column, key), self.written, constants or self.constants, self.mechanism
+        )
 
     def _not_a(self, kind: str) -> SpecError:
         found = "a list" if self.is_list else "a mapping" if self.is_mapping else quoted(self.content)
+        found = "a Mechanism, which goes in 'is', 'next' or do" if self.mechanism else found
         return self.error(f"expected a {kind}, not {found}")
 
 
@@ -147,7 +188,10 @@ def from_python(spec: Any, title: str) -> Node:
             return Node(entries, location)
         if isinstance(value, Sequence) and not isinstance(value, str | bytes):
             return Node([convert(item, path, depth + 1) for item in value], location)
-        return Node(_scalar_text(value, location), location)
+        if isinstance(value, Mechanism):
+            return Node("Mechanism", location, mechanism=value)
+        is_open_end = path[-1:] == ("range",) and isinstance(value, float | np.floating) and math.isinf(value)
+        return Node(str(value) if is_open_end else _scalar_text(value, location), location)
 
     return convert(spec, (), 0)
 

@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 from .. import portable
 from ..errors import Location, SpecError
 from ..portable import Floats
+from .networks import mlp
+
+STRAIGHT_LERP = "straight lerp"
 
 
 class Term(NamedTuple):
@@ -46,6 +49,7 @@ class Term(NamedTuple):
 class Expression(NamedTuple):
     term: Term
     location: Location
+    corrected: bool = False  # Whether the correction "lerp" may have changed its values.
 
     def evaluate(self, columns: Mapping[str, Floats], rows: NDArray[np.int64]) -> Floats:
         with np.errstate(all="ignore"):
@@ -94,6 +98,12 @@ def _lerp(start: Floats, end: Floats, share: Floats, period: Floats | None = Non
     return start + share * distance
 
 
+def _straight_lerp(start: Floats, end: Floats, share: Floats, period: Floats) -> Floats:
+    """Where the straight way is also the short one, it is rounded as that is: released rows depend on it."""
+    is_short = (end - start >= -period / 2.0) & (end - start < period / 2.0)
+    return np.where(is_short, _lerp(start, end, share, period), _lerp(start, end, share))
+
+
 def _choose(condition: Floats, if_true: Floats, if_false: Floats) -> Floats:
     return np.where(condition == 1.0, if_true, np.where(condition == 0.0, if_false, np.nan))
 
@@ -108,9 +118,9 @@ def _pick(positions: Floats, *options: Floats) -> Floats:
 # The functions of numbers that an expression may call, with the least and most arguments.
 FUNCTIONS: dict[str, tuple[Callable[..., Floats], int, int | None]] = {
     "abs": (np.abs, 1, 1),
-    "min": (lambda *values: reduce(np.minimum, values), 2, None),
-    "max": (lambda *values: reduce(np.maximum, values), 2, None),
-    "clip": (lambda value, low, high: np.minimum(np.maximum(value, low), high), 3, 3),
+    "min": (lambda *values: reduce(portable.minimum, values), 2, None),
+    "max": (lambda *values: reduce(portable.maximum, values), 2, None),
+    "clip": (lambda value, low, high: portable.minimum(portable.maximum(value, low), high), 3, 3),
     "lerp": (_lerp, 3, 3),
     "floor": (lambda x: np.floor(_settled(x)), 1, 1),
     "round": (lambda x: np.rint(_settled(2.0 * x) / 2.0), 1, 1),
@@ -119,9 +129,11 @@ FUNCTIONS: dict[str, tuple[Callable[..., Floats], int, int | None]] = {
     "log": (portable.log, 1, 1),
     "sin": (portable.sin, 1, 1),
     "cos": (portable.cos, 1, 1),
+    "tan": (portable.tan, 1, 1),
     "tanh": (portable.tanh, 1, 1),
     "atan2": (portable.atan2, 2, 2),
     "sigmoid": (portable.sigmoid, 1, 1),
+    "mlp": (mlp, 2, None),
 }
 
 _OPERATIONS: dict[str, Callable[..., Floats]] = {
@@ -142,6 +154,8 @@ _OPERATIONS: dict[str, Callable[..., Floats]] = {
     "not": lambda truth: 1.0 - truth,
     "and": lambda *truths: reduce(lambda a, b: np.where(a == 1.0, b, a), truths),
     "or": lambda *truths: reduce(lambda a, b: np.where(a == 0.0, b, a), truths),
+    "sum": lambda *terms: reduce(np.add, terms),
+    STRAIGHT_LERP: _straight_lerp,
     "if": _choose,
     "pick": _pick,
 }

@@ -3,16 +3,19 @@
 Each copy keeps the place in the file of the text that it was made from.
 """
 
+import dataclasses
 import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ..errors import quoted
 from . import limits
+from .aggregates import indices_in
 from .nodes import Entry, Node, Tally
+from .python import Mechanism
 
-_SECTIONS = ("confounders", "factors", "noise")
-_HEADER = re.compile(r"for +([^\W\d]\w*) +in +([0-9]{1,9}) *\.\. *([0-9]{1,9})")
+_SECTIONS = ("confounders", "factors", "noise", "outcomes")
+_HEADER = re.compile(r"for +([^\W\d]\w*) +in +([^.]{1,200}?) *\.\. *([^.]{1,200})")
 _PLACEHOLDER = re.compile(r"<([^\W\d]\w*)>")
 _QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
 
@@ -25,17 +28,22 @@ def expand(root: Node) -> Node:
     sections = {name: expander.expand(node) for name, node in _values(root).items() if name in _SECTIONS}
     variables = {name: node for section in sections.values() for name, node in _values(section).items()}
     expressions = [
-        node for fields in map(_values, variables.values()) for key, node in fields.items() if key in ("is", "next")
+        node
+        for fields in map(_values, variables.values())
+        for key, node in fields.items()
+        if key in ("is", "next", "when")
     ]
     render = _values(root).get("render")
     if render and (inputs := _values(render).get("inputs")):
         inputs = expander.expand(inputs)
         sections["render"] = _with(render, {"inputs": inputs})
         expressions += _values(inputs).values()
+    parameters = root.constants.values if root.constants else {}
     for index, header in expander.headers.items():
-        if index in variables:  # Or else `a<i>b` could be a comparison.
-            raise header.error(f"{quoted(index)} is the name of a variable, so a repeat cannot count with it")
-    comparable = {"pi", *variables}
+        if index in variables or index in parameters:  # Or else `a<i>b` could be a comparison.
+            kind = "variable" if index in variables else "parameter"
+            raise header.error(f"{quoted(index)} is the name of a {kind}, so a repeat cannot count with it")
+    comparable = {"pi", *variables, *parameters}
     for expression in expressions:
         if isinstance(expression.content, str):
             _refuse_strays(expression, comparable)
@@ -87,16 +95,26 @@ class _Expander:
         if not isinstance(node.content, str):
             return _mapping(node, (Entry(self._copy(k, numbers), self._copy(v, numbers)) for k, v in node.entries()))
         content, written = node.content, node.written
+        if shadowed := sorted(indices_in(content) & numbers.keys()):
+            raise node.error(f"an outer repeat already counts with {quoted(shadowed[0])}")
         for index, number in numbers.items() if "<" in content else ():
             content = content.replace(f"<{index}>", number)
             written = written.replace(f"<{index}>", number.ljust(len(index) + 2))  # What follows keeps its column.
-        return Node(content, node.location, written)
+        return node._replace(content=content, written=written, mechanism=_numbered(node.mechanism, numbers))
+
+
+def _numbered(mechanism: Mechanism | None, numbers: Mapping[str, str]) -> Mechanism | None:
+    if mechanism is None:
+        return None
+    parents = [_PLACEHOLDER.sub(lambda found: numbers.get(found[1], found[0]), name) for name in mechanism.parents]
+    return dataclasses.replace(mechanism, parents=parents)
 
 
 def _read_header(key: Node) -> tuple[str, range]:
     if not (header := _HEADER.fullmatch(key.text())):
         raise key.error(f"a repeat reads like 'for i in 1..3', with whole numbers, not like {quoted(key.text())}")
-    span = range(int(header[2]), int(header[3]) + 1)
+    first, last = (key._replace(content=end).integer(0, 10**9 - 1) for end in header.groups()[1:])
+    span = range(first, last + 1)
     if not 1 <= len(span) <= limits.VARIABLES:
         raise key.error(f"a repeat counts upwards, through at most {limits.VARIABLES} numbers")
     return header[1], span
@@ -108,7 +126,7 @@ def _refuse_strays(node: Node, comparable: Collection[str]) -> None:
         return  # It is refused later, for its length.
     outside_quotes = _QUOTED.sub(lambda found: " " * len(found[0]), str(node.content))
     for found in _PLACEHOLDER.finditer(outside_quotes):
-        if found[1] not in comparable:
+        if found[1] not in comparable and found[1] not in indices_in(outside_quotes):
             place = node._replace(location=node.locate(found.start()))
             raise place.error(f"{quoted(found[0])} stands outside any repeat such as 'for {found[1][:20]} in 1..3:'")
 

@@ -1,21 +1,24 @@
 """A whole spec, checked: its variables, the graph between them, and what it asks of a renderer."""
 
+import copy
 import graphlib
-import keyword
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
-from ..errors import Location, SpecError, quoted
-from . import domains, limits, mechanisms
+from ..errors import Location, SpecError
+from . import domains, limits, mechanisms, python
+from .captions import Template, read_captions
 from .couplings import Group, read_couplings
 from .domains import Domain
 from .expressions import Parser, Steps, previous
-from .mechanisms import Mechanism, Table
+from .mechanisms import Mechanism, Table, Uniform
+from .names import checked_name
 from .nodes import Node, from_python
+from .operations import Expression
+from .parameters import Parameters, with_parameters
 
 VERSION = 1
 
@@ -24,8 +27,10 @@ SECTIONS = {
     "factors": ("confounders", "factors"),
     "confounders": ("confounders",),
     "noise": ("confounders", "factors", "noise"),
+    "outcomes": ("confounders", "factors", "noise", "outcomes"),
 }
-_KEYS = ("worldgen", "name", "confounders", "factors", "noise", "couplings", "holdout", "render")
+NUISANCE = ("noise", "outcomes")  # The sections whose own noise is drawn afresh for each view and frame.
+_KEYS = ("worldgen", "name", "parameters", *SECTIONS, "couplings", "holdout", "caption", "render")
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Variable:
     domain_node: Node
     canonical: dict[str, Any]
     transition: Mechanism | None  # For the frames of a sequence after the first.
+    when: Expression | None  # The rows in which a factor is present, if not all.
+    unit: str | None
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,9 @@ class Scene:
     size: tuple[int, int]
     inputs: Node  # What it may hold depends on the renderer.
     layers: tuple[Node, ...]  # The outputs that are asked for beside the renderer's main one.
+    parameters: Parameters
+    captions: tuple[Template, ...]
+    functions: tuple[python.Mechanism, ...] = ()  # Those that a recipe's interventions call, to read them again.
 
     @cached_property
     def column(self) -> dict[str, int]:
@@ -59,7 +69,21 @@ class Scene:
 
     @property
     def domains(self) -> dict[str, Domain]:
-        return {name: variable.domain for name, variable in self.variables.items()}
+        return _domains(self.variables)
+
+    @cached_property
+    def conditional(self) -> dict[str, Expression]:
+        """The `when` of each factor that has one."""
+        return {name: variable.when for name, variable in self.variables.items() if variable.when}
+
+    @property
+    def mechanisms(self) -> list[Mechanism]:
+        """Of the first frame and of later ones."""
+        return [own for variable in self.variables.values() for own in (variable.mechanism, variable.transition) if own]
+
+    def with_parameters(self, node: Node) -> Node:
+        """What `do` or `given` is told, in which the scene's parameters may stand."""
+        return node._replace(constants=copy.copy(self.parameters))
 
     def domain_of(self, name: str) -> Domain:
         """Of x or of prev(x)."""
@@ -81,12 +105,16 @@ class Scene:
     def canonical(self) -> dict[str, Any]:
         """Plain JSON that reads as this scene again, the same however the file was laid out."""
         spec: dict[str, Any] = {"worldgen": VERSION, "name": self.name}
+        if self.parameters.canonical:
+            spec["parameters"] = self.parameters.canonical
         for name, variable in self.variables.items():
             spec.setdefault(variable.section, {})[name] = variable.canonical
         if self.couplings:
             spec["couplings"] = self.couplings
         if self.holdout:
             spec["holdout"] = self.holdout
+        if self.captions:
+            spec["caption"] = [template.written for template in self.captions]
         inputs = sorted((key.text(), value.text().strip()) for key, value in self.inputs.entries())
         spec["render"] = {"renderer": self.renderer.text(), "size": list(self.size), "inputs": dict(inputs)}
         if self.layers:
@@ -105,7 +133,7 @@ def ancestors_in_time(names: Iterable[str], parents_of: Callable[[str], Iterable
 
 def stored_scene(spec: Mapping[str, Any], title: str) -> Scene | None:
     """Of a data set's origin, without its renderer. Rows that another program wrote may name no scene."""
-    return read_scene(from_python(spec, title)) if "factors" in spec else None
+    return read_scene(from_python(python.with_stand_ins(title, spec), title)) if "factors" in spec else None
 
 
 def variable_in(name: str) -> str:
@@ -113,6 +141,8 @@ def variable_in(name: str) -> str:
 
 
 def read_scene(root: Node) -> Scene:
+    root = root if root.constants else with_parameters(root)
+    assert isinstance(root.constants, Parameters)
     for key, value in root.entries():  # First, because another version may have other keys.
         if key.text() == "worldgen" and value.number() != VERSION:
             raise value.error(f"this worldgen reads version {VERSION} of the spec language, not {value.text()}")
@@ -138,7 +168,13 @@ def read_scene(root: Node) -> Scene:
         size=size,
         inputs=render.get("inputs", Node({}, root.location)),
         layers=tuple(render["layers"].items()) if "layers" in render and not render["layers"].is_empty else (),
+        parameters=root.constants,
+        captions=read_captions(fields["caption"], _domains(variables)) if "caption" in fields else (),
     )
+
+
+def _domains(variables: Mapping[str, Variable]) -> dict[str, Domain]:
+    return {name: variable.domain for name, variable in variables.items()}
 
 
 def read_size(node: Node) -> tuple[int, int]:
@@ -153,15 +189,17 @@ def _read_variables(top: Mapping[str, Node]) -> dict[str, Variable]:
     levels = characters = 0
     for section in SECTIONS:
         for key, value in top[section].entries() if section in top else ():
-            name = _checked_name(key)
+            name = checked_name(key, "variable")
+            if key.names_parameter:
+                raise key.error(f"{name!r} is already declared under 'parameters'")
             if name in declared:
                 raise key.error(f"{name!r} is already declared under {declared[name][0]!r}")
-            fields = value.fields((*domains.KEYS, *mechanisms.KEYS, "next"))
+            fields = value.fields((*domains.KEYS, *mechanisms.KEYS, "next", "when", "unit"))
             if "is" in fields:  # A mistake in an expression is one in the variable.
                 fields["is"] = fields["is"].under(value.location.key)
             domain_of[name], domain_node, canonical = domains.read_domain(value, fields)
             declared[name] = section, key, fields, domain_node, canonical
-            characters += sum(_expression_length(fields[field]) for field in ("is", "next") if field in fields)
+            characters += sum(_expression_length(fields[field]) for field in ("is", "next", "when") if field in fields)
             if characters > limits.ALL_EXPRESSIONS:
                 raise key.error(f"the scene's expressions are longer than {limits.ALL_EXPRESSIONS:,} characters in all")
             levels += len(domain_of[name].levels)
@@ -179,19 +217,49 @@ def _read_variables(top: Mapping[str, Node]) -> dict[str, Variable]:
         for label in domain_node.items() if domain_of[name].labels else ():
             if label.text() in declared:
                 raise label.error(f"the label {label.text()!r} is also the name of a variable")
+            if label.constants and label.text() in label.constants.values:
+                raise label.error(f"the label {label.text()!r} is also the name of a parameter")
         mechanism, written = mechanisms.read_mechanism(fields, domain_of[name], domain_of, steps)
         transition = None
         if node := fields.get("next"):
             parts = node.fields(mechanisms.KEYS) if node.is_mapping else {"is": node}
             transition, written["next"] = mechanisms.read_mechanism(parts, domain_of[name], in_time, steps)
         for own in filter(None, (mechanism, transition)):
-            check_parents(section, own, sections)
+            check_parents(section, own.parents, sections)
+            if isinstance(own, Uniform) and domain_of[name].is_open:
+                raise domain_node.error("a range with an infinite end cannot be uniform; give it a mechanism with 'is'")
             cells += own.weights.size if isinstance(own, Table) else 0
         if cells > limits.TABLE_CELLS:
             raise key.error(f"the scene's tables and weights have more than {limits.TABLE_CELLS:,} cells in all")
         canonical |= written
-        variables[name] = Variable(section, domain_of[name], mechanism, key, domain_node, canonical, transition)
+        when = None
+        if node := fields.get("when"):
+            parser = Parser(node, domain_of, steps=steps)
+            when, canonical["when"] = parser.predicate(), parser.text
+            _check_when(name, parser.mentions, sections, node)
+        if "unit" in fields:
+            canonical["unit"] = _read_unit(fields["unit"], domain_of[name])
+        unit = canonical.get("unit")
+        variables[name] = Variable(
+            section, domain_of[name], mechanism, key, domain_node, canonical, transition, when, unit
+        )
     return variables
+
+
+def _check_when(name: str, read: Mapping[str, Location], sections: Mapping[str, str], node: Node) -> None:
+    if sections[name] != "factors":
+        raise node.error(f"only a factor can have 'when', and {name!r} is under {sections[name]!r}")
+    if name in read:
+        raise SpecError(f"whether {name!r} is present cannot depend on its own value", read[name])
+    check_parents("factors", read, sections)
+
+
+def _read_unit(node: Node, domain: Domain) -> str:
+    if domain.labels:
+        raise node.error("labels have no unit")
+    if len(unit := node.line_of_text().strip()) > limits.UNIT_LENGTH:
+        raise node.error(f"a unit has at most {limits.UNIT_LENGTH} characters")
+    return unit
 
 
 def _expression_length(node: Node) -> int:
@@ -201,28 +269,17 @@ def _expression_length(node: Node) -> int:
     return len(node.content)
 
 
-def check_parents(section: str, mechanism: Mechanism, sections: Mapping[str, str]) -> None:
-    for parent, place in mechanism.parents.items():
+def check_parents(section: str, parents: Mapping[str, Location], sections: Mapping[str, str]) -> None:
+    for parent, place in parents.items():
         if (theirs := sections[parent]) not in SECTIONS[section]:
             allowed = " and ".join(SECTIONS[section])
             raise SpecError(f"{section} may depend only on {allowed}, but {parent!r} is under {theirs!r}", place)
 
 
 def _checked_condition(node: Node, variables: Mapping[str, Variable]) -> str:
-    parser = Parser(node, {name: variable.domain for name, variable in variables.items()})
+    parser = Parser(node, _domains(variables))
     parser.predicate()
     return parser.text
-
-
-def _checked_name(key: Node) -> str:
-    name = key.text()
-    if len(name) > limits.NAME_LENGTH:
-        raise key.error(f"a name has at most {limits.NAME_LENGTH} characters")
-    if not name.isidentifier() or unicodedata.normalize("NFKC", name) != name:
-        raise key.error(f"{quoted(name)} is not a name: use letters, digits and '_', and do not start with a digit")
-    if keyword.iskeyword(name) or name == "pi":
-        raise key.error(f"{name!r} has a meaning of its own in expressions, so it cannot name a variable")
-    return name
 
 
 def causal_order(parents: Mapping[str, Mapping[str, Location]]) -> tuple[str, ...]:

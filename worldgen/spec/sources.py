@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from ..errors import WorldgenError, quoted, unknown
 from . import limits, repeats
 from .nodes import Node, from_python
+from .parameters import with_parameters
 from .yaml_reader import from_yaml
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -19,8 +20,8 @@ def bundled_names() -> list[str]:
     return sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
 
 
-def read(source: Source) -> Node:
-    return repeats.expand(_as_written(source))
+def read(source: Source, parameters: Any = None) -> Node:
+    return repeats.expand(with_parameters(_as_written(source), parameters))
 
 
 def _as_written(source: Source) -> Node:

@@ -3,7 +3,7 @@
 Its keys and their order enter checksums, so they are part of every format.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from .. import rng
@@ -12,13 +12,17 @@ from ..spec.scene import SECTIONS, Scene
 _IMPORTED = "imported"  # The recipe of a file that another program wrote.
 
 
-def rendered_origin(scene: Scene, recipe: Mapping[str, Any], seed: int, renderer: str, version: int) -> dict[str, Any]:
+def rendered_origin(
+    scene: Scene, recipe: Mapping[str, Any], seed: int, renderer: str, version: int, corrections: Collection[str] = ()
+) -> dict[str, Any]:
+    revision = {"revision": sorted(corrections)} if corrections else {}
     return {
         "spec": scene.canonical(),
         "recipe": recipe,
         "seed": seed,
         "rng_version": rng.VERSION,
         "renderer": {"name": renderer, "version": version},
+        **revision,
         **_names(scene),
     }
 
@@ -44,8 +48,9 @@ def is_imported(origin: Mapping[str, Any]) -> bool:
 def _names(scene: Scene) -> dict[str, Any]:
     """They repeat the spec, for readers that cannot parse one."""
     columns = {section: list(names) for section in SECTIONS if (names := scene.names(section))}
+    units = {name: variable.unit for name, variable in scene.variables.items() if variable.unit}
     return {
         "columns": columns | {"variables": list(scene.variables)},
         "levels": {name: list(d.levels) for name, d in scene.domains.items() if d.levels and not d.labels},
         "labels": {name: list(d.labels) for name, d in scene.domains.items() if d.labels},
-    }
+    } | ({"units": units} if units else {})

@@ -1,0 +1,30 @@
+"""A factor with `when` is drawn in every row, but is *present* only where that condition holds."""
+
+import numpy as np
+
+from ..spec.expressions import constant
+from ..spec.interventions import Condition
+from ..spec.operations import Expression, Term
+from ..spec.scene import Scene
+from .model import Mask, State
+
+
+def present(scene: Scene, state: State) -> Mask:
+    """Shape (n, K)."""
+    found = np.ones((len(state.rows), len(scene.names("factors"))), bool)
+    columns = state.columns(scene) if scene.conditional else {}
+    worked_out: dict[Term, Mask] = {}  # The factors of one object share their condition.
+    for name, when in scene.conditional.items():
+        if when.term not in worked_out:
+            worked_out[when.term] = when.evaluate(columns, state.rows) != 0.0
+        found[:, scene.column[name]] = worked_out[when.term]
+    return found
+
+
+def enough_present(scene: Scene, names: list[str], count: int) -> list[Condition]:
+    """That at least `count` of these factors are present. There is no condition if that is always so."""
+    whens = [scene.conditional[name] for name in names if name in scene.conditional]
+    if (lacking := count - (len(names) - len(whens))) <= 0:
+        return []
+    term = Term(">=", (Term("sum", tuple(when.term for when in whens)), constant(lacking)))
+    return [Condition(Expression(term, whens[0].location), f"at least {count} of the factors to pick from are present")]
