@@ -46,7 +46,17 @@ CASES = [
     ("action_pairs", {"steps": 4}, _LEVELLED),
     ("action_walks", {"length": 3}, _LEVELLED),
     ("views", {"do": [{"shape": "sphere"}, {"shape": "random()"}]}, _EVERY),
-    ("sequences", {"frames": 3, "intervene": 0.1, "groups": [["object1_x", "object1_y"]], "one_target": True, "do": {"object1_x": "normal(0, 0.3)"}}, ["temporal"]),
+    (
+        "sequences",
+        {
+            "frames": 3,
+            "intervene": 0.1,
+            "groups": [["object1_x", "object1_y"]],
+            "one_target": True,
+            "do": {"object1_x": "normal(0, 0.3)"},
+        },
+        ["temporal"],
+    ),
 ]
 NAMED = {f"{world}: {kind} {options}": (world, kind, options) for kind, options, worlds in CASES for world in worlds}
 

@@ -47,7 +47,13 @@ CASES = [
     ("sequences", {"frames": 3, "intervene": 0.4}, "--frames 3 --intervene 0.4"),
     (
         "sequences",
-        {"frames": 3, "intervene": 0.2, "groups": [["shape", "object_hue"]], "one_target": True, "do": {"object_hue": "prev(object_hue) + 0.1"}},
+        {
+            "frames": 3,
+            "intervene": 0.2,
+            "groups": [["shape", "object_hue"]],
+            "one_target": True,
+            "do": {"object_hue": "prev(object_hue) + 0.1"},
+        },
         "--frames 3 --intervene 0.2 --group shape,object_hue --one-target --step-do object_hue=prev(object_hue)+0.1",
     ),
     ("action_pairs", {"by": ["object_hue"], "steps": 4}, "--action object_hue --action-steps 4"),

@@ -18,7 +18,9 @@ def add_scene_flags(parser: argparse.ArgumentParser, size: bool = True) -> None:
         "--set", type=assignment, action="append", metavar="NAME=VALUE", help="give a parameter of the scene this value"
     )
     if size:
-        parser.add_argument("--size", type=_size, metavar="SIDE|HxW", help="image size in pixels (default: the scene's)")
+        parser.add_argument(
+            "--size", type=_size, metavar="SIDE|HxW", help="image size in pixels (default: the scene's)"
+        )
 
 
 def given_scene_flags(options: argparse.Namespace) -> list[str]:

@@ -51,7 +51,9 @@ def scene_facts(engine: Engine) -> dict[str, Any]:
     if scene.holdout:
         facts["holdout_share"] = float(dataclasses.replace(regime, split="test").allows(probe).mean())
     return facts | {
-        section: {name: _variable_facts(regime.model, name, clipped.get(name, 0.0), shares) for name in scene.names(section)}
+        section: {
+            name: _variable_facts(regime.model, name, clipped.get(name, 0.0), shares) for name in scene.names(section)
+        }
         for section in SECTIONS
     }
 

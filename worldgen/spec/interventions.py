@@ -75,6 +75,7 @@ def _read_change(scene: Scene, name: str, value: Any, in_time: bool) -> Change:
     if node.is_list:
         raise node.error("only `counterfactual` takes a value for each row; weights are a mapping from values")
     mechanism: Mechanism
+    canonical: Any
     if (
         not (node.is_mapping or node.mechanism)
         and domain.find(node.text()) is None
