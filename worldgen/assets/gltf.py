@@ -184,9 +184,10 @@ def _accessors(tree: Json, numbers: list[int], buffers: list[bytes]) -> dict[int
 
 
 def _as_floats(values: NDArray[Any], accessor: Json) -> Floats:
+    floats = values.astype(np.float64)
     if accessor.get("normalized") and values.dtype.kind != "f":
-        return np.maximum(values / float(np.iinfo(values.dtype).max), -1.0)
-    return values.astype(np.float64)
+        floats = np.maximum(floats / np.iinfo(values.dtype).max, -1.0)
+    return floats
 
 
 def _base_colour(tree: Json, primitive: Json) -> tuple[list[float], Json]:

@@ -73,7 +73,7 @@ def _parts(vertex: Element, face: Element, textures: list[Path | None]) -> Itera
             own = {name: column[checked] for name, column in own.items()}
             faces = np.arange(faces.size).reshape(faces.shape)
             if face_colours is not None:
-                own["colours"] = face_colours[rows].repeat(faces.shape[1], axis=0)
+                own["colours"] = face_colours[rows].repeat(len(faces[0]), axis=0)
             if texture and "texcoord" in face:
                 own["uvs"] = _rows_of(face["texcoord"], rows).astype(np.float64).reshape(-1, 2)
         if "uvs" in own:
