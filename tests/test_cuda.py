@@ -43,7 +43,7 @@ def test_streams(confounded):
 
 
 @pytest.mark.parametrize("as_bytes", [False, True])
-def test_counterfactuals_and_actions(as_bytes):
+def test_counterfactuals_actions_and_densities(as_bytes):
     world = wg.load("shapes3d", size=16)
     batch = as_tensors(world.samples(8)[:], torch.device("cpu"), not as_bytes)
     there = {key: tensor.to(GPU) for key, tensor in batch.items()}
@@ -51,6 +51,8 @@ def test_counterfactuals_and_actions(as_bytes):
     got = world.counterfactual(there, {"shape": shapes.to(GPU), "scale": "random()"})
     assert_same_on_the_gpu(got, world.counterfactual(batch, {"shape": shapes, "scale": "random()"}))
     assert_same_on_the_gpu(world.act(there, {"floor_hue": steps.to(GPU)}), world.act(batch, {"floor_hue": steps}))
+    for ask in world.log_prob, world.uniforms:
+        assert_same_on_the_gpu({"result": ask(there)}, {"result": ask(batch)})
 
 
 def checkpoint(run):

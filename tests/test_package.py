@@ -16,10 +16,10 @@ from tests.helpers import ROOT, assert_same, python
 LAYERS = [
     {"commands"},
     {"training"},
-    {"evaluation", "torch", "adapters"},
+    {"evaluation", "torch", "adapters", "scm"},
     {"metrics", "world"},
     {"inspection"},
-    {"datasets", "revisions", "captions"},
+    {"datasets", "revisions", "captions", "likelihood"},
     {"engine"},
     {"recipes"},
     {"causal", "rendering"},

@@ -42,3 +42,8 @@ def unit_floats(images: Any) -> Any:
     floats = images.float()
     # Given a plain number, CUDA multiplies by its reciprocal, which is one bit off for half of the 256 values.
     return floats.div_(floats.new_full((), 255.0))
+
+
+def in_form_of(given: Any, result: NDArray[Any]) -> Any:
+    """As a tensor on the same device, if `given` is one."""
+    return as_tensors({"result": result}, given.device, False)["result"] if is_tensor(given) else result

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, overload
 
 from numpy.typing import NDArray
 
+from . import likelihood
 from .captions import captions
 from .causal.regime import Regime, describe_regime
 from .datasets.indexing import Indexed
@@ -23,6 +24,7 @@ from .spec import sources
 from .spec.interventions import read_changes, read_conditions
 from .spec.python import Mechanism
 from .storage.options import WriteOptions
+from .tensors import in_form_of
 from .threads import checked_threads
 
 Names: TypeAlias = str | Sequence[str]
@@ -161,6 +163,19 @@ class World:
     def captions(self, batch: Mapping[str, Any]) -> Any:
         """The scene's `caption` for each row: a list of strings, or with views a list of lists. One row gives one."""
         return captions(self._engine, arrays_of(self._engine.scene, batch))
+
+    def log_prob(self, batch: Mapping[str, Any]) -> Any:
+        """Each variable's log density or log mass given its parents, (n, V); a row sums to the log of the joint.
+
+        A deterministic or set value gets 0. Where the columns would not sum to the joint, as under `given`, it raises.
+        """
+        result = likelihood.log_prob(self._engine.regime, arrays_of(self._engine.scene, batch))
+        return in_form_of(batch["factors"], result)
+
+    def uniforms(self, batch: Mapping[str, Any]) -> Any:
+        """Each variable's noise, (n, V), as the uniform number that its quantile function or `Mechanism` gets."""
+        result = likelihood.uniforms(self._engine.regime, arrays_of(self._engine.scene, batch))
+        return in_form_of(batch["exogenous"], result)
 
     def samples(self, n: int, seed: int = 0) -> Dataset:
         """`n` independent rows, rendered when they are read. Row i does not depend on `n`."""

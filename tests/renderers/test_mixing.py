@@ -1,10 +1,14 @@
+import hashlib
+
 import numpy as np
 import pytest
+import torch
 from scipy import optimize
 
 import worldgen as wg
 from tests.helpers import assert_same, take
-from worldgen.renderers.mixing import _rotation
+from worldgen.renderers.mixing import _rotation, _well_conditioned
+from worldgen.scm import unmix
 
 
 def mixing(count, factors=None, **inputs):
@@ -107,3 +111,79 @@ def test_seed_and_depth_are_whole(name):
 def test_a_misnamed_source_is_located():
     with pytest.raises(wg.SpecError, match=r"factors: .sorce1.*did you mean 'source1'"):
         mixing(0, {"sorce1": {"range": [0, 1]}})
+
+
+@pytest.mark.parametrize(("size", "depth", "slope"), [(1, 3, 0.2), (2, 0, 0.2), (10, 2, 0.2), (5, 3, 0.1), (64, 2, 1)])
+def test_the_leaky_map_is_a_plain_network(size, depth, slope):
+    sources = np.random.default_rng(0).normal(0, 2, (200, size))
+    values = sources
+    for layer in range(depth + 1):
+        values = (np.maximum(values, slope * values) if layer else values) @ _well_conditioned(7, layer, size).forward.T
+    np.testing.assert_allclose(observe(mixing(size, depth=depth, seed=7, leaky_slope=slope), sources), values, 1e-6)
+
+
+@pytest.mark.parametrize("size", [2, 5, 10, 64])
+def test_the_leaky_map_s_matrices_are_in_the_best_quarter_by_condition(size):
+    drawn = np.random.default_rng(0).uniform(-1, 1, (200, size, size))
+    quartile = np.quantile(np.linalg.cond(drawn / np.linalg.norm(drawn, axis=1, keepdims=True)), 0.25)
+    for seed in range(10):
+        forward, inverse = _well_conditioned(seed, 0, size)
+        np.testing.assert_allclose(np.linalg.norm(forward, axis=0), 1)
+        np.testing.assert_allclose(inverse, np.linalg.inv(forward), atol=1e-11)
+        assert np.linalg.cond(forward) < quartile
+
+
+def test_the_leaky_map_keeps_its_bits():
+    digests = [
+        hashlib.sha256(mixing(size, leaky_slope=0.2).samples(100)[:]["observation"].tobytes()).hexdigest()[:16]
+        for size in (5, 64)
+    ]
+    assert digests == ["5bc9c7c4db02cf21", "90a83880f0870fe6"]
+
+
+def test_rows_may_differ_in_slope():
+    batch = mixing(3, {"leaky_slope": {"levels": [0.1, 0.5]}}).samples(40)[:]
+    for slope in 0.1, 0.5:
+        rows = batch["factors"][:, 3] == slope
+        alone = observe(mixing(3, leaky_slope=slope), batch["factors"][rows, :3])
+        np.testing.assert_array_equal(batch["observation"][rows], alone)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("leaky", [{}, {"leaky_slope": 0.2}])
+@pytest.mark.parametrize(("size", "depth"), [(1, 3), (2, 0), (5, 3), (10, 2), (64, 1)])
+def test_unmix_gives_the_sources(size, depth, leaky):
+    sources = np.random.default_rng(0).normal(0, 1, (400, size))
+    world = mixing(size, depth=depth, seed="3 + 4", **leaky)
+    np.testing.assert_allclose(unmix(world, observe(world, sources)), sources, atol=1e-3)
+
+
+def test_unmix_warns_where_float32_has_lost_the_sources():
+    world = mixing(64, depth=8, leaky_slope=0.2)
+    with pytest.warns(UserWarning, match="ill-conditioned"):
+        unmix(world, world.samples(50)[:]["observation"])
+
+
+def test_unmix_takes_views_single_rows_and_tensors():
+    world = wg.load("mixing")
+    batch = world.match_pairs(4, change="source1")[:]
+    for part in np.s_[:], np.s_[0, 0], np.s_[:0]:
+        found = unmix(world, torch.from_numpy(batch["observation"][part]))
+        torch.testing.assert_close(found, torch.from_numpy(batch["factors"][part]), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("world", "observations", "message"),
+    [
+        (lambda: wg.load("chain"), [0.0], "rendered by room"),
+        (lambda: "mixing", [0.0], "expected a world"),
+        (lambda: mixing(2), [[0.0, 1.0, 2.0]], r"shape \(..., 2\), not \(1, 3\)"),
+        (lambda: mixing(2), {"observation": 0}, "expected an array"),
+        (lambda: mixing(2), [0.0, np.nan], "finite"),
+        (lambda: mixing(2, {"depth": {"levels": [1, 2]}}), [0.0, 0.0], "depth depends on depth"),
+        (lambda: mixing(2, {"a": {"levels": [1, 2]}}, seed="2 * a"), [0.0, 0.0], "seed depends on a"),
+    ],
+)
+def test_unmix_refuses(world, observations, message):
+    with pytest.raises(wg.WorldgenError, match=message):
+        unmix(world(), observations)

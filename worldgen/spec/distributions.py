@@ -15,7 +15,7 @@ from ..portable import Floats, exp, log, maximum, minimum, polynomial, sigmoid
 
 FAR = 1e300  # Stands for an infinite end of `truncnormal`, since parameters are finite.
 
-_LOG_ROOT_TWO_PI = 0.9189385332046728
+LOG_ROOT_TWO_PI = 0.9189385332046728
 
 # Numerators and denominators of algorithm AS 241 (Wichura 1988), highest power first.
 # fmt: off
@@ -40,9 +40,9 @@ def _ratio(coefficients: tuple[tuple[float, ...], tuple[float, ...]], x: Floats)
     return polynomial(coefficients[0], x) / polynomial(coefficients[1], x)
 
 
-def _log_normal_tail(z: Floats) -> tuple[Floats, Floats]:
+def log_normal_tail(z: Floats) -> tuple[Floats, Floats]:
     """log P(Z > z) for z >= 0, and that probability over the density."""
-    log_density = -0.5 * z * z - _LOG_ROOT_TWO_PI
+    log_density = -0.5 * z * z - LOG_ROOT_TWO_PI
     fraction = z
     for k in range(48, 0, -1):  # Laplace's continued fraction.
         fraction = z + k / fraction
@@ -57,7 +57,7 @@ def _normal_tail_quantile(log_tail: Floats) -> Floats:
     if (far := root > 5.0).any():  # Beyond the fit: Newton's method.
         guess = math.sqrt(2.0) * root[far]
         for _ in range(6):
-            reached, mills = _log_normal_tail(guess)
+            reached, mills = log_normal_tail(guess)
             guess = guess + (reached - log_tail[far]) * mills
         z[far] = guess
     return z
@@ -76,7 +76,7 @@ def _truncated_normal(u: Floats, mean: Floats, deviation: Floats, low: Floats, h
     mirrored = low + high < 2.0 * mean
     sign, u = np.where(mirrored, -1.0, 1.0), np.where(mirrored, 1.0 - u, u)
     near, far = (sign * (np.where(mirrored, *ends) - mean) / deviation for ends in ((high, low), (low, high)))
-    log_near, log_far = np.split(_log_normal_tail(np.abs(np.concatenate([near, far])))[0], 2)
+    log_near, log_far = np.split(log_normal_tail(np.abs(np.concatenate([near, far])))[0], 2)
     log_near = np.where(near < 0.0, log(1.0 - exp(log_near)), log_near)
     log_tail = log_near + log(1.0 - u + u * exp(log_far - log_near))
     z = np.where(log_tail < -3.0, _normal_tail_quantile(log_tail), -standard_normal(exp(np.maximum(log_tail, -3.0))))
@@ -87,15 +87,15 @@ def _laplace(u: Floats, mean: Floats, scale: Floats) -> Floats:
     return mean + scale * np.copysign(log(2.0 * np.minimum(u, 1.0 - u)), u - 0.5)
 
 
-def _log_gamma(x: Floats) -> Floats:
+def log_gamma(x: Floats) -> Floats:
     product = x
     for k in range(1, 12):
         product = product * (x + k)
     x = x + 12.0
-    return (x - 0.5) * log(x) - x + _LOG_ROOT_TWO_PI + polynomial(_STIRLING, 1.0 / (x * x)) / x - log(product)
+    return (x - 0.5) * log(x) - x + LOG_ROOT_TWO_PI + polynomial(_STIRLING, 1.0 / (x * x)) / x - log(product)
 
 
-def _beta_fraction(a: Floats, b: Floats, x: Floats) -> Floats:
+def beta_fraction(a: Floats, b: Floats, x: Floats) -> Floats:
     """The continued fraction of the incomplete beta function (DLMF 8.17.22), by Lentz's method."""
     c, d = np.ones_like(x), 1.0 / (1.0 - (a + b) * x / (a + 1.0))
     result = d
@@ -116,7 +116,7 @@ def _beta(u: Floats, a: Floats, b: Floats, low: Floats | float = 0.0, high: Floa
     """Newton's method on log P(logit X < t), which is concave in t and so converges from any start."""
     mirrored = u > 0.5
     u, a, b = np.where(mirrored, 1.0 - u, u), np.where(mirrored, b, a), np.where(mirrored, a, b)
-    log_u, log_beta = log(u), _log_gamma(a) + _log_gamma(b) - _log_gamma(a + b)
+    log_u, log_beta = log(u), log_gamma(a) + log_gamma(b) - log_gamma(a + b)
     logit = log(a / b) + standard_normal(u) * np.sqrt(1.0 / a + 1.0 / b)
     live = np.arange(len(u))
     for _ in range(100):
@@ -125,7 +125,7 @@ def _beta(u: Floats, a: Floats, b: Floats, low: Floats | float = 0.0, high: Floa
         log_density = p * (np.minimum(t, 0.0) - softplus) - q * (np.maximum(t, 0.0) + softplus) - log_beta[live]
         lower = sigmoid(t) < (p + 1.0) / (p + q + 2.0)  # The side on which the fraction converges quickly.
         p, q = np.where(lower, p, q), np.where(lower, q, p)
-        log_side = log_density + log(_beta_fraction(p, q, sigmoid(np.where(lower, t, -t))) / p)
+        log_side = log_density + log(beta_fraction(p, q, sigmoid(np.where(lower, t, -t))) / p)
         log_below = np.where(lower, log_side, log(1.0 - exp(log_side)))
         logit[live] = t - (log_below - log_u[live]) * exp(log_below - log_density)
         live = live[np.abs(log_below - log_u[live]) > 1e-7]  # The step just taken squared this error.
@@ -138,7 +138,7 @@ def _valid_beta(a: Floats, b: Floats, low: Floats | float = 0.0, high: Floats | 
     return (np.minimum(a, b) >= 1e-3) & (np.maximum(a, b) <= 1e5) & (low <= high)
 
 
-def _gamma_side(shape: Floats, x: Floats, lower: NDArray[np.bool_]) -> Floats:
+def gamma_side(shape: Floats, x: Floats, lower: NDArray[np.bool_]) -> Floats:
     """The incomplete gamma function over x^shape exp(-x): from 0 to x where `lower`, and else from x onwards.
 
     The first is a series (DLMF 8.7.1), and the second a continued fraction (DLMF 8.9.2) by Lentz's method.
@@ -161,16 +161,16 @@ def _gamma_side(shape: Floats, x: Floats, lower: NDArray[np.bool_]) -> Floats:
 def _gamma(u: Floats, shape: Floats, scale: Floats) -> Floats:
     """Newton's method on the logarithm of the nearer tail, which is concave in log x."""
     upper = u > 0.5
-    log_tail, log_gamma = log(np.where(upper, 1.0 - u, u)), _log_gamma(shape)
+    log_tail, log_whole = log(np.where(upper, 1.0 - u, u)), log_gamma(shape)
     cube_root = 1.0 - 1.0 / (9.0 * shape) + standard_normal(u) / np.sqrt(9.0 * shape)  # Wilson and Hilferty 1931.
-    least = (log(u) + log_gamma + log(shape)) / shape
+    least = (log(u) + log_whole + log(shape)) / shape
     log_x = np.where(cube_root > 0.0, np.maximum(least, log(shape) + 3.0 * log(cube_root)), least)
     live = np.arange(len(u))
     for _ in range(100):
         t, a, is_upper = log_x[live], shape[live], upper[live]
         x = exp(t)
-        log_density, lower = a * t - x - log_gamma[live], x < a + 1.0
-        log_side = log_density + log(_gamma_side(a, x, lower))
+        log_density, lower = a * t - x - log_whole[live], x < a + 1.0
+        log_side = log_density + log(gamma_side(a, x, lower))
         reached = np.where(lower != is_upper, log_side, log(1.0 - exp(log_side)))
         step = (reached - log_tail[live]) * exp(reached - log_density)
         log_x[live] = t + np.minimum(np.where(is_upper, step, -step), 2.0)
