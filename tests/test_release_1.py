@@ -82,7 +82,7 @@ def test_a_new_store_has_the_same_files(old, rows, pairs):
     before = contents(old / "pairs.zarr")
     pairs.save(old / "pairs.zarr", overwrite=True)
     after = contents(old / "pairs.zarr")
-    assert set(after) == set(before)
+    assert set(after) == {*before, "index/worldgen.json"}
     then, now = (dict(described(files["zarr.json"]))["attributes"] for files in (before, after))
     assert now == then
     raw = [name for name in before if "/c/" in name and name.split("/")[0] in list(rows)[4:] and before[name]]

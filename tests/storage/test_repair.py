@@ -142,7 +142,14 @@ def test_a_damaged_description_fails_and_a_wrong_path_is_bad_input(store, verify
     text = (store / "zarr.json").read_text()
     for damaged in text.replace('"seed": 2', '"seed": 3'), text[:100]:
         (store / "zarr.json").write_text(damaged)
-        assert "damaged" in verify(store, "--repair", status=1)
+        with pytest.raises(wg.WorldgenError, match=r"damaged.*--repair restores it"):
+            wg.open_dataset(store)
+        assert "zarr.json is missing or damaged" in verify(store, "--repair", status=0)
+        assert json.loads((store / "zarr.json").read_text()) == json.loads(text)
+    (store / "index/worldgen.json").write_text(text[:100])
+    assert "index/worldgen.json is missing or damaged" in verify(store, status=1)
+    (store / "zarr.json").write_text(text[:100])
+    assert "--resume" in verify(store, "--repair", status=1)
     assert "does not exist" in verify(tmp_path / "nowhere.zarr", "--repair", status=2)
     assert list(tmp_path.iterdir()) == [store]
 

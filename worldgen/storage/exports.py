@@ -15,6 +15,7 @@ from ..threads import run_all, thread_count
 from . import atomic
 from .manifest import Manifest
 from .options import ReadRows, WriteOptions
+from .paths import is_litter
 
 Part = TypeVar("Part")
 _PARTS_A_THREAD = 2  # Held in memory at once.
@@ -42,7 +43,9 @@ def exporting(target: Path, overwrite: bool, is_own: Callable[[Path], bool]) -> 
 
 
 def _check_target(target: Path, overwrite: bool, is_own: Callable[[Path], bool]) -> None:
-    if not target.exists() or (target.suffix.lower() == ".pngs" and target.is_dir() and not any(target.iterdir())):
+    if not target.exists():
+        return
+    if target.suffix.lower() == ".pngs" and target.is_dir() and all(is_litter(file.name) for file in target.iterdir()):
         return
     if not is_own(target):
         raise WorldgenError(f"{target} exists and holds what worldgen did not write, so it is never overwritten")

@@ -1,6 +1,7 @@
 """Check the paths that users give."""
 
 import os
+import re
 from pathlib import Path, PurePath
 from typing import TypeAlias
 
@@ -9,7 +10,19 @@ from ..errors import WorldgenError, quoted
 AnyPath: TypeAlias = str | os.PathLike[str]
 
 SCHEME = "s3://"
-DESKTOP_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}  # File managers leave these in any folder.
+_LITTER = re.compile(
+    r"""(.*/)?(
+        \._[^/]* | \.DS_Store | \.localized | Icon\r | (__MACOSX|\.AppleDouble)(/.*)?  # macOS
+        | (eh)?[Tt]humbs\.db | [Dd]esktop\.ini | [^/]*:Zone\.Identifier  # Windows
+        | \.directory | @eaDir(/.*)? | \.nfs[0-9a-f]{16,}  # KDE, Synology and NFS
+    )""",
+    re.VERBOSE,
+)
+
+
+def is_litter(name: str) -> bool:
+    """Whether a file, given by its path within a folder, is one that file managers and file systems leave anywhere."""
+    return bool(_LITTER.fullmatch(name))
 
 
 def ending_of(path: AnyPath) -> str:

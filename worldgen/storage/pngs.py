@@ -18,7 +18,7 @@ from ..version import __version__
 from .exports import exporting, write_parts
 from .manifest import Manifest
 from .options import ReadRows, WriteOptions
-from .paths import DESKTOP_FILES
+from .paths import is_litter
 
 FORMAT_VERSION = 1
 _TABLE, _DESCRIPTION = "factors.csv", "worldgen.json"
@@ -114,6 +114,6 @@ def _is_own(folder: Path) -> bool:
         own = re.compile(rf"({'|'.join(map(re.escape, layers))})/\d+(_\d+)?\.(png|npy)")
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return False
-    files = (file for file in folder.rglob("*") if not file.is_dir() and file.name not in DESKTOP_FILES)
+    files = (file for file in folder.rglob("*") if not file.is_dir())
     names = (file.relative_to(folder).as_posix() for file in files)
-    return all(name in (_TABLE, _DESCRIPTION) or own.fullmatch(name) for name in names)
+    return all(name in (_TABLE, _DESCRIPTION) or own.fullmatch(name) or is_litter(name) for name in names)

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, TypeAlias
@@ -12,7 +13,8 @@ from .formats import is_hdf5
 from .manifest import DamagedStoreError, Manifest
 from .options import ReadRows
 from .paths import AnyPath, local_path
-from .zarr.layout import folder_at, read_manifest, record_file
+from .zarr.description import manifest_in, read_manifest, read_spare, rewriting_of
+from .zarr.layout import ROOT_FILE, SPARE_FILE, folder_at, record_file
 
 # From a store's title and manifest to a way to render its rows again: `datasets.live.replay`.
 Replay: TypeAlias = Callable[[str, Manifest], ReadRows]
@@ -40,7 +42,7 @@ def _unreported(rows: int) -> AbstractContextManager[Callable[[int], object]]:
 def verify(
     path: AnyPath, replay: Replay | None = None, *, threads: int | None = None, progress: Progress = _unreported
 ) -> Findings:
-    """Check every hash, and with `replay` every value. Damage to the description raises `DamagedStoreError`."""
+    """Check every hash, and with `replay` every value. A description that is lost raises `DamagedStoreError`."""
     if replay:
         require_zarr(path)
     if is_hdf5(path):
@@ -50,16 +52,27 @@ def verify(
     from .zarr.verify import find_faults
 
     folder = folder_at(path)
-    manifest, complete = read_manifest(folder)
-    doomed = has_leftovers(folder)
+    try:
+        manifest, complete = read_manifest(folder)
+        doomed, lost = has_leftovers(folder), []
+    except DamagedStoreError:
+        if not (spare := manifest_in(read_spare(folder))):
+            raise
+        manifest, complete, doomed, lost = spare, True, False, [ROOT_FILE]
     read = replay(os.fspath(path), manifest) if replay else None
     with progress(manifest.rows) as advance:
         faults = find_faults(folder, manifest, range(manifest.shards), read, thread_count(threads), advance)
     if complete:
-        problems = [f"{name} is missing or damaged" for name in damaged_metadata(folder, manifest)]
+        names = dict.fromkeys(damaged_metadata(folder, manifest) + lost)
+        # A store of the first release has no spare description.
+        problems = [f"{name} is missing or damaged" for name in names if name != SPARE_FILE or folder.has_file(name)]
     else:
         problems = ["the store is unfinished"]
     problems += _lines(manifest, [(fault.shard, fault.text) for fault in faults])
+    for key in manifest.arrays:
+        is_faulty = any(fault.text.startswith(f"{key}/c/") for fault in faults)
+        if is_faulty and (rewriting := rewriting_of(folder, manifest, key)):
+            problems = [rewriting, *(line for line in problems if not re.search(rf"(^|: ){key}/(c/|zarr)", line))]
     damaged = sorted(range(manifest.shards) if doomed else {fault.shard for fault in faults})
     return Findings(path, manifest, problems, damaged, any(fault.differs for fault in faults))
 

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from ..errors import WorldgenError, listing, quoted
 from ..storage import atomic
-from ..storage.locks import locked
+from ..storage.locks import LOCK_FILE, locked
+from ..storage.paths import is_litter
 from ..version import __version__
 from .models.networks import Autoencoder, build
 from .settings import MODELS, PRESETS, Settings
@@ -57,17 +58,19 @@ def claim(folder: Path, resume: bool) -> Iterator[Run | None]:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise WorldgenError(f"cannot make the folder {folder}: {error.strerror}") from None
-    with locked(folder):
-        names = sorted({path.name for path in folder.iterdir()} - {f"{CHECKPOINT}.partial", ".DS_Store"})
-        if names and CHECKPOINT not in names:
-            raise WorldgenError(f"{folder} is not a run's folder, and is not empty: it holds {listing(names)}")
-        if names and not resume:
-            raise WorldgenError(f"{folder} already holds a run; pass --resume (resume=True), or choose another folder")
-        try:
+    try:
+        with locked(folder):
+            names = sorted(path.name for path in folder.iterdir() if not is_litter(path.name))
+            names = [name for name in names if name not in (f"{CHECKPOINT}.partial", LOCK_FILE)]
+            if names and CHECKPOINT not in names:
+                raise WorldgenError(f"{folder} is not a run's folder, and is not empty: it holds {listing(names)}")
+            if names and not resume:
+                advice = "pass --resume (resume=True), or choose another folder"
+                raise WorldgenError(f"{folder} already holds a run; {advice}")
             yield load(folder) if names else None
-        finally:
-            if is_new and not any(folder.iterdir()):
-                folder.rmdir()
+    finally:
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
 
 
 def write(path: Path, content: bytes) -> None:

@@ -70,7 +70,7 @@ def test_forked_workers_read_after_their_parent(stored, data):
 def test_an_interrupted_store_is_resumed(s3, url, prefix, monkeypatch):
     renderer = Grey()
     data = grey_world(renderer).samples(2100)
-    with interrupt_at(monkeypatch, "write", 17):  # The root group, two shards of seven files, and two files more.
+    with interrupt_at(monkeypatch, "write", 18):  # The root group twice, two shards of seven files, and two files more.
         data.save(url, threads=1)
     with pytest.raises(wg.WorldgenError, match=r"unfinished.*rows 2048 to 2099"):
         wg.open_dataset(url)

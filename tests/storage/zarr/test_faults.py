@@ -293,7 +293,7 @@ def test_what_cannot_be_resumed(data, old, tmp_path):
         data.save(old, resume=True, overwrite=True)
     (old / "zarr.json").unlink()
     before = contents(tmp_path)
-    with pytest.raises(wg.WorldgenError, match="not a worldgen store"):
+    with pytest.raises(wg.WorldgenError, match="the seed differs"):
         data.save(old, resume=True)
     assert contents(tmp_path) == before
 

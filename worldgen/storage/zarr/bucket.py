@@ -16,7 +16,12 @@ from .folders import Folder, Part
 _PAGE = 1000  # The most keys that one request may list or delete.
 _GAP_BYTES = 2**18  # Parts that are closer than this come in one request.
 _CONNECTIONS = 64
-_LOST_RACE = {"PreconditionFailed", "ConditionalRequestConflict"}
+# A server's answers to an upload with a condition. Without a body, an answer has only its status.
+_UNMET = {"PreconditionFailed", "NoSuchKey", "412"}
+_UNKNOWN = {"NotImplemented", "NotSupported", "InvalidArgument", "InvalidRequest", "501", "400"}
+_OVERLAP = "ConditionalRequestConflict"  # With another upload. It is to be sent again.
+# Of an ETag in If-Match. R2 needs the quotes, Ceph refuses them, and Backblaze B2 takes no condition at all.
+_SPELLINGS = ('"{}"', "{}")
 _ATTEMPTS = 10
 
 
@@ -29,6 +34,8 @@ class Bucket(Folder):
             raise WorldgenError(f"expected a URL such as {SCHEME}bucket/folder/name.zarr, not {quoted(url)}")
         require_extra("s3fs", "s3", f"a store at {SCHEME}")
         self._prefix = f"{prefix}/"
+        # What the server's answers have shown: whether it knows If-None-Match, and which of the spellings it takes.
+        self._can_create, self._spelling = True, 0
         environment = sorted(item for item in os.environ.items() if item[0].startswith("AWS_"))
         self._settings = repr((environment, importlib.import_module("fsspec.config").conf))
 
@@ -111,21 +118,50 @@ class Bucket(Folder):
         return self._listed()
 
     def write(self, name: str, data: bytes, check: Callable[[], object], *, sync: bool = False) -> None:
-        """A bucket has no locks, so a file is either created, or replaced in the version seen before `check`."""
-        condition = {"IfNoneMatch": "*"}
+        """A bucket has no locks, so a file is either created, or replaced in the version seen before `check`.
+
+        A server that has no such conditions leaves a moment between the check and the upload.
+        """
+        if self._can_create and self._put(name, data, IfNoneMatch="*"):
+            return
+        spelling = self._spelling
+        tag = self._tag(name) if self._can_create or spelling < len(_SPELLINGS) else None
+        for _ in range(_ATTEMPTS):
+            check()
+            condition = {}
+            if tag is None and self._can_create:
+                condition = {"IfNoneMatch": "*"}
+            elif tag is not None and spelling < len(_SPELLINGS):
+                condition = {"IfMatch": _SPELLINGS[spelling].format(tag)}
+            if self._put(name, data, **condition):
+                self._spelling = spelling
+                return
+            tried, tag = tag, self._tag(name)
+            if tag is not None and tag == tried:  # No other writer was quicker: it is the condition that was refused.
+                spelling += 1
+        raise OSError(f"another process keeps changing {name}")
+
+    def _tag(self, name: str) -> str | None:
+        try:
+            return str(self._head(name)["ETag"]).strip('"')
+        except FileNotFoundError:
+            return None
+
+    def _put(self, name: str, data: bytes, **condition: str) -> bool:
+        """False if the condition does not hold, or the server does not know it."""
         for _ in range(_ATTEMPTS):
             try:
                 self._call("put_object", Key=self._prefix + name, Body=data, **condition)
-                return
+                return True
             except OSError as error:
                 code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code")
-                if code not in _LOST_RACE and code != "NoSuchKey":
+                if code == _OVERLAP:
+                    continue
+                if not condition or code not in _UNMET | _UNKNOWN:
                     raise
-            try:
-                condition = {"IfMatch": self._head(name)["ETag"]}
-            except FileNotFoundError:
-                condition = {"IfNoneMatch": "*"}
-            check()
+                if code in _UNKNOWN and "IfNoneMatch" in condition:
+                    self._can_create = False
+                return False
         raise OSError(f"another process keeps changing {name}")
 
     def delete(self, names: Iterable[str]) -> None:

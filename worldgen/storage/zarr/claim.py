@@ -1,7 +1,8 @@
 """Take a path for writing without harming what is there.
 
 On a file system a store is replaced by writing NAME.replacing/new. Then the old store is renamed to NAME.replacing/old,
-the new one to NAME, and the old one is deleted. So `old` exists only once `new` is complete.
+the new one to NAME, and the old one is deleted. So `old` exists only once `new` is complete. It is deleted only once
+a complete store is seen at NAME, which keeps it safe even where locks keep no one out.
 """
 
 import os
@@ -16,10 +17,12 @@ from ..locks import locked
 from ..manifest import DamagedStoreError, Manifest
 from ..options import WriteOptions
 from . import ownership
+from .description import manifest_in, read_attribute, read_manifest, read_spare
 from .folders import Folder, LocalFolder
 from .job import Job, resumed_job
-from .layout import REPLACING, read_attribute, read_manifest
+from .layout import REPLACING
 from .ownership import LostStoreError, is_blank
+from .recovery import adopted, restore_description
 
 _EITHER = "pass --resume (resume=True) to finish it, or --overwrite (overwrite=True) to replace it"
 
@@ -60,7 +63,12 @@ def _begun(folder: Folder, manifest: Manifest) -> Job:
 
 
 def _resumed(folder: Folder, manifest: Manifest) -> Job:
-    stored, _ = read_manifest(folder)
+    try:
+        stored, _ = read_manifest(folder)
+    except DamagedStoreError:
+        stored = manifest_in(read_spare(folder)) or adopted(folder, manifest)
+        if stored.origin.get("revision") != manifest.origin.get("revision"):  # It cannot go on, but it can be read.
+            restore_description(folder, stored)
     if difference := differences(stored, manifest):
         raise WorldgenError(f"cannot resume {folder}: {difference}")
     return resumed_job(folder, stored)
@@ -74,7 +82,7 @@ def _check_replaceable(folder: Folder, options: WriteOptions) -> None:
     try:
         complete = read_attribute(folder).get("complete")
     except WorldgenError as error:
-        if isinstance(error.__cause__, OSError):  # It could not be read, so it may well be a store.
+        if isinstance(error, DamagedStoreError) or isinstance(error.__cause__, OSError):  # It may well be a store.
             raise
         raise _not_a_store(folder) from None
     if options.overwrite:
@@ -89,8 +97,8 @@ def _check_replaceable(folder: Folder, options: WriteOptions) -> None:
 def _local_claim(root: LocalFolder, manifest: Manifest, options: WriteOptions) -> Iterator[Job]:
     work = Path(f"{root}{REPLACING}")
     new, old = LocalFolder(work / "new"), LocalFolder(work / "old")
-    with locked_store(root) as can_lock, ExitStack() as locks:
-        locks.callback(_remove_if_empty, new.path, work)
+    with locked_store(root) as can_lock, ExitStack() as tidying:
+        tidying.callback(_remove_if_empty, new.path, work)
         if old.path.exists():
             _swap(root, new, old)
         waiting = work.is_dir() and not is_blank(new)
@@ -114,9 +122,7 @@ def _local_claim(root: LocalFolder, manifest: Manifest, options: WriteOptions) -
         elif os.path.ismount(root.path):
             raise WorldgenError(f"{root} is a mount point, so it cannot be replaced; empty it first")
         else:
-            if not new.path.exists():
-                new.path.mkdir(parents=True)
-                locks.enter_context(locked(new.path, root.path))
+            new.path.mkdir(parents=True, exist_ok=True)
             new.path.chmod(root.path.stat().st_mode)
             job = _begun(new, manifest)
         yield job
@@ -131,10 +137,17 @@ def _is_store_of(folder: Folder, manifest: Manifest) -> bool:
     return False
 
 
+def _is_complete(folder: Folder) -> bool:
+    return not is_blank(folder) and read_manifest(folder)[1]
+
+
 def _swap(root: LocalFolder, new: LocalFolder, old: LocalFolder) -> None:
     """It goes on from wherever an earlier call was stopped."""
     if new.path.exists():
         atomic.replace(new.path, root.path, old.path)
+    if not _is_complete(root):  # Another writer took the replacement over just before it was moved.
+        atomic.replace(old.path, root.path, new.path)
+        raise LostStoreError(f"another process began to replace {root} too, so it was left as it was; {_EITHER}")
     ownership.empty(old)
     old.path.rmdir()
 
@@ -148,19 +161,15 @@ def _remove_if_empty(*folders: Path) -> None:
 @contextmanager
 def locked_store(folder: Folder) -> Iterator[bool]:
     """Keep other writers out, and say whether there are locks to do so."""
-    identity = None
-    with ExitStack() as locks:
-        if isinstance(folder, LocalFolder):
-            root, new = folder.path, Path(f"{folder}{REPLACING}", "new")
-            existed = root.exists()
-            if existed and not root.is_dir():
-                raise _not_a_store(folder)
-            root.mkdir(parents=True, exist_ok=True)
-            identity = locks.enter_context(locked(root))
-            if not existed:
-                locks.callback(_remove_if_empty, root)
-            with suppress(FileNotFoundError, NotADirectoryError):  # A replacement too, which becomes the store.
-                locks.enter_context(locked(new, root))
-            if identity and not os.path.samestat(identity, root.stat()):  # It was swapped just now.
-                raise WorldgenError(f"another process is writing {folder}")
-        yield identity is not None
+    if not isinstance(folder, LocalFolder):
+        yield False
+        return
+    root = folder.path
+    if root.exists() and not root.is_dir():
+        raise _not_a_store(folder)
+    existed = root.exists()
+    root.mkdir(parents=True, exist_ok=True)
+    with locked(root, beside=True) as can_lock, ExitStack() as tidying:
+        if not existed:
+            tidying.callback(_remove_if_empty, root)
+        yield can_lock

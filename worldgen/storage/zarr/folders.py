@@ -69,6 +69,13 @@ class Folder(ABC):
     def prune(self) -> None:
         """Delete the empty folders inside."""
 
+    def has_file(self, name: str) -> bool:
+        try:
+            self.size(name)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return True
+
     def sweep(self) -> None:
         self.delete(filter(is_scratch, self.entries()))
 

@@ -9,10 +9,11 @@ from ...errors import WorldgenError
 from ..manifest import Manifest
 from ..options import ReadRows
 from .folders import Folder
-from .layout import ROOT_FILE, chunk_rows, record_file, shard_file
-from .metadata import damaged_metadata, metadata_files
+from .layout import ROOT_FILE, SPARE_FILE, chunk_rows, record_file, shard_file
+from .metadata import damaged_metadata, metadata_files, with_additions
 from .ownership import attempt_of, check_ownership, clear_leftovers
 from .records import Fault, faults_in, record_bytes
+from .recovery import restore_description
 from .shards import pack
 
 _SEARCHED_SHARDS = 64  # For a sound one. They are written roughly in order.
@@ -68,11 +69,13 @@ class Job(NamedTuple):
         self.check()
         self.folder.sweep()
         files = metadata_files(self.manifest, complete=True)
+        files[ROOT_FILE] = with_additions(self.folder, files[ROOT_FILE])
         for name in damaged_metadata(self.folder, self.manifest) if self.resumed else files:
-            self.folder.write(name, files[name], self.check, sync=name == ROOT_FILE)
+            self.folder.write(name, files[name], self.check, sync=name in (SPARE_FILE, ROOT_FILE))
 
 
 def resumed_job(folder: Folder, manifest: Manifest) -> Job:
+    restore_description(folder, manifest)
     attempt = attempt_of(folder)
     clear_leftovers(folder, manifest, attempt)
     return Job(folder, manifest, attempt, resumed=True)

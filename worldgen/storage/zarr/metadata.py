@@ -1,5 +1,6 @@
 """A store's Zarr metadata files. zarr-python writes them, in memory, so that it never touches the user's path."""
 
+import json
 import warnings
 from contextlib import suppress
 from typing import Any
@@ -10,8 +11,9 @@ from zarr.codecs import Crc32cCodec, ZstdCodec
 from zarr.storage import MemoryStore
 
 from ..manifest import Manifest
+from .description import attributes, manifest_in, read_root, read_spare
 from .folders import Folder
-from .layout import ROOT_FILE, attributes, chunk_rows
+from .layout import ROOT_FILE, SPARE_FILE, chunk_rows
 from .shards import ZSTD_LEVEL
 
 
@@ -35,13 +37,29 @@ def metadata_files(manifest: Manifest, complete: bool) -> dict[str, bytes]:
             )
         with warnings.catch_warnings(action="ignore"):  # zarr-python warns that this is an extension.
             zarr.consolidate_metadata(store)  # xarray warns without it.
-    return {name: files[name].to_bytes() for name in sorted(files, key=lambda name: name == ROOT_FILE)}
+    spare = {SPARE_FILE: json.dumps(attributes(manifest, complete), indent=2).encode()} if complete else {}
+    root = files.pop(ROOT_FILE).to_bytes()
+    return {name: content.to_bytes() for name, content in files.items()} | spare | {ROOT_FILE: root}
+
+
+def with_additions(folder: Folder, root: bytes) -> bytes:
+    """A new root group, with the attributes and the arrays that users have added to the present one."""
+    found, new = read_root(folder), json.loads(root)
+    with suppress(KeyError, TypeError):
+        new["attributes"] = found["attributes"] | new["attributes"]
+        listed = new["consolidated_metadata"]
+        listed["metadata"] = found["consolidated_metadata"]["metadata"] | listed["metadata"]
+    return root if new == json.loads(root) else json.dumps(new, indent=2).encode()
 
 
 def damaged_metadata(folder: Folder, manifest: Manifest) -> list[str]:
     """The files that are not those of the complete store. Zarr's releases may spell the same thing otherwise."""
     damaged = []
     for name, expected in metadata_files(manifest, complete=True).items():
+        if name == SPARE_FILE:
+            if manifest_in(read_spare(folder)) != manifest:
+                damaged.append(name)
+            continue
         try:
             found = folder.read(name)
         except FileNotFoundError:
@@ -52,13 +70,14 @@ def damaged_metadata(folder: Folder, manifest: Manifest) -> list[str]:
 
 
 def _means(found: bytes, expected: bytes) -> bool:
-    """Users may add attributes and arrays, and a root group need not be consolidated."""
+    """Users may add arrays, and add or remove attributes. A root group need not be consolidated."""
     with suppress(Exception), warnings.catch_warnings(action="ignore"):  # Damage can raise nearly anything in Zarr.
         node, wanted = _opened(found), _opened(expected)
         if isinstance(wanted, zarr.Array):
             return _layout(node) == _layout(wanted)
         arrays = wanted.arrays() if node.metadata.consolidated_metadata else ()
-        return node.attrs["worldgen"]["complete"] is True and all(_layout(node[k]) == _layout(a) for k, a in arrays)
+        is_complete = "worldgen" not in node.attrs or node.attrs["worldgen"]["complete"] is True
+        return is_complete and all(_layout(node[k]) == _layout(a) for k, a in arrays)
     return False
 
 

@@ -15,9 +15,10 @@ from typing import Any
 
 from ...errors import WorldgenError, listing
 from ..manifest import Manifest
-from ..paths import DESKTOP_FILES
-from .folders import Folder, is_scratch
-from .layout import RECORDS, ROOT_FILE, read_attribute
+from ..paths import is_litter
+from .description import read_attribute
+from .folders import Folder, is_scratch, scratch_name
+from .layout import RECORDS, ROOT_FILE, SPARE_FILE
 from .metadata import metadata_files
 
 _PAGE = 1000  # Files that are deleted between two checks.
@@ -32,7 +33,7 @@ class LostStoreError(WorldgenError):
 
 def is_blank(folder: Folder) -> bool:
     """Whether there is nothing, or no more than a writer leaves if it is killed before its first file."""
-    return all(is_scratch(name) or name in DESKTOP_FILES for name in folder.entries())
+    return all(is_scratch(name) or is_litter(name) for name in folder.entries())
 
 
 def attempt_of(folder: Folder) -> str | None:
@@ -65,6 +66,8 @@ def begin(folder: Folder, manifest: Manifest) -> str:
                 raise WorldgenError(f"another process is writing {folder}")
 
     _write_root(folder, manifest, {_ATTEMPT: attempt}, check)
+    if folder.remote:  # Completing the store replaces this file. A server that forbids that should say so now.
+        _write_root(folder, manifest, {_ATTEMPT: attempt}, check)
     return attempt
 
 
@@ -73,14 +76,16 @@ def _keys(attribute: dict[str, Any]) -> list[str]:
 
 
 def _own_files(folder: Folder, keys: list[str], strangers: list[str]) -> Iterator[str]:
-    """All but the root group. The other files are added to `strangers`."""
+    """All but the two that hold the description. The other files are added to `strangers`."""
     arrays = "|".join(map(re.escape, keys))
     own = re.compile(rf"(zarr\.json|({arrays})/(zarr\.json|c(/\d+)+)|{RECORDS}/\d+\.json)(\.partial)?")
     for name in folder.files():
-        if not (own.fullmatch(name) or is_scratch(name) or name.rpartition("/")[2] in DESKTOP_FILES):
-            strangers.append(name)
-        elif name != ROOT_FILE:
+        if name in (ROOT_FILE, SPARE_FILE):
+            continue
+        if own.fullmatch(name) or is_scratch(name) or is_litter(name):
             yield name
+        else:
+            strangers.append(name)
 
 
 def _refuse(folder: Folder, strangers: list[str]) -> None:
@@ -97,19 +102,23 @@ def check_no_strangers(folder: Folder) -> None:
 
 
 def empty(folder: Folder) -> None:
-    """Delete a store's files and no others. The root group goes last, so that it can be done again after a kill."""
+    """Delete a store's files and no others. The description goes last, so that it can be done again after a kill."""
     strangers: list[str] = []
     keys = _keys(read_attribute(folder, remains=True)) if ROOT_FILE in folder.entries() else []
     folder.delete(_own_files(folder, keys, strangers))
+    if not strangers:
+        folder.delete([ROOT_FILE, SPARE_FILE])
     folder.prune()
     _refuse(folder, strangers)
-    folder.delete([ROOT_FILE])
 
 
 def take_over(folder: Folder, manifest: Manifest) -> str:
-    """Overwrite a store in place, and give the attempt. The old store's writers stop."""
+    """Overwrite a store in place, and give the attempt. The old store's writers stop.
+
+    A server that forbids deleting or replacing files refuses before anything has changed.
+    """
     keys, attempt = _keys(read_attribute(folder)), secrets.token_hex(16)
-    folder.delete(f"{key}/{ROOT_FILE}" for key in keys)  # Or other readers would take what is deleted for zeros.
+    folder.delete([scratch_name()])
     _write_root(folder, manifest, {_ATTEMPT: attempt, _LEFTOVERS: keys}, lambda: None)
     clear_leftovers(folder, manifest, attempt)
     return attempt
@@ -126,7 +135,9 @@ def clear_leftovers(folder: Folder, manifest: Manifest, attempt: str | None) -> 
     if _LEFTOVERS not in attribute:
         return
     check, names = partial(check_ownership, folder, manifest, attempt), _own_files(folder, _keys(attribute), [])
-    while page := list(itertools.islice(names, _PAGE)):
+    # The metadata goes first, or other readers would take what is deleted for zeros.
+    metadata = [SPARE_FILE, *(f"{key}/{ROOT_FILE}" for key in _keys(attribute))]
+    for page in itertools.chain([metadata], iter(lambda: list(itertools.islice(names, _PAGE)), [])):
         check()
         if not has_leftovers(folder):  # Another writer got through first, and these may be its files.
             return

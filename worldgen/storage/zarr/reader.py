@@ -18,8 +18,9 @@ from ...errors import WorldgenError
 from ...threads import run_all
 from ..manifest import DamagedStoreError, Manifest
 from ..paths import AnyPath
+from .description import read_manifest, rewriting_of
 from .folders import Folder, Part
-from .layout import FORMAT_VERSION, block_rows, chunks_per_shard, folder_at, read_manifest, record_file, shard_file
+from .layout import FORMAT_VERSION, block_rows, chunks_per_shard, folder_at, record_file, shard_file
 from .records import problem_of, read_entries
 from .shards import PLACE, DamageError, check_size, checked, checked_index, index_length
 
@@ -143,7 +144,11 @@ class Reader:
 
     def _failure(self, shard: int, name: str, error: Exception) -> WorldgenError:
         rows = self.manifest.rows_text(shard, shard)
-        return DamagedStoreError(f"{self._folder}: cannot read {rows}: {problem_of(name, error)}")
+        problem = problem_of(name, error)
+        if isinstance(error, FileNotFoundError) or not isinstance(error, OSError):
+            rewriting = rewriting_of(self._folder, self.manifest, name.partition("/")[0])
+            problem = rewriting or f"{problem}; worldgen verify --repair renders such rows again"
+        return DamagedStoreError(f"{self._folder}: cannot read {rows}: {problem}")
 
 
 def _rows(content: bytes, first: int, count: int, size: int) -> NDArray[np.uint8]:
