@@ -14,6 +14,7 @@ from tests.storage.zarr.helpers import contents
 from worldgen import training
 from worldgen.commands.main import main
 
+UNCOMPARED = "written_by", "tables"
 EITHER = pytest.mark.parametrize("name", ["pairs.zarr", "pairs.h5"])
 
 
@@ -36,7 +37,7 @@ def pairs(old):
 
 def described(text):
     """A format's description of its rows. The order of the keys enters checksums, so it is kept."""
-    return json.loads(text, object_pairs_hook=lambda items: [item for item in items if item[0] != "written_by"])
+    return json.loads(text, object_pairs_hook=lambda items: [item for item in items if item[0] not in UNCOMPARED])
 
 
 @EITHER
@@ -111,12 +112,14 @@ def test_a_new_png_export_has_the_same_content(old, pairs):
     }
 
     def content():
-        return {file: readers[file.suffix](file) for file in (old / "pairs.pngs").rglob("*.*")}
+        files = (file for file in (old / "pairs.pngs").rglob("*.*") if file.name != "metadata.jsonl")
+        return {file: readers[file.suffix](file) for file in files}
 
     before = content()
     pairs.save(old / "pairs.pngs", overwrite=True)
     assert len(before) == 4 * 20 + 2
     assert content() == before
+    assert len((old / "pairs.pngs/metadata.jsonl").read_text().splitlines()) == 10
 
 
 @pytest.mark.parametrize("source", ["stored", "live"])

@@ -1,12 +1,18 @@
+import copy
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import worldgen as wg
-from tests.helpers import room
+from tests.helpers import FIXTURES, room
+from worldgen.datasets.indexing import source_of
+from worldgen.storage import formats
+from worldgen.storage.manifest import Array, Manifest
+from worldgen.storage.options import WriteOptions
 
 
 def export(data, tmp_path):
@@ -105,3 +111,77 @@ def test_the_keys_of_recipes_become_columns(shapes3d, tmp_path, recipe, column, 
     data = recipe(shapes3d)
     for line in export(data, tmp_path)[1]:
         assert int(line[column]) == data[int(line["index"])][key][place]
+
+
+def imagefolder(folder):
+    """What Hugging Face's loader makes of a folder: a row for each line of the one metadata file, with its pictures."""
+    (table,) = folder.rglob("metadata.*")
+    rows = []
+    for line in table.read_text().splitlines():
+        row = {}
+        for key, value in json.loads(line, parse_constant=pytest.fail).items():
+            if key == "file_name" or key.endswith("_file_name"):
+                key, value = key[: -len("_file_name")] or "image", np.asarray(Image.open(folder / value))
+            elif key.endswith("_file_names"):
+                key, value = key[: -len("_file_names")], [np.asarray(Image.open(folder / name)) for name in value]
+            assert key not in row
+            row[key] = value
+        rows.append(row)
+    return rows
+
+
+@pytest.mark.parametrize("pairs", [False, True])
+def test_imagefolder_gets_one_row_for_each_row(tmp_path, pairs):
+    factors = {"shape": {"labels": ["cube", "sphere"]}, "scale": {"range": [0.8, 1.2]}}
+    world = wg.load({"worldgen": 1, "factors": factors, "render": {"size": 8, "layers": ["mask", "depth"]}})
+    data = world.match_pairs(5, change=1) if pairs else world.samples(5)
+    folder, _ = export(data, tmp_path)
+    for got, row in zip(imagefolder(folder), data, strict=True):
+        np.testing.assert_array_equal(got["image"], row["image"])
+        np.testing.assert_array_equal(got["mask"], row["mask"])
+        depth = [np.load(folder / name) for name in got["depth"]] if pairs else np.load(folder / got["depth"])
+        np.testing.assert_array_equal(depth, row["depth"])
+        assert got["shape"] == np.array(["cube", "sphere"])[row["levels"][..., 0]].tolist()
+        assert (got["scale"], got["index"]) == (row["factors"][..., 1].tolist(), row["index"])
+        assert got.get("changed.scale") == (row["changed"][1] if pairs else None)
+
+
+def test_imagefolder_gets_null_for_a_hidden_label(shapes3d, tmp_path):
+    data = shapes3d.restricted_labels(20, fraction=0.5)
+    key = next(key for key, values in data[:].items() if np.isnan(values).any())
+    expected = [None if np.isnan(value) else value for value in data[:][key][:, shapes3d.factors.index("scale")]]
+    assert [row[f"{key}.scale"] for row in imagefolder(export(data, tmp_path)[0])] == expected
+
+
+def test_imagefolder_gets_awkward_names_and_labels(tmp_path):
+    factors = {"file_name": {"labels": ["NA", "=1+1", "1"]}, "image": {"levels": [0.5]}}
+    world = room(factors, size=8, inputs={"wall_hue": "image * (file_name == 'NA')"})
+    rows = imagefolder(export(world.grid(), tmp_path)[0])
+    assert [(row["file_name."], row["image"]) for row in rows] == [("NA", 0.5), ("=1+1", 0.5), ("1", 0.5)]
+    np.testing.assert_array_equal([row["image."] for row in rows], world.grid()[:]["image"])
+
+
+def test_a_users_own_metadata_in_a_folder_of_the_first_release_is_kept(confounded, tmp_path):
+    shutil.unpack_archive(FIXTURES / "release_1.zip", tmp_path)
+    (tmp_path / "pairs.pngs/metadata.jsonl").write_text("{}")
+    with pytest.raises(wg.WorldgenError, match="never overwritten"):
+        confounded.samples(2).save(tmp_path / "pairs.pngs", overwrite=True)
+
+
+def test_outcomes_presence_and_boxes(confounded, tmp_path):
+    source = source_of(confounded.samples(2))
+    added = {
+        "outcomes": (np.array([[1.0, 0.25], [0.0, 0.5]]), ["outcome"]),
+        "present": (np.eye(2, len(confounded.factors), dtype=bool), ["factor"]),
+        "boxes": (np.arange(16, dtype=np.int32).reshape(2, 2, 4), ["object", "side"]),
+    }
+    arrays = {key: Array(v.dtype.name, list(v.shape[1:]), axes, False) for key, (v, axes) in added.items()}
+    origin = copy.deepcopy(source.manifest.origin) | {"units": {"reward": "euro"}}
+    origin["columns"]["outcomes"], origin["labels"]["won"] = ["won", "reward"], ["no", "yes"]
+    manifest, batch = Manifest(2, source.manifest.arrays | arrays, origin), source.read(np.arange(2))
+    batch |= {key: values for key, (values, _) in added.items()}
+    formats.write(tmp_path / "a.pngs", manifest, lambda rows: batch, WriteOptions())
+    line = next(csv.DictReader((tmp_path / "a.pngs/factors.csv").read_text().splitlines()))
+    row, first = imagefolder(tmp_path / "a.pngs")[0], f"present.{confounded.factors[0]}"
+    assert [line[name] for name in ("won", "reward", first, "boxes.1.top")] == ["yes", "0.25", "1", "5"]
+    assert [row[name] for name in ("won", "reward", first, "boxes")] == ["yes", 0.25, True, batch["boxes"][0].tolist()]

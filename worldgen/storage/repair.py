@@ -102,11 +102,7 @@ def _verify_hdf5(path: AnyPath, progress: Progress) -> Findings:
     """Reading checks each row against its checksum."""
     from .hdf5.reader import Hdf5Reader
 
-    file = local_path(path)
-    try:
-        reader = Hdf5Reader(file)
-    except WorldgenError as error:
-        raise DamagedStoreError(str(error)) if file.is_file() else error from None
+    reader = Hdf5Reader(local_path(path))
     if reader.format_version is None:
         raise WorldgenError(f"{os.fspath(path)} was not written by worldgen, so it has no checksums to verify")
     manifest, problems = reader.manifest, []

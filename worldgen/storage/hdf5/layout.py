@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ...errors import WorldgenError
 from ...version import __version__
-from ..manifest import Array, Manifest
+from ..manifest import Array, DamagedStoreError, Manifest
 
 FORMAT_VERSION = 1
 ATTRIBUTE = "worldgen"
@@ -31,6 +31,12 @@ def describe(manifest: Manifest) -> bytes:
     return json.dumps(header | {"rows": manifest.rows, "arrays": arrays, "origin": manifest.origin}).encode()
 
 
+def description_in(file: Any) -> bytes:
+    """A copy may have it as text, or as an array of one element."""
+    description = np.asarray(file.attrs[ATTRIBUTE]).item()
+    return description if isinstance(description, bytes) else str(description).encode()
+
+
 def manifest_of(description: bytes, path: Path) -> Manifest:
     try:
         fields = json.loads(description)
@@ -44,7 +50,7 @@ def manifest_of(description: bytes, path: Path) -> Manifest:
             return Manifest(fields["rows"], arrays, dict(fields["origin"]))
     except (*FAILURES, AttributeError, ZeroDivisionError):
         pass
-    raise WorldgenError(f"{path} is damaged: its {ATTRIBUTE!r} attribute is not a description of rows")
+    raise DamagedStoreError(f"{path} is damaged: its {ATTRIBUTE!r} attribute is not a description of rows")
 
 
 def checksums(description_crc: int, rows: NDArray[np.int64], batch: Mapping[str, NDArray[Any]]) -> NDArray[np.uint32]:

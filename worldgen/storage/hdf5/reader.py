@@ -1,6 +1,5 @@
 """Read an .h5 file: worldgen's own, or any with the `images` and `labels` of 3dshapes.h5."""
 
-import math
 import os
 import zlib
 from pathlib import Path
@@ -10,10 +9,11 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import WorldgenError, listing
+from ...errors import listing
 from ..manifest import DamagedStoreError, Manifest
 from ..paths import AnyPath, file_system_path
 from . import layout
+from .opening import cause_of, failure, load_filters, open_file
 from .original import Original
 
 _CHUNK_CACHE = {"rdcc_nbytes": 256 * 2**20, "rdcc_nslots": 10_007}  # For files whose chunks span many rows.
@@ -29,18 +29,20 @@ class Hdf5Reader:
         self._original: Original | None = None
         try:
             self._identity = _identity(self._path)
-            with h5py.File(self._path, "r") as file:
+            with open_file(self._path) as file:
                 if layout.ATTRIBUTE in file.attrs:
-                    description = file.attrs[layout.ATTRIBUTE]
+                    description = layout.description_in(file)
                     self.manifest = layout.manifest_of(description, self._path)
                     self._description_crc = zlib.crc32(description)
                     self._names = {key: key for key in (*self.manifest.arrays, layout.CHECKSUMS)}
                     _check_shapes(file, self.manifest, self._path)
                 else:
-                    self._original = Original(*_original_sets(file, self._path), self._path.stem)
+                    self._original = Original(file, self._path)
                     self.manifest, self._names = self._original.manifest, layout.ORIGINAL_NAMES
+                sets = self._sets_in(file).values()
+                self._has_long_chunks = any(values.chunks and values.chunks[0] > 1 for values in sets)
         except layout.FAILURES as error:
-            raise WorldgenError(f"cannot read {self._path}: {_cause(error)}") from None
+            raise failure(self._path, error) from None
 
     @property
     def format_version(self) -> int | None:
@@ -61,25 +63,33 @@ class Hdf5Reader:
                 raise DamagedStoreError(f"{self._path} has changed since it was opened; open it again")
             batch = {key: _take(values, distinct) for key, values in self._data_sets().items()}
         except layout.FAILURES as error:
-            raise DamagedStoreError(f"{self._path}: cannot read {_named(distinct)}: {_cause(error)}") from None
+            raise DamagedStoreError(f"{self._path}: cannot read {_named(distinct)}: {cause_of(error)}") from None
         if self._original:
             batch = self._original.batch(distinct, batch["image"], batch["factors"])
         else:
+            batch = {key: values.astype(values.dtype.name, copy=False) for key, values in batch.items()}  # Byte order.
             stored = batch.pop(layout.CHECKSUMS)
             if (wrong := layout.checksums(self._description_crc, distinct, batch) != stored).any():
-                raise DamagedStoreError(
-                    f"{self._path}: cannot read {_named(distinct[wrong])}: the values do not match their checksums,"
-                    " so the file is damaged or has been edited"
-                )
+                cause = "so the file is damaged or has been edited"
+                if (layout.checksums(self._description_crc, batch["index"], batch) == stored).all():
+                    cause = "since another program has reordered the rows; open the file that it was made from"
+                problem = f"the values do not match their checksums, {cause}"
+                raise DamagedStoreError(f"{self._path}: cannot read {_named(distinct[wrong])}: {problem}")
         return batch if np.array_equal(rows, distinct) else {key: values[places] for key, values in batch.items()}
 
     def _data_sets(self) -> dict[str, h5py.Dataset]:
         opened = self._opened
         if opened is None or opened[0] != os.getpid():
             opened = self._opened = None  # Closed first, or HDF5 would hand back the parent's descriptor.
-            file = h5py.File(self._path, "r", **(_CHUNK_CACHE if self._original else {"rdcc_nbytes": 0}))
-            opened = self._opened = os.getpid(), {key: file[name] for key, name in self._names.items()}
+            file = open_file(self._path, **(_CHUNK_CACHE if self._has_long_chunks else {"rdcc_nbytes": 0}))
+            opened = self._opened = os.getpid(), self._sets_in(file)
         return opened[1]
+
+    def _sets_in(self, file: h5py.File) -> dict[str, h5py.Dataset]:
+        sets = {key: file[name] for key, name in self._names.items()}
+        for values in sets.values():
+            load_filters(values, self._path)
+        return sets
 
 
 def _take(values: h5py.Dataset, rows: NDArray[np.int64]) -> NDArray[Any]:
@@ -93,32 +103,20 @@ def _take(values: h5py.Dataset, rows: NDArray[np.int64]) -> NDArray[Any]:
 
 
 def _check_shapes(file: h5py.File, manifest: Manifest, path: Path) -> None:
+    """HDF5 has checksums on the names, types and shapes in worldgen's files, so a difference is no damage."""
     expected = {key: (array.dtype, *array.shape) for key, array in manifest.arrays.items()}
     for key, (dtype, *shape) in (expected | {layout.CHECKSUMS: ("uint32",)}).items():
-        found = file.get(key)
-        if not isinstance(found, h5py.Dataset) or (found.dtype.name, *found.shape) != (dtype, manifest.rows, *shape):
-            raise WorldgenError(f"{path} is damaged: {key!r} is missing, or is not as the file describes it")
-
-
-def _original_sets(file: h5py.File, path: Path) -> tuple[h5py.Dataset, h5py.Dataset]:
-    images, labels = map(file.get, layout.ORIGINAL_NAMES.values())
-    if not isinstance(images, h5py.Dataset) or not isinstance(labels, h5py.Dataset):
-        raise WorldgenError(f"{path} needs the data sets 'images' and 'labels' of 3dshapes.h5; it has {listing(file)}")
-    fits = images.dtype == np.uint8 and images.ndim == 4 and labels.dtype.kind in "fiu" and labels.ndim == 2
-    if not fits or len(images) != len(labels) or not images.size or not labels.size:
-        raise WorldgenError(
-            f"{path}: expected 'images' of uint8 (n, height, width, channels) and 'labels' of numbers (n, factors),"
-            f" not {images.dtype} {images.shape} and {labels.dtype} {labels.shape}"
-        )
-    for values in images, labels:
-        if values.chunks:
-            chunks = math.prod(-(-side // step) for side, step in zip(values.shape, values.chunks, strict=True))
-            whole = values.id.get_num_chunks() == chunks
+        found, wanted = file[key] if key in file else None, f"{dtype} {(manifest.rows, *shape)}"  # noqa: SIM401
+        if not isinstance(found, h5py.Dataset):
+            change = f"{key!r} is missing"
+        elif f"{found.dtype.name} {found.shape}" != wanted:
+            change = f"{key!r} is {found.dtype.name} {found.shape}, not as the file describes it, {wanted}"
         else:
-            whole = values.id.get_storage_size() == values.nbytes and not values.external
-        if not whole:
-            raise WorldgenError(f"{path} is unfinished or damaged: it does not hold all of {values.name[1:]!r}")
-    return images, labels
+            continue
+        raise DamagedStoreError(
+            f"{path} has been changed by another program: {change}; open the file that it was made from, or delete"
+            f" its attribute {layout.ATTRIBUTE!r} to read 'images' and 'labels' alone"
+        )
 
 
 def _identity(path: Path) -> tuple[int, int]:
@@ -130,9 +128,3 @@ def _named(rows: NDArray[np.int64]) -> str:
     if len(rows) > 2 and rows[-1] - rows[0] + 1 == len(rows):
         return f"rows {rows[0]} to {rows[-1]}"
     return f"row{'s' if len(rows) > 1 else ''} {listing(rows.tolist())}"
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, OSError) and error.errno:
-        return os.strerror(error.errno)
-    return f"it is damaged, or is not an HDF5 file ({' '.join(str(error).split())})"

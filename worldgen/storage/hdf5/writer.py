@@ -16,6 +16,7 @@ from ..exports import exporting, write_parts
 from ..manifest import Manifest
 from ..options import ReadRows, WriteOptions
 from . import layout
+from .opening import open_file
 
 _GZIP_LEVEL = 4  # h5py's default.
 _LIBRARY_VERSIONS = ("v110", "v110")  # The oldest in which HDF5 has checksums on all its own records.
@@ -74,8 +75,8 @@ def _fill(file: h5py.File, manifest: Manifest, read: ReadRows, options: WriteOpt
 def _is_own(path: Path) -> bool:
     """Not if someone has added a data set or an attribute to it."""
     try:
-        with h5py.File(path, "r") as file:
-            manifest = layout.manifest_of(file.attrs[layout.ATTRIBUTE], path)
+        with open_file(path) as file:
+            manifest = layout.manifest_of(layout.description_in(file), path)
             own = {*manifest.arrays, *layout.ORIGINAL_NAMES.values(), layout.CHECKSUMS}
             return layout.CHECKSUMS in file and set(file) <= own and len(file.attrs) == 1
     except (*layout.FAILURES, WorldgenError):
