@@ -12,12 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import rng
+from .assets.decoded import Asset
+from .assets.packing import PackedAssets, none_packed, pack
 from .causal.batches import as_batch, misfit, state_of
 from .causal.model import RENDERER_STREAM, State
 from .causal.regime import Regime
 from .causal.values import columns_from, state_at
 from .errors import Location, SpecError, WorldgenError, warn
 from .recipes import Samples
+from .rendering.assets import Decode, from_store, with_assets
 from .rendering.binding import Binding, check_batch_size
 from .rendering.protocol import Renderer
 from .rendering.registry import checked_renderer, find_renderer
@@ -39,6 +42,7 @@ class Engine:
     binding: Binding
     regime: Regime
     threads: int | None = None
+    assets: Mapping[str, Asset] = dataclasses.field(default_factory=dict)  # By digest.
 
     @property
     def scene(self) -> Scene:
@@ -55,6 +59,9 @@ class Engine:
         layers = tuple(Node(name, Location("layers")) for name in names)
         binding = Binding(dataclasses.replace(self.scene, layers=layers), self.binding.renderer)
         return dataclasses.replace(self, binding=binding)
+
+    def packed_asset(self, digest: str) -> bytes:
+        return pack(self.assets[digest])
 
     def prepare(self) -> None:
         """Call it before rendering, and before any thread or worker starts."""
@@ -83,6 +90,7 @@ class Engine:
         state, lead = state_of(self.regime, batch)
         if not self.binding.has_signed(state.words[:, -1]):
             own = f"{self.binding.renderer.name} version {self.binding.renderer.version}"
+            own += " with this world's assets" if hasattr(self.binding.renderer, "with_assets") else ""
             raise misfit(self.scene, f"it was not rendered by {own}, so its other pixels could not be kept")
         return state, lead
 
@@ -97,13 +105,20 @@ class Engine:
 
 
 def engine_of_spec(
-    spec: Node, size: Any = None, renderer: Renderer | None = None, threads: int | None = None
+    spec: Node,
+    size: Any = None,
+    renderer: Renderer | None = None,
+    threads: int | None = None,
+    decode: Decode | None = None,
+    replaced: Mapping[str, Node] | None = None,
 ) -> Engine:
+    """`decode` gives each of the spec's assets, and those that are `replaced`. Without it, no file is read."""
     scene = read_scene(spec)
     if size is not None:
         scene = dataclasses.replace(scene, size=read_size(from_python(size, "size")))
     renderer = find_renderer(scene.renderer) if renderer is None else checked_renderer(renderer)
     scene = dataclasses.replace(scene, renderer=Node(renderer.name, scene.renderer.location))
+    scene, renderer, assets = with_assets(scene, renderer, decode or from_store(none_packed), replaced or {})
     binding, regime = Binding(scene, renderer), Regime(scene)
     if binding.computes_inputs:
         try:
@@ -112,18 +127,22 @@ def engine_of_spec(
             pass  # A mechanism that fails does so when the row is read, and names it. A grid may never run it.
         else:
             binding.inputs(probe.columns(scene), probe.rows)
-    return Engine(binding, regime, threads)
+    return Engine(binding, regime, threads, assets)
 
 
 def engine_of_origin(
-    title: str, origin: Mapping[str, Any], renderer: Renderer | None = None, mechanisms: Sequence[python.Mechanism] = ()
+    title: str,
+    origin: Mapping[str, Any],
+    renderer: Renderer | None = None,
+    mechanisms: Sequence[python.Mechanism] = (),
+    packed: PackedAssets = none_packed,
 ) -> Engine:
     """Rebuild the engine of stored rows."""
     if "factors" not in origin["spec"]:
         raise WorldgenError(f"{title} has no world: it names no scene, and its labels are not those of 3D Shapes")
     steps = {key: origin["recipe"][key] for key in ("world", "split") if key in origin["recipe"]}
     spec, steps = python.restored(title, [origin["spec"], steps], mechanisms)
-    engine = engine_of_spec(from_python(spec, title), renderer=renderer)
+    engine = engine_of_spec(from_python(spec, title), renderer=renderer, decode=from_store(packed))
     engine = engine.under(Regime.from_canonical(engine.scene, steps))
     then, now = origin["renderer"], engine.binding.renderer
     if is_imported(origin):

@@ -18,9 +18,11 @@ from .engine import Engine, engine_of_spec
 from .errors import WorldgenError, quoted, warn, whole_number
 from .inspection.graph import graph_facts
 from .recipes import RECIPES
+from .rendering.assets import from_file
 from .rendering.protocol import Renderer
 from .revisions import Revision, arrays_of
 from .spec import sources
+from .spec.assets import read_replacements
 from .spec.interventions import read_changes, read_conditions
 from .spec.python import Mechanism
 from .storage.options import WriteOptions
@@ -294,16 +296,19 @@ def load(
     scene: sources.Source,
     *,
     parameters: Mapping[str, float | str] | None = None,
+    assets: Mapping[str, str | os.PathLike[str]] | None = None,
     size: int | tuple[int, int] | None = None,
     renderer: Renderer | None = None,
     threads: int | None = None,
 ) -> World:
     """The world of a bundled scene's name, a YAML or JSON file, or a mapping.
 
-    `parameters`, `size` (a side, or height and width) and `renderer` replace the spec's own. `threads` render large
-    batches: by default one for each core, and one inside a DataLoader's worker.
+    `parameters`, `size` (a side, or height and width) and `renderer` replace the spec's own. `assets` gives other files
+    for the spec's assets, or for the renderer's built-in ones. `threads` render large batches: by default one for each
+    core, and one inside a DataLoader's worker.
     """
-    return World(engine_of_spec(sources.read(scene, parameters), size, renderer, checked_threads(threads)))
+    spec, replaced = sources.read(scene, parameters), None if assets is None else read_replacements(assets)
+    return World(engine_of_spec(spec, size, renderer, checked_threads(threads), from_file, replaced))
 
 
 def open_dataset(

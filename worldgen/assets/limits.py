@@ -10,6 +10,7 @@ PARTS = 100_000
 LARGEST_UV = 2.0**20  # Beyond it, float32 cannot tell a texture's pixels apart.
 PICTURE_SIDE = 8192
 TEXTURE_PIXELS = 4 * PICTURE_SIDE**2  # Of all of a mesh's textures together.
+SCENE_BYTES = 2**32  # Of all of a scene's decoded assets together.
 
 
 def at_most(limit: int, count: int, things: str) -> None:

@@ -8,8 +8,8 @@ import hashlib
 import io
 import json
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
 
 import numpy as np
 import zstandard
@@ -18,6 +18,9 @@ from numpy.typing import NDArray
 from ..errors import WorldgenError
 from . import limits
 from .decoded import Asset, Mesh, Picture
+
+# From a digest to that asset, packed. If it is not to be had, a WorldgenError says why.
+PackedAssets: TypeAlias = Callable[[str], bytes]
 
 _MESH_TYPES = {
     "vertices": "<f4",
@@ -44,8 +47,23 @@ def pack(asset: Asset) -> bytes:
     return b"".join([*map(compressor.compress, _plain_form(asset)), compressor.flush()])
 
 
-def unpack(packed: bytes) -> Asset:
+def unpack(packed: bytes, expected_digest: str | None = None) -> Asset:
     """Whatever the bytes, the result keeps every promise of its class, so a kernel can index it unchecked."""
+    asset = _unpacked(packed)
+    if expected_digest and digest(asset) != expected_digest:
+        raise WorldgenError("the asset is damaged: it does not match its hash")
+    return asset
+
+
+def none_packed(digest: str) -> bytes:
+    raise WorldgenError("the asset is missing")
+
+
+def bytes_in(asset: Asset) -> int:
+    return sum(map(len, _plain_form(asset)))
+
+
+def _unpacked(packed: bytes) -> Asset:
     try:
         stream: Any = zstandard.ZstdDecompressor().stream_reader(packed)
         plain = io.BufferedReader(stream)

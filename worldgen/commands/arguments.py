@@ -17,6 +17,9 @@ def add_scene_flags(parser: argparse.ArgumentParser, size: bool = True) -> None:
     parser.add_argument(
         "--set", type=assignment, action="append", metavar="NAME=VALUE", help="give a parameter of the scene this value"
     )
+    parser.add_argument(
+        "--asset", type=_asset, action="append", metavar="NAME=PATH", help="use this mesh or picture under that name"
+    )
     if size:
         parser.add_argument(
             "--size", type=_size, metavar="SIDE|HxW", help="image size in pixels (default: the scene's)"
@@ -25,11 +28,12 @@ def add_scene_flags(parser: argparse.ArgumentParser, size: bool = True) -> None:
 
 def given_scene_flags(options: argparse.Namespace) -> list[str]:
     """For refusing them where the rows already exist."""
-    return [f"--{name}" for name in ("set", "size") if getattr(options, name)]
+    return [f"--{name}" for name in ("set", "asset", "size") if getattr(options, name)]
 
 
 def scene_of(options: argparse.Namespace, source: str, threads: int | None = None) -> World:
-    return load(source, parameters=_by_name("--set", options.set), size=options.size, threads=threads)
+    parameters, assets = _by_name("--set", options.set), _by_name("--asset", options.asset)
+    return load(source, parameters=parameters, assets=assets, size=options.size, threads=threads)
 
 
 def _by_name(flag: str, assignments: list[tuple[str, str]] | None) -> dict[str, str]:
@@ -43,6 +47,13 @@ def assignment(text: str) -> tuple[str, str]:
     if not (match := re.fullmatch(r"\s*(\w+)\s*=(?!=)(.*)", text, re.DOTALL)):
         raise argparse.ArgumentTypeError(f"expected NAME=EXPR, such as shape=cube, not {quoted(text)}")
     return match[1], match[2].strip()
+
+
+def _asset(text: str) -> tuple[str, str]:
+    name, _, path = text.partition("=")
+    if not name or not path:
+        raise argparse.ArgumentTypeError(f"expected NAME=PATH, such as teapot=my.obj, not {quoted(text)}")
+    return name, path
 
 
 def _size(text: str) -> tuple[int, int]:

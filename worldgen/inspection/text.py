@@ -24,6 +24,9 @@ def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
         if facts[section]:
             yield f"{section}:"
             yield from _indented([(name, _domain(v), _mechanisms(v)) for name, v in facts[section].items()])
+    if facts["assets"]:
+        yield "assets:"
+        yield from _indented(list(facts["assets"].items()))
     if facts["inputs"]:
         yield "render inputs:"
         yield from _indented(list(facts["inputs"].items()))
@@ -86,6 +89,9 @@ def store_lines(facts: dict[str, Any]) -> Iterator[str]:
     )
     if parameters := facts["spec"].get("parameters"):
         yield f"parameters: {', '.join(f'{name} = {value}' for name, value in parameters.items())}"
+    if assets := facts["spec"].get("assets"):
+        yield "assets:"
+        yield from _indented(list(assets.items()))
     if "units" in facts:
         yield f"units: {', '.join(f'{name} in {unit}' for name, unit in facts['units'].items())}"
 

@@ -66,7 +66,8 @@ class Binding:
             math.prod(self._shapes[key]) * np.dtype(o.dtype).itemsize for key, o in self.outputs.items()
         )
         self._unzeroed = _filled_outputs(renderer)
-        self._signature = np.uint64((rng.key(renderer.name)[0] + renderer.version) % 2 ** int(_SIGNATURE_BITS))
+        drawn_by = renderer.name, *(f"{name} {node.text()}" for name, node in scene.assets.items())
+        self._signature = np.uint64((rng.key(*drawn_by)[0] + renderer.version) % 2 ** int(_SIGNATURE_BITS))
 
     def __getstate__(self) -> tuple[int, dict[str, Any]]:
         return self.renderer.version, vars(self)
@@ -98,7 +99,7 @@ class Binding:
         }
 
     def sign(self, words: rng.Words) -> None:
-        """Put the renderer's name and version into the low bits of its words, where a batch carries them along."""
+        """Put the renderer's name, version and assets into the low bits of its words, which a batch carries."""
         words[...] = words >> _SIGNATURE_BITS << _SIGNATURE_BITS | self._signature
 
     @staticmethod

@@ -67,6 +67,8 @@ class Renderer(Protocol):
       process uses it.
     - `outputs`, a mapping from batch keys to `RendererOutput`. The first is always rendered, and the others when a
       scene lists them under `render.layers`. Without it, the one output is `image`, three bytes for each pixel.
+    - `with_assets(assets)`, which is given a mapping from names to decoded meshes and pictures if the scene has any,
+      and returns the renderer that draws them. `built_in_assets` lists the names that a caller may replace.
     - `specialised(used)`, which is given the names of the inputs that a scene sets, and returns the renderer to use for
       that scene. That one keeps the name, the version and those inputs; it may drop others, and have other outputs.
     - `fills_every_byte_of`, a class attribute or property with the keys of the outputs that `render` writes in full.

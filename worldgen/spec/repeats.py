@@ -33,6 +33,8 @@ def expand(root: Node) -> Node:
         for key, node in fields.items()
         if key in ("is", "next", "when")
     ]
+    if assets := _values(root).get("assets"):
+        sections["assets"] = expander.expand(assets)
     render = _values(root).get("render")
     if render and (inputs := _values(render).get("inputs")):
         inputs = expander.expand(inputs)

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import Location, SpecError
 from . import domains, limits, mechanisms, python
+from .assets import read_assets
 from .captions import Template, read_captions
 from .couplings import Group, read_couplings
 from .domains import Domain
@@ -30,7 +31,7 @@ SECTIONS = {
     "outcomes": ("confounders", "factors", "noise", "outcomes"),
 }
 NUISANCE = ("noise", "outcomes")  # The sections whose own noise is drawn afresh for each view and frame.
-_KEYS = ("worldgen", "name", "parameters", *SECTIONS, "couplings", "holdout", "caption", "render")
+_KEYS = ("worldgen", "name", "parameters", *SECTIONS, "couplings", "holdout", "caption", "assets", "render")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Scene:
     layers: tuple[Node, ...]  # The outputs that are asked for beside the renderer's main one.
     parameters: Parameters
     captions: tuple[Template, ...]
+    assets: dict[str, Node]  # Paths, which an engine replaces by digests.
     functions: tuple[python.Mechanism, ...] = ()  # Those that a recipe's interventions call, to read them again.
 
     @cached_property
@@ -115,6 +117,8 @@ class Scene:
             spec["holdout"] = self.holdout
         if self.captions:
             spec["caption"] = [template.written for template in self.captions]
+        if self.assets:
+            spec["assets"] = {name: node.text() for name, node in self.assets.items()}
         inputs = sorted((key.text(), value.text().strip()) for key, value in self.inputs.entries())
         spec["render"] = {"renderer": self.renderer.text(), "size": list(self.size), "inputs": dict(inputs)}
         if self.layers:
@@ -170,6 +174,7 @@ def read_scene(root: Node) -> Scene:
         layers=tuple(render["layers"].items()) if "layers" in render and not render["layers"].is_empty else (),
         parameters=root.constants,
         captions=read_captions(fields["caption"], _domains(variables)) if "caption" in fields else (),
+        assets=read_assets(fields["assets"]) if "assets" in fields else {},
     )
 
 
