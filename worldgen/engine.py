@@ -120,6 +120,7 @@ def engine_of_spec(
     scene = dataclasses.replace(scene, renderer=Node(renderer.name, scene.renderer.location))
     scene, renderer, assets = with_assets(scene, renderer, decode or from_store(none_packed), replaced or {})
     binding, regime = Binding(scene, renderer), Regime(scene)
+    _ = regime.bounds  # A scene that is too crowded is refused now.
     if binding.computes_inputs:
         try:
             (probe,), _ = Samples(regime, 0).draw(np.arange(_PROBE_ROWS, dtype=np.int64))

@@ -8,7 +8,7 @@ import numpy as np
 
 from .causal.actions import acted, read_action
 from .causal.batches import DIMENSIONS, interleaved, misfit
-from .causal.counterfactuals import Intervention, check_in_split, set_where_environments_differ, settings_of, verified
+from .causal.counterfactuals import Intervention, check_in_bounds, set_where_environments_differ, settings_of, verified
 from .causal.model import State
 from .causal.time import counterfactual_frames, is_sequence
 from .engine import Batch, Engine
@@ -100,7 +100,7 @@ class Revision:
             raise
 
     def _finish(self, state: State, what: str, **extra: Any) -> dict[str, Any]:
-        check_in_split(self._regime, state, what)
+        check_in_bounds(self._regime, state, what)
         self._engine.prepare()
         result: dict[str, Any] = self._engine.batch(state, self._lead)
         result |= extra | {key: np.array(untensored(self._batch[key])) for key in _KEPT if key in self._batch}

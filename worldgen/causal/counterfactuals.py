@@ -116,7 +116,7 @@ def downstream(model: Model, moved: Mask) -> Mask:
     column, factors = model.scene.column, model.scene.names("factors")
     caused = np.zeros_like(moved)
     for name in factors:
-        if parents := [column[parent] for parent in model.parents[name] if parent in factors]:
+        if parents := [column[parent] for parent in model.influences[name] if parent in factors]:
             caused[:, column[name]] = moved[:, parents].any(axis=1)
     return caused & ~moved
 
@@ -130,10 +130,15 @@ def with_factors(model: Model, facts: State, moved: Mask, values: Floats, words:
     return model.propagate(facts.rows, words, settings_of(model.scene, merged, is_set))
 
 
-def check_in_split(regime: Regime, state: State, what: str) -> None:
+def check_in_bounds(regime: Regime, state: State, what: str) -> None:
     inside = satisfied(regime.scene, regime.split_condition, state)
     if not inside.all():
         raise WorldgenError(
             f"{what} takes row {state.rows[inside.argmin()]} of the batch out of {regime.split_condition[0].text};"
             " to allow that, ask world.split(None)"
+        )
+    if not (apart := satisfied(regime.scene, regime.bounds, state)).all():
+        raise WorldgenError(
+            f"{what} makes objects overlap in row {state.rows[apart.argmin()]} of the batch, because their positions"
+            " are set, or leave another no room"
         )

@@ -4,7 +4,7 @@ A value is *set* if it comes from outside the model, as from a grid or a counter
 function of its row's words and set values, which is what makes a counterfactual exact.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
@@ -16,9 +16,11 @@ from ..errors import Location
 from ..portable import Floats
 from ..spec.interventions import Change
 from ..spec.mechanisms import Formula, Mechanism, Uniform
-from ..spec.scene import Scene, causal_order
+from ..spec.placement import Placement
+from ..spec.scene import Scene, ancestors_in_time, causal_order
 from .coupled import draw_group
 from .mechanisms import Normals, Rows, Uniforms, value_of
+from .placement import Arrangement
 
 RENDERER_STREAM = "<renderer>"  # No variable can have this name.
 
@@ -75,18 +77,44 @@ class Model:
         self.links = links
         self._own: dict[str, Mechanism] = {}  # The scene's mechanisms that still count.
         self.parents: dict[str, dict[str, Location]] = {}
+        self._placed: dict[str, Mechanism] = {}  # What proposes each coordinate, ball by ball.
+        for name in scene.placement.coordinates if scene.placement else ():
+            self._placed[name] = (later_frame and scene.variables[name].transition) or scene.variables[name].mechanism
         for name, variable in scene.variables.items():
             chain = [link.change for link in links.get(name, ())]
             if not chain or chain[0].builds_on_old:
                 self._own[name] = (later_frame and variable.transition) or variable.mechanism
             self.parents[name] = _parents_after(self._own[name].parents if name in self._own else {}, chain)
-        self.order = causal_order(self.parents)
+        self.order = self.order_of(self.parents)
         self._place = {name: place for place, name in enumerate(self.order)}
+        # As `parents`, but any position may push any other aside, and a redraw ties each to every radius.
+        self.influences: dict[str, Collection[str]] = dict(self.parents)
+        if scene.placement:
+            read = (p for name, own in self._placed.items() for p in (*own.parents, *self.parents[name]))
+            self.influences |= dict.fromkeys(self._placed, frozenset([*read, *scene.placement.reads, *self._placed]))
+            self._add_parents_by(scene.placement)
         self._coupled = {name: group for group in scene.groups for name in group.names}
         uniform = {name for name, mechanism in self._own.items() if isinstance(mechanism, Uniform)}
         numeric = {name for name, variable in scene.variables.items() if not variable.domain.labels}
-        self._uniforms = Uniforms(scene, (uniform & numeric) - self._coupled.keys())
-        self._normals = Normals(scene, self._own)
+        self._uniforms = Uniforms(scene, (uniform & numeric) - self._coupled.keys() - self._placed.keys())
+        self._normals = Normals(scene, {name: own for name, own in self._own.items() if name not in self._placed})
+
+    def _add_parents_by(self, placement: Placement) -> None:
+        """A position depends on its own ball, and on the balls that are placed before it."""
+        before: dict[str, Location] = {}
+        for ball in sorted(placement.balls, key=lambda ball: self.links.keys().isdisjoint(ball.coordinates)):
+            before |= ball.reads
+            for name in filter(self.keeps_own_mechanism, ball.coordinates):
+                self.parents[name] = self.parents[name] | before
+            before |= dict.fromkeys(ball.coordinates, placement.location)
+
+    def order_of(self, parents: Mapping[str, Mapping[str, Location]]) -> tuple[str, ...]:
+        """For other parents than the model's. A coordinate that is set may still have to be proposed first."""
+        proposing = {name: {**own.parents, **parents[name]} for name, own in self._placed.items()}
+        return causal_order({**parents, **proposing}, self.scene.placement)
+
+    def arrangement(self, columns: Mapping[str, Floats], words: rng.Words, rows: Rows) -> Arrangement:
+        return Arrangement(self.scene, self._placed, columns, words, rows)
 
     def keeps_own_mechanism(self, name: str) -> bool:
         """Whether the scene's mechanism still has a say in the variable, if only beneath a shift."""
@@ -100,23 +128,25 @@ class Model:
 
     def is_constant(self, name: str) -> bool:
         is_single = len(self.scene.variables[name].domain.levels) == 1
-        return is_single or not any(map(self.draws, self.with_ancestors([name])))
+        return is_single or not any(map(self.draws, ancestors_in_time([name], self.parents.__getitem__)))
 
     def with_ancestors(self, names: Iterable[str]) -> tuple[str, ...]:
         """Parents first."""
         found = set(names)
         for name in reversed(self.order):
             if name in found:
-                found.update(self.parents[name])
+                found.update(self.influences[name])
         return tuple(name for name in self.order if name in found)
 
     def order_with(self, changes: Iterable[Change], cut: Iterable[str] = ()) -> tuple[str, ...]:
         """An order that suits these changes, and the loss of the parents of `cut`; the model's own, if that does."""
         changed = {change.name: _parents_after(self.parents[change.name], [change]) for change in changes}
         place = self._place
-        if all(place.get(parent, -1) < place[name] for name, parents in changed.items() for parent in parents):
+        if self._placed.keys().isdisjoint(changed) and all(
+            place.get(parent, -1) < place[name] for name, parents in changed.items() for parent in parents
+        ):
             return self.order
-        return causal_order(self.parents | changed | {name: {} for name in cut})
+        return self.order_of(self.parents | changed | {name: {} for name in cut})
 
     def propagate(
         self,
@@ -145,6 +175,37 @@ class Model:
                 parents = {parent: columns[parent][where] for parent in mechanism.parents}
                 columns[name][where] = value_of(scene, name, mechanism, parents, own_words[where], rows[where])
 
+        def intervene(name: str, steps: Sequence[Mask | None]) -> None:
+            place = scene.column[name]
+            for change, key in self.links.get(name, ()):
+                apply(name, change.mechanism, rng.mix(words[:, place] ^ np.uint64(key)), steps[0])
+            for (where, source), needed in zip(settings.get(name, ()), steps[1:], strict=True):
+                if isinstance(source, tuple):
+                    apply(name, source[0].mechanism, source[1], where if needed is None else where & needed)
+                else:
+                    np.copyto(values[place], source, where=where)
+                is_set[place] |= where
+
+        def place_objects() -> None:
+            """A shift, or a position of which only a part is set, starts from where the object would have been."""
+            arrangement, places = self.arrangement(columns, words, rows), [scene.column[name] for name in self._placed]
+            fixed, shifts = np.zeros((len(places), count), bool), False
+            for line, name in zip(fixed, self._placed, strict=True):
+                line |= name in self.links or name in instead
+                shifts |= name in self.links and name in self._own
+                for setting in settings.get(name, ()):
+                    line |= setting.where
+                    shifts |= setting.builds_on_old
+            fixed = fixed.reshape(arrangement.shape)
+            if shifts or not fixed.any() or (fixed.any(axis=1) != fixed.all(axis=1)).any():
+                values[places] = arrangement.placed().positions.reshape(len(places), count)
+            if fixed.any():
+                for name in self._placed:
+                    columns[name][:] = instead.get(name, columns[name])
+                    intervene(name, _needed_rows(settings.get(name, ())))
+                given = values[places].reshape(arrangement.shape)
+                values[places] = arrangement.placed(given, fixed).positions.reshape(len(places), count)
+
         order = self.order if order is None else order
         is_whole = len(order) == len(self.order)
         drawn = self._uniforms.names if is_whole else frozenset()
@@ -153,6 +214,10 @@ class Model:
             self._uniforms.fill(values, words.T)
         for name in order:
             if name in drawn and name not in instead and name not in self.links and name not in settings:
+                continue
+            if name in self._placed:
+                if name == next(iter(self._placed)):
+                    place_objects()
                 continue
             place, steps = scene.column[name], _needed_rows(settings.get(name, ()))
             if name in instead:
@@ -165,14 +230,7 @@ class Model:
                 values[place] = self._normals.value_of(name, columns, quantiles[name], rows)
             elif name in self._own and name not in drawn:
                 apply(name, self._own[name], words[:, place], steps[0])
-            for change, key in self.links.get(name, ()):
-                apply(name, change.mechanism, rng.mix(words[:, place] ^ np.uint64(key)), steps[0])
-            for (where, source), needed in zip(settings.get(name, ()), steps[1:], strict=True):
-                if isinstance(source, tuple):
-                    apply(name, source[0].mechanism, source[1], where if needed is None else where & needed)
-                else:
-                    np.copyto(values[place], source, where=where)
-                is_set[place] |= where
+            intervene(name, steps)
         return State(rows, values.T, words, is_set.T)
 
 

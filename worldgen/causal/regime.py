@@ -18,6 +18,7 @@ from ..spec.interventions import Change, Condition, condition_of, read_changes, 
 from ..spec.mechanisms import Mechanism
 from ..spec.operations import Term
 from ..spec.scene import Scene, ancestors_in_time
+from .crowding import check_room
 from .model import Link, Mask, Model, State
 
 _MOST_STEPS = 256
@@ -131,8 +132,16 @@ class Regime:
         return [Condition(expression, f"the {self.split} split of the holdout {self.scene.holdout}")]
 
     @cached_property
+    def bounds(self) -> list[Condition]:
+        """What binds every view, even a counterfactual: the split, and that placed objects do not overlap."""
+        if (placement := self.scene.placement) is None:
+            return self.split_condition
+        check_room(self.model)
+        return [*self.split_condition, Condition(placement.apart, "no objects overlap")]
+
+    @cached_property
     def conditions(self) -> list[tuple[Model, list[Condition]]]:
-        """Each with the model whose values it judges. The last entry has the standing ones, and the split."""
+        """Each with the model whose values it judges. The last entry has the standing ones, and the bounds."""
         early = []
         standing: list[Condition] = []
         for number, stage in enumerate(self.stages, 1):
@@ -144,7 +153,7 @@ class Regime:
                 (standing if is_standing else own).append(condition)
             if own:
                 early.append((model, own))
-        return [*early, (self.model, standing + self.split_condition)]
+        return [*early, (self.model, standing + self.bounds)]
 
     @property
     def is_filtered(self) -> bool:
@@ -164,22 +173,22 @@ class Regime:
 
     @property
     def standing(self) -> list[Condition]:
-        """With the split."""
+        """With the bounds."""
         return self.conditions[-1][1]
 
     @cached_property
     def lasting(self) -> list[Condition]:
-        """The standing conditions that no later intervention can reach in a later frame either, and the split."""
+        """The standing conditions that no later intervention can reach in a later frame either, and the bounds."""
         found: list[Condition] = []
         for number, stage in enumerate(self.stages, 1):
             first, then = (Model(self.scene, self._links(number), later_frame) for later_frame in (False, True))
-            parents = {name: first.parents[name] | then.parents[name] for name in self.scene.variables}
+            parents = {name: {*first.influences[name], *then.influences[name]} for name in self.scene.variables}
             later = self._targets_after(number)
             for _, condition in sorted(stage.conditions.items()):
                 reached = ancestors_in_time(condition.expression.term.variables(), parents.__getitem__)
                 if later.isdisjoint(reached):
                     found.append(condition)
-        return found + self.split_condition
+        return found + self.bounds
 
     def allows(self, state: State) -> Mask:
         return satisfied(self.scene, self.standing, state)

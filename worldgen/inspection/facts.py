@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..causal.crowding import rounds_taken
 from ..causal.mechanisms import clipped_shares
 from ..causal.model import Model
 from ..causal.presence import present
@@ -51,6 +52,9 @@ def scene_facts(engine: Engine) -> dict[str, Any]:
     }
     if scene.holdout:
         facts["holdout_share"] = float(dataclasses.replace(regime, split="test").allows(probe).mean())
+    if scene.placement:
+        redrawn = float((rounds_taken(regime.model, probe) > 0).mean())
+        facts["placement"] = {"objects": len(scene.placement.balls), "gap": scene.placement.gap, "redrawn": redrawn}
     return facts | {
         section: {
             name: _variable_facts(regime.model, name, clipped.get(name, 0.0), shares) for name in scene.names(section)

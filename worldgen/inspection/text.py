@@ -33,6 +33,11 @@ def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
     for coupling in facts["couplings"]:
         strength = f"sigma {coupling['sigma']:g}" if "sigma" in coupling else f"weight {coupling['weight']}"
         yield f"coupling: {listing(coupling['between'])}; {strength}"
+    if placement := facts.get("placement"):
+        yield (
+            f"placement: {placement['objects']} objects, at least {placement['gap']:g} apart  (all drawn again,"
+            f" for lack of room, in {100 * placement['redrawn']:.2g}% of rows)"
+        )
     if facts["holdout"]:
         yield f"holdout: {facts['holdout']}  (about {100 * facts['holdout_share']:.2g}% of rows)"
     yield from (f"caption: {template!r}" for template in facts["caption"])

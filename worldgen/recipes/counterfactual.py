@@ -52,13 +52,13 @@ class CounterfactualPairs(Views):
     def draw(self, rows: Rows) -> Drawn:
         picks = rng.below(self._picks.words(rows)[:, 0], len(self._options))
 
-        # The intervention comes after every `given`, so only the split binds the second view.
+        # The intervention comes after every `given`, so only the bounds bind the second view.
         def partners(
             first: State, places: Rows, turn: Rows | int, attempts: Rows | int
         ) -> tuple[Sequence[State], Mask]:
             words = self._words(first.rows, turn, 1, attempts)
             second = with_changes(self.model, first, self._options, picks[places], words)
-            return [second], satisfied(self.scene, self.regime.split_condition, second)
+            return [second], satisfied(self.scene, self.regime.bounds, second)
 
         def take_turns(places: Rows, turns: Rows) -> tuple[Sequence[State], Mask]:
             first = self._sampler.draw(rows[places], self._view(turns, 0))

@@ -17,7 +17,7 @@ from ..causal.time import carried_over, joined, static_variables
 from ..errors import WorldgenError, listing, probability, quoted, whole_number
 from ..spec.interventions import RANDOM, Change, read_changes
 from ..spec.mechanisms import no_uniform_draw
-from ..spec.scene import Scene, causal_order
+from ..spec.scene import Scene
 from .base import MOST_VIEWS, Drawn
 from .chains import Chain
 from .subsets import factor_names
@@ -65,7 +65,7 @@ class Sequences(Chain):
         """A target keeps its own parents in the steps that leave it alone."""
         model = self.regime.later_model
         read = {c.name: {p: at for p, at in c.mechanism.parents.items() if p != c.name} for c in self._changes}
-        return causal_order({name: parents | read.get(name, {}) for name, parents in model.parents.items()})
+        return model.order_of({name: parents | read.get(name, {}) for name, parents in model.parents.items()})
 
     def _targets(self, rows: Rows, view: int) -> Mask:
         u = rng.uniform(self._picks.words(rows, view))

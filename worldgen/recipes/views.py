@@ -28,14 +28,14 @@ class FixedViews(Views):
         self.check()
 
     def draw(self, rows: Rows) -> Drawn:
-        # The interventions come after every `given`, so only the split binds the views.
+        # The interventions come after every `given`, so only the bounds bind the views.
         def take_turns(places: Rows, turns: Rows) -> tuple[Sequence[State], Mask]:
             facts, picks = self._sampler.draw(rows[places], self._view(turns, 0)), np.zeros(len(places), np.int64)
             views = [
                 with_changes(self.model, facts, [option], picks, self._words(facts.rows, turns, 1, number))
                 for number, option in enumerate(self._options)
             ]
-            inside = [satisfied(self.scene, self.regime.split_condition, view) for view in views]
+            inside = [satisfied(self.scene, self.regime.bounds, view) for view in views]
             return views, np.logical_and.reduce(inside)
 
         views = self._in_quick_turns(rows, take_turns)

@@ -7,6 +7,7 @@ CHARACTERS = 4_000_000  # In all scalars, with aliases and repeats expanded.
 VARIABLES = 256
 PARAMETERS = 256
 ASSETS = 4_096
+PLACED_OBJECTS = 64
 CAPTIONS = 256
 UNIT_LENGTH = 40
 INPUTS = 1_024  # Under render.inputs.

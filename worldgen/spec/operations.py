@@ -16,7 +16,8 @@ from ..errors import Location, SpecError
 from ..portable import Floats
 from .networks import mlp
 
-STRAIGHT_LERP = "straight lerp"
+# Operations that no expression can name.
+STRAIGHT_LERP, APART = "straight lerp", "apart"
 
 
 class Term(NamedTuple):
@@ -104,6 +105,18 @@ def _straight_lerp(start: Floats, end: Floats, share: Floats, period: Floats) ->
     return np.where(is_short, _lerp(start, end, share, period), _lerp(start, end, share))
 
 
+def _apart(gap: Floats, count: Floats, *parts: Floats) -> Floats:
+    """`parts` has each ball's presence, radius and coordinates. There is room for values that were float32."""
+    balls = np.array(np.broadcast_arrays(*parts))
+    balls = balls.reshape(int(count[0]), len(parts) // int(count[0]), balls.shape[1])
+    apart = np.ones(balls.shape[2], bool)
+    for number, (present, radius, *_) in enumerate(balls):
+        offsets, least = balls[:number, 2:] - balls[number, 2:], balls[:number, 1] + radius + gap
+        near = (offsets * offsets).sum(axis=1) < (1.0 - 1e-5) * least * least
+        apart &= ~(near & (balls[:number, 0] == 1.0)).any(axis=0) | (present == 0.0)
+    return apart.astype(np.float64)
+
+
 def _choose(condition: Floats, if_true: Floats, if_false: Floats) -> Floats:
     return np.where(condition == 1.0, if_true, np.where(condition == 0.0, if_false, np.nan))
 
@@ -156,6 +169,7 @@ _OPERATIONS: dict[str, Callable[..., Floats]] = {
     "or": lambda *truths: reduce(lambda a, b: np.where(a == 0.0, b, a), truths),
     "sum": lambda *terms: reduce(np.add, terms),
     STRAIGHT_LERP: _straight_lerp,
+    APART: _apart,
     "if": _choose,
     "pick": _pick,
 }

@@ -33,8 +33,7 @@ def expand(root: Node) -> Node:
         for key, node in fields.items()
         if key in ("is", "next", "when")
     ]
-    if assets := _values(root).get("assets"):
-        sections["assets"] = expander.expand(assets)
+    sections |= {name: expander.expand(node) for name, node in _values(root).items() if name in ("assets", "placement")}
     render = _values(root).get("render")
     if render and (inputs := _values(render).get("inputs")):
         inputs = expander.expand(inputs)

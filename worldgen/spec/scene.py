@@ -20,6 +20,7 @@ from .names import checked_name
 from .nodes import Node, from_python
 from .operations import Expression
 from .parameters import Parameters, with_parameters
+from .placement import Placement, read_placement
 
 VERSION = 1
 
@@ -31,7 +32,7 @@ SECTIONS = {
     "outcomes": ("confounders", "factors", "noise", "outcomes"),
 }
 NUISANCE = ("noise", "outcomes")  # The sections whose own noise is drawn afresh for each view and frame.
-_KEYS = ("worldgen", "name", "parameters", *SECTIONS, "couplings", "holdout", "caption", "assets", "render")
+_KEYS = ("worldgen", "name", "parameters", *SECTIONS, "couplings", "placement", "holdout", "caption", "assets", "render")
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Scene:
     order: tuple[str, ...]  # Parents before children.
     groups: tuple[Group, ...]  # Of coupled factors, which are drawn together in place of their own mechanisms.
     couplings: list[dict[str, Any]]  # In canonical form.
+    placement: Placement | None
     holdout: str | None  # A condition that has been checked.
     renderer: Node
     size: tuple[int, int]
@@ -102,7 +104,10 @@ class Scene:
     def with_ancestors(self, names: Iterable[str]) -> set[str]:
         """In any frame of a sequence."""
         mechanisms = {name: (v.mechanism, v.transition or v.mechanism) for name, v in self.variables.items()}
-        return ancestors_in_time(names, lambda name: (read for own in mechanisms[name] for read in own.parents))
+        parents = {name: [read for own in both for read in own.parents] for name, both in mechanisms.items()}
+        if self.placement:
+            parents |= {name: [*parents[name], *self.placement.reads] for name in self.placement.coordinates}
+        return ancestors_in_time(names, parents.__getitem__)
 
     def canonical(self) -> dict[str, Any]:
         """Plain JSON that reads as this scene again, the same however the file was laid out."""
@@ -113,6 +118,8 @@ class Scene:
             spec.setdefault(variable.section, {})[name] = variable.canonical
         if self.couplings:
             spec["couplings"] = self.couplings
+        if self.placement:
+            spec["placement"] = self.placement.canonical
         if self.holdout:
             spec["holdout"] = self.holdout
         if self.captions:
@@ -159,14 +166,17 @@ def read_scene(root: Node) -> Scene:
     groups, couplings = read_couplings(fields["couplings"], factors) if "couplings" in fields else ((), [])
     if moving := [variables[name].name_node for group in groups for name in group.names if variables[name].transition]:
         raise moving[0].error(f"{moving[0].text()!r} is coupled, so it cannot have 'next'; use a confounder")
-    causal_order({name: (v.transition or v.mechanism).parents for name, v in variables.items()})
+    coupled = {name for group in groups for name in group.names}
+    placement = read_placement(fields["placement"], variables, coupled) if "placement" in fields else None
+    causal_order({name: (v.transition or v.mechanism).parents for name, v in variables.items()}, placement)
     name = fields.get("name", Node(PurePath(root.location.file).stem.strip("<> ") or "spec", root.location))
     return Scene(
         name=name.line_of_text(),
         variables=variables,
-        order=causal_order({name: variable.mechanism.parents for name, variable in variables.items()}),
+        order=causal_order({name: variable.mechanism.parents for name, variable in variables.items()}, placement),
         groups=groups,
         couplings=couplings,
+        placement=placement,
         holdout=_checked_condition(fields["holdout"], variables) if "holdout" in fields else None,
         renderer=render.get("renderer", Node("room", root.location)),
         size=size,
@@ -287,8 +297,9 @@ def _checked_condition(node: Node, variables: Mapping[str, Variable]) -> str:
     return parser.text
 
 
-def causal_order(parents: Mapping[str, Mapping[str, Location]]) -> tuple[str, ...]:
+def causal_order(parents: Mapping[str, Mapping[str, Location]], placement: Placement | None) -> tuple[str, ...]:
     """The keys, parents first. Each parent comes with the place where it is named, and need not be a key."""
+    parents = placement.ordering(parents) if placement else parents
     try:
         return tuple(name for name in graphlib.TopologicalSorter(parents).static_order() if name in parents)
     except graphlib.CycleError as error:

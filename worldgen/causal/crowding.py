@@ -1,0 +1,43 @@
+"""How hard it is to find room for a scene's objects."""
+
+import numpy as np
+
+from ..errors import SpecError
+from .mechanisms import Rows
+from .model import Model, State, streams
+from .placement import MOST_ROUNDS
+
+_PROBE_ENDS = (16, 256, 2048)  # A few rows first: failing is slow.
+
+
+def rounds_taken(model: Model, state: State) -> Rows:
+    """How often each row's positions would be drawn again, if none of them were set."""
+    return model.arrangement(state.columns(model.scene), state.words, state.rows).placed().rounds
+
+
+def check_room(model: Model) -> None:
+    """Rows without room would have to be rejected, which would make large counts and sizes rarer than declared."""
+    if (placement := model.scene.placement) is None:
+        return
+    probe = streams(model.scene, 0, {"kind": "probe"})
+    causes = [name for name in model.with_ancestors(placement.coordinates) if name not in placement.coordinates]
+    for rows in np.split(np.arange(_PROBE_ENDS[-1]), _PROBE_ENDS[:-1]):
+        try:
+            state = model.propagate(rows, probe.words(rows), order=causes)
+            rounds = rounds_taken(model, state)
+        except SpecError:
+            return  # A mechanism that fails does so when the row is read, and names it.
+        if rounds.max() > MOST_ROUNDS // 2:
+            row, columns = int(rounds.argmax()), state.columns(model.scene)
+            shown = [f"{name} = {_shown(model, name, columns[name][row])}" for name in placement.reads]
+            raise SpecError(
+                f"the objects are too crowded: they found no room in {MOST_ROUNDS // 2} rounds"
+                + (f" where {', '.join(shown[:6])}{', ...' if shown[6:] else ''}" if shown else "")
+                + ". Widen their coordinates' ranges, or make them fewer or smaller",
+                placement.location,
+            )
+
+
+def _shown(model: Model, name: str, value: float) -> str:
+    labels = model.scene.domain_of(name).labels
+    return labels[int(value)] if labels else f"{value:g}"

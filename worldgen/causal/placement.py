@@ -1,0 +1,129 @@
+"""Find positions that keep a scene's objects apart.
+
+Objects whose position is set come first, then those that are present, and last those that are absent. In that order
+each takes the first of its own *candidates* that clears those before it. If one that is present finds no room, the
+row's free positions are all drawn again, in a new *round*. Stored data sets depend on the numbers here.
+"""
+
+import itertools
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import rng
+from ..portable import Floats
+from ..spec.mechanisms import Mechanism
+from ..spec.scene import Scene
+from .mechanisms import Rows, value_of
+
+MOST_ROUNDS = 64
+_CANDIDATES = 256  # Of one object in one round.
+_STAGES = (4, 32, _CANDIDATES)  # How many have been tried after each go. This changes the time, and no position.
+_BLOCK_VALUES = 2**17  # Rows times candidates, which are worked on at once.
+
+
+class Placed(NamedTuple):
+    positions: Floats  # (objects, coordinates, n).
+    rounds: Rows  # How often each row was drawn again; MOST_ROUNDS if its objects still overlap.
+
+
+class Arrangement:
+    """The objects of some rows, before they have positions."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        mechanisms: Mapping[str, Mechanism],
+        columns: Mapping[str, Floats],
+        words: rng.Words,
+        rows: Rows,
+    ) -> None:
+        assert scene.placement is not None
+        self._scene, self._mechanisms, self._columns, self._words, self._rows = scene, mechanisms, columns, words, rows
+        self._balls, self._gap = scene.placement.balls, scene.placement.gap
+        self.shape = len(self._balls), len(self._balls[0].coordinates), len(rows)
+        self._radii = np.array([ball.radius.evaluate(columns, rows) for ball in self._balls])
+        for ball, radii in zip(self._balls, self._radii, strict=True):
+            ball.radius.require(radii >= 0.0, "the radius is negative", columns, rows)
+        always = np.ones(len(rows))
+        self._present = (
+            np.array([ball.when.evaluate(columns, rows) if ball.when else always for ball in self._balls]) != 0
+        )
+
+    def placed(self, given: Floats | None = None, is_set: NDArray[np.bool_] | None = None) -> Placed:
+        """Keep the `given` coordinates where `is_set`. An object with only some set tries its other ones first."""
+        given = np.zeros(self.shape) if given is None else given
+        is_set = np.zeros(self.shape, bool) if is_set is None else is_set
+        positions, rounds = given.copy(), np.zeros(self.shape[2], np.int64)
+        waiting = np.flatnonzero(~is_set.all(axis=(0, 1)))
+        step = _BLOCK_VALUES // _STAGES[0] // len(self._balls)
+        for number in range(MOST_ROUNDS):
+            for start in range(0, len(waiting), step):
+                places = waiting[start : start + step]
+                positions[..., places], is_full = self._round(number, places, given[..., places], is_set[..., places])
+                rounds[places] += is_full
+            if not len(waiting := waiting[rounds[waiting] > number]):
+                break
+        return Placed(positions, rounds)
+
+    def _round(
+        self, number: int, places: Rows, given: Floats, is_set: NDArray[np.bool_]
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """The positions, and the rows in which an object that is present found no room."""
+        present, each = self._present[:, places], np.arange(len(places))
+        is_fixed, is_partly_set = np.asarray(is_set.all(axis=1)), np.asarray(is_set.any(axis=1))
+        order = np.argsort(3 * ~present + 2 - is_fixed - is_partly_set, axis=0, kind="stable")
+
+        def candidates(ball: int, some: Rows, start: int, stop: int) -> Floats:
+            """Shape (coordinates, candidates, rows)."""
+            drawn = self._draws(ball, places[some], number * _CANDIDATES + np.arange(start, stop, dtype=np.uint64))
+            if is_partly_set[ball].any():
+                own = given[ball][:, some]
+                np.copyto(drawn, own[:, None], where=is_set[ball][:, None, some])
+                np.copyto(drawn[:, 0], own, where=is_partly_set[ball, some] & (start == 0))
+            return drawn
+
+        # From here on, the first axis goes by each row's own order.
+        first = np.array([candidates(ball, each, 0, _STAGES[0]) for ball in range(len(order))])
+        first = np.take_along_axis(first, order[:, None, None], axis=0)
+        radii, present, is_fixed = (a[order, each] for a in (self._radii[:, places], present, is_fixed))
+        centres, is_full = first[:, :, 0].copy(), np.zeros(len(places), bool)
+
+        def settle(turn: int, some: Rows | slice, tried: Floats) -> NDArray[np.bool_]:
+            """Take each row's first candidate that is clear, and say which rows have one."""
+            offsets = tried - centres[:turn, :, None, some]
+            offsets *= offsets
+            least = radii[:turn, some] + radii[turn, some] + self._gap
+            is_clear = (offsets.sum(axis=1) >= (least * least)[:, None]).all(axis=0)
+            found: NDArray[np.bool_] = is_clear.any(axis=0)
+            chosen = tried[:, is_clear.argmax(axis=0), np.arange(len(found))]
+            centres[turn][:, some] = np.where(found, chosen, centres[turn][:, some])
+            return found
+
+        for turn in range(1, len(order)):
+            homeless = ~(settle(turn, slice(None), first[turn]) | is_fixed[turn] | is_full)
+            for start, stop in itertools.pairwise(_STAGES):
+                for ball in np.unique(order[turn, homeless]).tolist():
+                    own, step = np.flatnonzero(homeless & (order[turn] == ball)), _BLOCK_VALUES // stop // turn + 1
+                    for some in (own[at : at + step] for at in range(0, len(own), step)):
+                        homeless[some] = ~settle(turn, some, candidates(ball, some, start, stop))
+            is_full |= homeless & present[turn]
+
+        positions = np.empty_like(centres)
+        np.put_along_axis(positions, order[:, None], centres, axis=0)
+        return positions, is_full
+
+    def _draws(self, ball: int, places: Rows, counters: NDArray[np.uint64]) -> Floats:
+        """Counter 0 is the coordinates' own words, so an object that is in nobody's way lies where it would alone."""
+        scene, keys, drawn = self._scene, rng.mix(counters)[:, None], []
+        tiled = np.tile(places, len(counters))
+        for name in self._balls[ball].coordinates:
+            own, mechanism = self._words[places, scene.column[name]], self._mechanisms[name]
+            words = rng.mix(own ^ keys)
+            if not counters[0]:
+                words[0] = own
+            parents = {parent: self._columns[parent][tiled] for parent in mechanism.parents}
+            drawn.append(value_of(scene, name, mechanism, parents, words.ravel(), self._rows[tiled]))
+        return np.array(drawn).reshape(len(drawn), len(counters), len(places))

@@ -1,0 +1,129 @@
+"""*Placement* keeps objects apart. Each is a ball, whose centre is some factors and whose radius is an expression.
+
+Those factors are its *coordinates*. Their own mechanisms propose positions, so their ranges are the region.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..errors import Location, SpecError, listing, quoted, unknown
+from . import limits
+from .domains import Domain
+from .expressions import Parser, Steps, constant
+from .nodes import Node
+from .operations import APART, Expression, Term
+
+if TYPE_CHECKING:
+    from .scene import Variable
+
+
+class Ball(NamedTuple):
+    coordinates: tuple[str, ...]
+    radius: Expression
+    when: Expression | None  # That of its coordinates.
+    reads: dict[str, Location]  # What the radius and `when` read.
+
+
+@dataclass(frozen=True)
+class Placement:
+    balls: tuple[Ball, ...]
+    gap: float
+    location: Location
+    canonical: dict[str, Any]
+
+    @cached_property
+    def coordinates(self) -> dict[str, Ball]:
+        """Ball by ball."""
+        return {name: ball for ball in self.balls for name in ball.coordinates}
+
+    @cached_property
+    def reads(self) -> dict[str, Location]:
+        return {name: place for ball in self.balls for name, place in ball.reads.items()}
+
+    @cached_property
+    def apart(self) -> Expression:
+        """The condition that no two balls that are present come nearer than the gap."""
+        parts = [constant(self.gap), constant(len(self.balls))]
+        for ball in self.balls:
+            parts += [ball.when.term if ball.when else constant(1), ball.radius.term]
+            parts += [Term("variable", leaf=name) for name in ball.coordinates]
+        return Expression(Term(APART, tuple(parts)), self.location)
+
+    def ordering(self, parents: Mapping[str, Mapping[str, Location]]) -> dict[str, Mapping[str, Location]]:
+        """What must be computed before what. All positions are found in one step, at the first coordinate."""
+        first, *others = self.coordinates
+        before = {cause: at for name in self.coordinates for cause, at in parents[name].items()} | self.reads
+        step = {cause: place for cause, place in before.items() if cause not in self.coordinates}
+        return {**parents, first: step} | {name: {first: self.location} for name in others}
+
+    def check_parents(self, name: str, parents: Mapping[str, Location]) -> None:
+        for parent, place in parents.items():
+            if name in self.coordinates and parent in self.coordinates and parent != name:
+                raise SpecError(f"{name} cannot depend on {parent}: placement finds all positions together", place)
+
+
+def read_placement(node: Node, variables: Mapping[str, "Variable"], coupled: set[str]) -> Placement:
+    gap, steps = 0.0, Steps()
+    balls: list[Ball] = []
+    canonical: dict[str, Any] = {}
+    taken: set[str] = set()
+    for key, value in node.entries():
+        if key.text() == "gap":
+            if (gap := value.number()) < 0:
+                raise value.error(f"the gap must be at least 0, not {gap:g}")
+            canonical["gap"] = value.canonical_number()
+            continue
+        if not value.is_mapping:
+            raise key.error(
+                f"expected 'gap', or an object such as 'ball: {{at: [x, y], radius: 1}}', not {quoted(key.text())}"
+            )
+        if len(balls) == limits.PLACED_OBJECTS:
+            raise key.error(f"at most {limits.PLACED_OBJECTS} objects can be placed")
+        fields = value.fields(("at", "radius"), required=("at", "radius"))
+        names = _read_coordinates(fields["at"], variables, taken, coupled)
+        if balls and len(names) != len(balls[0].coordinates):
+            raise fields["at"].error(f"the first object has {len(balls[0].coordinates)} coordinates, and so must this")
+        parser = Parser(fields["radius"], {name: v.domain for name, v in variables.items()}, steps=steps)
+        radius, when = parser.value(Domain(0.0, limits.NUMBER)), variables[names[0]].when
+        if not parser.mentions and float(radius.term.leaf) < 0:
+            raise fields["radius"].error(f"a radius must be at least 0, not {radius.term.leaf:g}")
+        reads = parser.mentions | (dict.fromkeys(when.term.variables(), when.location) if when else {})
+        balls.append(Ball(names, radius, when, reads))
+        canonical[key.line_of_text()] = {"at": list(names), "radius": parser.text}
+    if len(balls) < 2:
+        raise node.error("placement needs at least two objects")
+
+    placement = Placement(tuple(balls), gap, node.location, canonical)
+    for name, place in placement.reads.items():
+        if name in taken or variables[name].section not in ("factors", "confounders"):
+            raise SpecError(
+                f"a placed object's radius and presence may depend on confounders, and on factors that are no"
+                f" positions; not on {name!r}",
+                place,
+            )
+    for name in placement.coordinates:
+        for mechanism in filter(None, (variables[name].mechanism, variables[name].transition)):
+            placement.check_parents(name, mechanism.parents)
+    return placement
+
+
+def _read_coordinates(
+    node: Node, variables: Mapping[str, "Variable"], taken: set[str], coupled: set[str]
+) -> tuple[str, ...]:
+    if not 1 <= len(node.items()) <= 3:
+        raise node.error(f"a position has from 1 to 3 coordinates, not {len(node.items())}")
+    factors = {name: variable for name, variable in variables.items() if variable.section == "factors"}
+    for item in node.items():
+        if (name := item.text()) not in factors:
+            raise item.error(unknown("factor", name, factors))
+        if name in taken:
+            raise item.error(f"{name!r} is already a coordinate")
+        if factors[name].domain.labels or factors[name].domain.period or name in coupled:
+            raise item.error(f"a coordinate is a number that is neither cyclic nor coupled, and {name!r} is not")
+        taken.add(name)
+    names = tuple(item.text() for item in node.items())
+    if len({when and when.term for when in (factors[name].when for name in names)}) > 1:
+        raise node.error(f"{listing(names)} are one object's position, so they need the same 'when'")
+    return names
