@@ -66,7 +66,19 @@ def facts(data):
     """All rows without their pixels, with each variable also under its name."""
     batch, world = source_of(data).describe(np.arange(len(data))), data.world
     names = {"factors": world.factors, "confounders": world.confounders, "noise": world.noise}
+    names["outcomes"] = world.outcomes
     return batch | {name: batch[key][..., place] for key in names for place, name in enumerate(names[key])}
+
+
+def mistake_in(tmp_path, text):
+    """The message for a spec in which `§` marks where the error must point."""
+    before = text[: text.index("§")]
+    (tmp_path / "scene.yaml").write_text(text.replace("§", ""), "utf-8")
+    with pytest.raises(wg.SpecError) as caught:
+        wg.load(tmp_path / "scene.yaml")
+    assert (caught.value.line, caught.value.column) == (before.count("\n") + 1, len(before) - before.rfind("\n"))
+    assert "\n" not in str(caught.value)
+    return str(caught.value)
 
 
 def correlation(a, b):

@@ -139,3 +139,14 @@ def test_render_takes_the_median_of_a_mechanism_and_keeps_to_an_arc():
     np.testing.assert_array_equal(world.render({"orientation": [350, 20]}), expected)
     with pytest.raises(wg.WorldgenError, match="170 is outside the domain"):
         world.render({"orientation": 170})
+
+
+def test_render_gives_layers():
+    world = wg.load({"worldgen": 1, "factors": {"scale": {"range": [1, 1.2]}}, "render": {"layers": ["mask", "depth"]}})
+    batch = world.samples(3)[:]
+    drawn = world.render({"scale": batch["factors"][:, 0]}, layers=["depth", "mask"])
+    assert_same(drawn, {key: batch[key] for key in ("image", "mask", "depth")})
+    assert list(world.render({"scale": 1}, layers="normal")) == ["image", "normal"]
+    for layers, message in (["msk"], "did you mean 'mask'"), (True, "names of a renderer's outputs"):
+        with pytest.raises(wg.WorldgenError, match=message):
+            world.render({"scale": 1}, layers=layers)

@@ -52,10 +52,14 @@ class Streams:
         self._offsets, self._masks = np.array([key(seed, salt, name) for name in names], np.uint64).T
 
     def words(
-        self, rows: NDArray[np.int64], view: NDArray[np.int64] | int = 0, attempt: NDArray[np.int64] | int = 0
+        self,
+        rows: NDArray[np.int64],
+        view: NDArray[np.int64] | int = 0,
+        attempt: NDArray[np.int64] | int = 0,
+        names: slice = slice(None),
     ) -> Words:
         """Shape (rows, names). Views and attempts are below 2**32, and there may be one for each row."""
-        words = mix(rows.astype(np.uint64)[:, None] * _GOLDEN + self._offsets) ^ self._masks
+        words = mix(rows.astype(np.uint64)[:, None] * _GOLDEN + self._offsets[names]) ^ self._masks[names]
         counter = view << 32 | attempt
         if not isinstance(counter, int) or counter:
             words += np.array(counter, np.uint64).reshape(-1, 1) * _GOLDEN

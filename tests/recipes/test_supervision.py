@@ -101,3 +101,16 @@ def test_a_shifted_variable_follows_its_causes_or_there_is_a_warning():
         with pytest.raises(wg.WorldgenError, match="lacks 'following'"):
             shifted.counterfactual({key: batch[key] for key in batch if key != "following"}, {"a": "a + 1"})
     np.testing.assert_array_equal(world.counterfactual(rows[::2], {})["image"], rows[::2]["image"])
+
+
+def test_views_are_counterfactuals_of_one_row():
+    world = wg.load("chain", size=16)
+    do = [{"shape": "sphere"}, {}, {"shape": "cube", "scale": "scale - 0.1"}]
+    batch = world.views(40, do=do)[:]
+    plain = {key: values[:, 1] for key, values in batch.items() if key not in ("changed", "index")}
+    for view, targets in enumerate(do):
+        np.testing.assert_array_equal(batch["image"][:, view], world.counterfactual(plain, targets)["image"])
+        assert batch["targets"][7, view].tolist() == [name in targets for name in world.factors]
+    np.testing.assert_array_equal(batch["changed"], np.ptp(batch["factors"], axis=1) > 0)
+    twice = world.views(40, do=[{"scale": "random()"}] * 2)[:]["factors"][..., world.factors.index("scale")]
+    assert (twice[:, 0] != twice[:, 1]).all()

@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 
 import worldgen as wg
-from tests.helpers import assert_frequencies, assert_same, correlation, facts, metered
+from tests.helpers import (
+    assert_frequencies,
+    assert_same,
+    correlation,
+    facts,
+    metered,
+)
 
 MOVING = {
     "x": {"range": [-99, 99], "is": "normal(0, 1)", "next": "normal(0.8 * prev(x), 0.6)"},
@@ -96,3 +102,51 @@ def test_a_condition_does_not_undo_a_later_intervention_on_a_lagged_cause():
     means = facts(world.do(u=-1).sequences(4000, frames=4))["x"].mean(axis=0)
     assert means == pytest.approx((np.sqrt(2 / np.pi) + 2) * 0.5 ** np.arange(4) - 2, abs=0.04)
     assert facts(world.sequences(200, frames=4))["x"].min() > 0
+
+
+@pytest.fixture(scope="module")
+def still():
+    return metered(factors={name: {"range": [0, 100]} for name in "xyzw"})
+
+
+def test_a_group_is_one_target(still):
+    frames = facts(still.sequences(2000, frames=3, intervene={"y": 0.3, "w": 0.5}, groups=[["z", "x", "y"]]))
+    targets = frames["targets"].reshape(-1, 4)
+    np.testing.assert_array_equal(np.diff(frames["factors"], axis=1) != 0, frames["targets"])
+    assert (targets[:, :3] == targets[:, :1]).all()
+    assert_frequencies(2 * targets[:, 0] + targets[:, 3], range(4), [0.35, 0.35, 0.15, 0.15])
+
+
+def test_at_most_one_target_a_step(still):
+    chances = {"x": 0.1, "z": 0.2, "w": 0.3}
+    targets = facts(still.sequences(2000, frames=3, intervene=chances, groups=[["x", "y"]], one_target=True))["targets"]
+    assert_frequencies((targets @ [1, 2, 4, 8]).ravel(), [0, 3, 4, 8], [4, 1, 2, 3])
+    assert (facts(still.sequences(500, intervene=0.25, one_target=True))["targets"].sum(axis=2) == 1).all()
+
+
+def test_interventions_other_than_uniform_draws(still):
+    do = {"x": "0.5 * w", "y": "y / 2", "z": "prev(w)", "w": "normal(50, 1)"}
+    data = still.sequences(300, frames=3, intervene=0.5, do=do)
+    frames = facts(data)
+    before, after, targets = frames["factors"][:, :-1], frames["factors"][:, 1:], frames["targets"]
+    expected = np.stack([after[..., 3] / 2, before[..., 1] / 2, before[..., 3]], axis=2)
+    np.testing.assert_array_equal(after[..., :3], np.where(targets[..., :3], expected, before[..., :3]))
+    assert after[..., 3][targets[..., 3]].std() == pytest.approx(1, abs=0.15)
+    np.testing.assert_array_equal(still.counterfactual(data[:], {})["factors"], frames["factors"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"groups": ["x", "y"]}, "list of lists"),
+        ({"groups": [["x", "y"], ["y", "z"]]}, "names a factor twice"),
+        ({"groups": [["x", "y"]], "intervene": {"x": 0.1, "y": 0.2}}, "one chance"),
+        ({"intervene": 0.3, "one_target": True}, "add up to at most 1, not 1.2"),
+        ({"one_target": "yes"}, "True or False"),
+        ({"do": {"x": 1}}, "no chance"),
+        ({"intervene": 0.1, "do": {"x": "y", "y": "x"}}, "cycle"),
+    ],
+)
+def test_bad_targets(still, options, message):
+    with pytest.raises(wg.WorldgenError, match=message):
+        still.sequences(1, **options)

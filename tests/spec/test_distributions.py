@@ -38,6 +38,19 @@ def test_beta(a, b):
     assert (np.diff(quantile("beta", EXTREME, a, b, -2, 5)) >= 0).all()
 
 
+@pytest.mark.parametrize("shape", [0.001, 0.02, 0.11, 0.5, 1, 2, 30, 1e4])
+def test_gamma(shape):
+    u = np.concatenate([U, EXTREME, 1 - np.logspace(-9, -2, 20)])
+    expected = np.where(u > 0.5, special.gammainccinv(shape, 1 - u), special.gammaincinv(shape, u))
+    np.testing.assert_allclose(quantile("gamma", u, shape, 3), 3 * expected, rtol=1e-8, atol=1e-300)
+
+
+def test_exponential_and_bernoulli():
+    np.testing.assert_allclose(quantile("exponential", U, 2), stats.expon(scale=2).ppf(U), rtol=1e-9)
+    np.testing.assert_array_equal(quantile("bernoulli", U, 0.3), stats.bernoulli(0.3).ppf(U))
+    assert [set(quantile("bernoulli", EXTREME, p)) for p in (0, 1)] == [{0}, {1}]
+
+
 @pytest.mark.parametrize("name", DISTRIBUTIONS)
 def test_a_row_does_not_depend_on_its_batch(name):
     random = np.random.default_rng(1)

@@ -16,7 +16,10 @@ PARENTS = {
     "ink": {"labels": ["green", "red", "1"]},
 }
 PYTHON = {
-    **{name: getattr(math, name) for name in ("floor", "sqrt", "exp", "log", "sin", "cos", "tanh", "atan2", "pi")},
+    **{
+        name: getattr(math, name)
+        for name in ("floor", "sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "atan2", "pi")
+    },
     "clip": lambda value, low, high: min(max(value, low), high),
     "sigmoid": lambda value: 1 / (1 + math.exp(-value)),
     "pick": lambda label, **options: options[label],
@@ -45,6 +48,7 @@ def columns(expression, domain=None):
         "log(x) if x > 0 else 0",
         "x > 0 and log(x) < 0.3",
         "x < 0 or sqrt(x) > 1",
+        "tan(x / 2)",
     ],
 )
 def test_means_what_it_means_in_python(expression):

@@ -22,6 +22,7 @@ from worldgen.world import engine_of
 ROUNDS, SEED = int(os.environ.get("FUZZ_ROUNDS", 300)), int(os.environ.get("FUZZ_SEED", 0))
 NEWER = """\
 worldgen: 1
+parameters: {p: 0.25}
 factors:
   for i in 1..2:
     tint<i>: &tint {levels: {from: 0, to: 0.5, count: 3}, period: 1, weights: [<i>, 1, 2]}
@@ -35,20 +36,59 @@ render:
   size: 8
   inputs: {floor_hue: tint1, wall_hue: tint2}
 """
-SPECS = [(FIXTURES / "spec_1.yaml").read_text(), NEWER]
+NEWEST = """\
+worldgen: 1
+parameters: {n: 2, wide: 3 / n}
+factors:
+  count: {levels: [1, n], weights: [wide, 1/3]}
+  size: {range: [0, inf], is: "gamma(n, 0.1)", unit: m}
+  for i in 1..n:
+    object<i>_x: {range: [-wide, wide], when: count >= <i>}
+outcomes:
+  left: {levels: [0, 1], is: any(<i> <= count and object<i>_x < 0 for i in 1..n)}
+  score: {range: [-inf, inf], is: "normal(mlp(1, size, left), 1)"}
+placement:
+  gap: 0.1
+  for i in 1..n:
+    object<i>: {at: [object<i>_x], radius: size / 9}
+caption: ["{count} of size {size:.1f}", "{left}"]
+render: {size: 8, inputs: {object2_present: count - 1, wall_hue: tanh(size)}}
+"""
+SPECS = [(FIXTURES / "spec_1.yaml").read_text(), NEWER, NEWEST]
 PIECES = [*"[]{}:,-'\"&*#|>!%@`=\n\t 0é\\\ufeff", "", "null", "1e999", "<<", "? ", "mood", "-1", "[]", "{}", "<i>"]
-PIECES += ["*tint", "&tint ", "for j in 0..1:", "\\ud800", "---\n", "!!", "1e-320", "😀", "..", "prev("]
+PIECES += [
+    "*tint",
+    "&tint ",
+    "for j in 0..1:",
+    "\\ud800",
+    "---\n",
+    "!!",
+    "1e-320",
+    "😀",
+    "..",
+    "prev(",
+    "inf",
+    "wide",
+    "{n}",
+]
 VALUES = [None, True, "", " ", 0, -1, 2, 0.5, 1e-320, 1e15, -1e15, 10**400, float("nan"), b"a", [], {}, [[]], [0]]
 VALUES += [[0, 1e-320], [-1e15, 1e15], [1e308, 1], {"a": {}}, {0: 0}, "scale", "shape", "cube", "\ud800", "\0", "mask"]
-ATOMS = ["scale", "shape", "tint1", "cube", "'sphere'", "pi", "0", "1", "2", "0.25", "-0.0", "1e308"]
+VALUES += [float("inf"), "-inf", "wide", "1 / 0", "{size}", "count > 1"]
+ATOMS = ["scale", "shape", "tint1", "cube", "'sphere'", "pi", "0", "1", "2", "0.25", "-0.0", "1e308", "p", "inf"]
 ODD_ATOMS = ["1e-320", "True", "None", "1j", "b'a'", "...", "é", "_", "''", "[]", "()", "{}", "'\\'", "0x10", "1_0"]
 OPERATORS = "+ - * / // % ** < <= == != > and or in is @ | ,"
 FUNCTIONS = "abs min max clip floor round sqrt exp log sin cos tanh atan2 sigmoid lerp prev pick random normal uniform"
-FUNCTIONS += " truncnormal laplace beta eval"
+FUNCTIONS += " truncnormal laplace beta eval tan gamma exponential bernoulli mlp any all sum"
 FORMS = [f"{{}} {sign} {{}}" for sign in OPERATORS.split()]
 FORMS += ["({})", "({})", "-{}", "not {}", "{} if {} else {}", "{} < {} < {}", "{} in [{}, {}]", "{} not in ({},)"]
 FORMS += ["pick(shape, cube={}, sphere={})", "pick({}, **{})", "{}.real", "{}[{}]", "lambda: {}", "f'{{{}}}'", "*{}"]
 FORMS += ["(a := {})", "[{} for a in {}]", "{}\n{}"]
+FORMS += [
+    "sum({} * tint<i> for i in 1..2)",
+    "any({} > <i> for i in {}..3)",
+    "all({} for i in 0..1 if {})",
+    "mlp(3, {})",
+]
 
 
 def expression(choose, depth):
@@ -71,6 +111,7 @@ def is_sound(make, given):
     scene = engine_of(world).scene
     for name, column in zip(world.factors, batch["factors"].T, strict=True):
         assert np.all((column >= scene.domains[name].low) & (column <= scene.domains[name].high))
+    assert not scene.captions or len(world.captions(batch)) == 3
     manifest = source_of(world.samples(3)).manifest
     origin = json.loads(json.dumps(manifest.origin, allow_nan=False))
     assert_same(replay("stored", dataclasses.replace(manifest, origin=origin))(np.arange(3)), batch)

@@ -88,7 +88,7 @@ class Arrangement:
         # From here on, the first axis goes by each row's own order.
         first = np.array([candidates(ball, each, 0, _STAGES[0]) for ball in range(len(order))])
         first = np.take_along_axis(first, order[:, None, None], axis=0)
-        radii, present, is_fixed = (a[order, each] for a in (self._radii[:, places], present, is_fixed))
+        radii, present, is_fixed = self._radii[:, places][order, each], present[order, each], is_fixed[order, each]
         centres, is_full = first[:, :, 0].copy(), np.zeros(len(places), bool)
 
         def settle(turn: int, some: Rows | slice, tried: Floats) -> NDArray[np.bool_]:

@@ -17,14 +17,18 @@ from .regime import Regime
 
 LEAST_RATE = 1e-5
 _PROBE_DRAWS, _PROBE_HITS = 2**20, 32
+_PLACEMENT_DRAWS = 2**14  # Enough where only an overlap can fail.
 _MOST_ATTEMPTS = 2**23  # At half the least rate, one row in 10**18 would need more.
 _WIDEST, _CHUNK = 4096, 2**15  # The attempts at one row, and at all rows, that are made at once.
+_UNSIFTED = 8
 
 # From places among the rows that are being drawn, and an attempt for each, to views and whether they pass.
 Attempt: TypeAlias = Callable[[Rows, Rows], tuple[Sequence[State], Mask]]
+# Leaves out, at less cost than making them, some of the attempts that would fail. It changes no result.
+Sift: TypeAlias = Callable[[Rows, Rows], tuple[Rows, Rows]]
 
 
-def first_passing(count: int, attempt: Attempt, most: int) -> tuple[Sequence[State], Mask]:
+def first_passing(count: int, attempt: Attempt, most: int, sift: Sift | None = None) -> tuple[Sequence[State], Mask]:
     """The views of `count` rows, and which rows found any within `most` attempts."""
     views, found = attempt(np.arange(count), np.zeros(count, np.int64))
     made, width = 1, 8
@@ -32,12 +36,15 @@ def first_passing(count: int, attempt: Attempt, most: int) -> tuple[Sequence[Sta
         width, waiting = min(width, _WIDEST, most - made), np.flatnonzero(~found)
         for start in range(0, len(waiting), _CHUNK // width):
             places = waiting[start : start + _CHUNK // width]
-            tried, passed = attempt(places.repeat(width), np.tile(np.arange(made, made + width), len(places)))
-            passed = passed.reshape(len(places), width)
-            lucky = np.flatnonzero(passed.any(axis=1))
-            for view, candidates in zip(views, tried, strict=True):
-                view.put(places[lucky], candidates.take(lucky * width + passed[lucky].argmax(axis=1)))
-            found[places[lucky]] = True
+            places, attempts = places.repeat(width), np.tile(np.arange(made, made + width), len(places))
+            if sift and width > _UNSIFTED:
+                places, attempts = sift(places, attempts)
+            if len(places):
+                tried, passed = attempt(places, attempts)
+                lucky, first = np.unique(places[passed], return_index=True)
+                for view, candidates in zip(views, tried, strict=True):
+                    view.put(lucky, candidates.take(np.flatnonzero(passed)[first]))
+                found[lucky] = True
         made, width = made + width, 4 * width
     return views, found
 
@@ -49,7 +56,8 @@ def acceptance_rate(regime: Regime) -> float:
     probe = streams(regime.scene, 0, {"kind": "probe"})
     read = {name for _, conditions in regime.conditions for c in conditions for name in c.expression.term.variables()}
     hits = draws = 0
-    while hits < _PROBE_HITS and draws < _PROBE_DRAWS:
+    has_given = any(stage.conditions for stage in regime.stages)
+    while hits < _PROBE_HITS and draws < (_PROBE_DRAWS if has_given or regime.split else _PLACEMENT_DRAWS):
         rows = np.arange(draws, draws + min(max(draws, 1024), _CHUNK))
         words = probe.words(rows)
 
@@ -58,7 +66,6 @@ def acceptance_rate(regime: Regime) -> float:
 
         hits, draws = hits + int(regime.judged(build)[1].sum()), draws + len(rows)
     if hits < LEAST_RATE * draws:
-        has_given = any(stage.conditions for stage in regime.stages)
         hint = ". To set a value rather than wait for it, use do" if has_given else ""
         raise WorldgenError(
             f"cannot sample where {regime.describe_conditions()}: its acceptance rate is {hits / draws:.2g} ({hits} of"

@@ -10,7 +10,7 @@ import numpy as np
 from .. import rng
 from ..causal.counterfactuals import downstream, settings_of, with_factors
 from ..causal.coupled import redraw_group
-from ..causal.mechanisms import Rows
+from ..causal.mechanisms import Rows, value_of
 from ..causal.model import Mask, Model, State
 from ..causal.regime import Regime
 from ..causal.rejection import first_passing
@@ -74,6 +74,11 @@ class MatchPairs(Views):
             [variable.section == "confounders" for variable in self.scene.variables.values()]
         )
         self._is_root = np.array([not self.model.parents[name] for name in factors])
+        # The discrete factors whose values follow from their own words alone.
+        tied = {*self.model.links, *(name for group in self.scene.groups for name in group.names)}
+        tied.update(self.scene.placement.coordinates if self.scene.placement else ())
+        roots = {name: self.scene.variables[name] for name in factors if not self.model.parents[name]}
+        self._lone = {name: own.mechanism for name, own in roots.items() if own.domain.levels and name not in tied}
 
         # Sets of changed factors that show which can be shared, and which can then lose a cause.
         groups = subset if isinstance(subset, list) else [[name] for name in movable] if subset else [[]]
@@ -175,7 +180,17 @@ class MatchPairs(Views):
             second, passed = self._matched(base, moved[some], self._words(base.rows, turn, 1, attempts))
             return [second], passed
 
-        (second,), found = first_passing(len(moved), attempt, most)
+        def sift(some: Rows, attempts: Rows) -> tuple[Rows, Rows]:
+            for name, mechanism in self._lone.items():
+                place, rows = self.scene.column[name], first.rows[some]
+                if moved[some, place].any():
+                    words = self._sampler.streams.words(rows, self._view(turn, 1), attempts, slice(place, place + 1))
+                    values = value_of(self.scene, name, mechanism, {}, words[:, 0], rows)
+                    kept = (values != first.values[some, place]) | ~moved[some, place]
+                    some, attempts = some[kept], attempts[kept]
+            return some, attempts
+
+        (second,), found = first_passing(len(moved), attempt, most, sift if self._distinct else None)
         return second, found
 
     def _by_factor(self, first: State, moved: Mask, turn: int, most: int) -> tuple[State, Mask]:

@@ -223,7 +223,8 @@ def _scalar_text(value: Any, location: Location) -> str:
     if isinstance(value, str):
         return str(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise SpecError(f"expected text, a number, a list or a mapping, not {quoted(value)}", location)
+        hint = "; wrap a function in worldgen.Mechanism" if callable(value) else ""
+        raise SpecError(f"expected text, a number, a list or a mapping, not {quoted(value)}{hint}", location)
     if value < -limits.NUMBER or not value <= limits.NUMBER:
         raise SpecError(f"a number must be finite, and within {limits.NUMBER:g} of zero", location)
     return str(value) if isinstance(value, int | np.number) else repr(float(value))
