@@ -49,3 +49,27 @@ def test_each_papers_line_gives_images(line, shapes3d):
 def test_the_training_example_learns():
     last = python(ROOT / "examples" / "read_scale.py").stdout.split()[-1]
     assert float(last) < 0.07  # Always answering 1 gives 0.143.
+
+
+def test_a_shortcut_harms_the_worst_group():
+    fair, _, skewed = (
+        float(line.split()[-1]) for line in python(ROOT / "examples" / "shortcut.py").stdout.splitlines()
+    )
+    assert fair > 0.85
+    assert skewed < fair - 0.3
+
+
+def test_the_concepts_example_finds_its_class():
+    """A scene of n objects is in it with the chance (2/3)^n - (1/2)^n."""
+    first, *others = python(ROOT / "examples" / "concepts.py").stdout.splitlines()
+    assert float(first.split("%")[0]) == pytest.approx(100 * sum((2 / 3) ** n - 0.5**n for n in (1, 2, 3)) / 3, abs=2.5)
+    assert len(others) == 7
+
+
+def test_two_cameras_see_one_scene(tmp_path):
+    for line in python(ROOT / "examples" / "two_cameras.py", cwd=tmp_path).stdout.splitlines():
+        left, right = line.split(" | ")
+        assert left.replace("left", "right") == right != left
+    pairs = wg.open_dataset(tmp_path / "two-cameras.zarr")[:]
+    assert not pairs["changed"].any()
+    assert (pairs["image"][:, 0] != pairs["image"][:, 1]).any(axis=(1, 2, 3)).all()

@@ -32,7 +32,18 @@ SECTIONS = {
     "outcomes": ("confounders", "factors", "noise", "outcomes"),
 }
 NUISANCE = ("noise", "outcomes")  # The sections whose own noise is drawn afresh for each view and frame.
-_KEYS = ("worldgen", "name", "parameters", *SECTIONS, "couplings", "placement", "holdout", "caption", "assets", "render")
+_KEYS = (
+    "worldgen",
+    "name",
+    "parameters",
+    *SECTIONS,
+    "couplings",
+    "placement",
+    "holdout",
+    "caption",
+    "assets",
+    "render",
+)
 
 
 @dataclass(frozen=True)
