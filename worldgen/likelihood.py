@@ -62,6 +62,8 @@ def _undefined(cause: str) -> WorldgenError:
 def _mechanisms(regime: Regime) -> dict[str, Uniform | Formula | Draw | Table]:
     """Each variable's, after any `do`. A world whose joint is not their product is refused."""
     scene, model = regime.scene, regime.model
+    if scene.placement:
+        raise _undefined("with placement: where an object lies depends on the room that the others leave")
     if regime.is_filtered:
         raise _undefined(f"under given or a split: rows are kept only where {regime.describe_conditions()}")
     if coupled := [name for group in scene.groups for name in group.names if model.keeps_own_mechanism(name)]:

@@ -194,3 +194,8 @@ def test_mistakes(tmp_path, old, new, message):
         text if "§" in text else text.replace("  gap: gap", "  §gap: gap")
     ) + f"render: {{inputs: {{scale: {inputs}}}}}"
     assert message in mistake_in(tmp_path, text)
+
+
+def test_there_is_no_density(world):
+    with pytest.raises(wg.WorldgenError, match="with placement"):
+        world.log_prob(world.samples(2)[:])
