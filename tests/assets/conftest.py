@@ -2,9 +2,8 @@ from importlib.metadata import EntryPoint
 
 import pytest
 
+from tests.assets.worlds import write_scene
 from worldgen.rendering import registry
-
-from .worlds import write_scene
 
 
 @pytest.fixture

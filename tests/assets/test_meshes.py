@@ -5,11 +5,24 @@ import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
+from tests.assets.helpers import (
+    CORNERS,
+    PIXELS,
+    POINTS,
+    corners,
+    data_uri,
+    glb,
+    gltf,
+    gltf_tree,
+    obj,
+    ply,
+    png,
+    read,
+    stl,
+)
 from tests.helpers import reference_file
 from worldgen.assets.packing import digest
 from worldgen.assets.reading import read_asset
-
-from .helpers import CORNERS, PIXELS, POINTS, corners, data_uri, glb, gltf, gltf_tree, obj, ply, png, read, stl
 
 OBJ = obj()
 PYRAMIDS = {

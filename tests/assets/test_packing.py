@@ -6,10 +6,9 @@ import pytest
 import zstandard
 
 import worldgen as wg
+from tests.assets.helpers import PIXELS
 from worldgen.assets.decoded import Mesh, Picture
 from worldgen.assets.packing import digest, pack, unpack
-
-from .helpers import PIXELS
 
 MESH = Mesh(
     vertices=np.float32([[-0.5, 0, 0], [0.5, 0.25, 0], [0, -0.25, 0]]),

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.assets.helpers import PIXELS
 from worldgen.assets.reading import read_asset
-
-from .helpers import PIXELS
 
 GREY = np.uint8([[0, 100, 255]])
 

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 import worldgen as wg
+from tests.assets.helpers import POINTS, glb, gltf, gltf_tree, obj, ply, png, read, stl
 from worldgen.assets import limits
 from worldgen.assets.packing import pack, unpack
 from worldgen.assets.reading import read_asset
-
-from .helpers import POINTS, glb, gltf, gltf_tree, obj, ply, png, read, stl
 
 TREE, DATA = gltf_tree()
 TEXTURED = "mtllib a.mtl\nusemtl a\nvt 0 0\n" + obj(faces=[]) + "f 1/1 2/1 3/1\n"

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 from numpy._core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 
+from tests.assets.helpers import POINTS, glb, gltf_tree, obj
 from tests.helpers import ROOT, python
-
-from .helpers import POINTS, glb, gltf_tree, obj
 
 PROGRAM = """
 import json, pathlib, sys

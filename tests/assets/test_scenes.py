@@ -8,15 +8,14 @@ import pytest
 import yaml
 
 import worldgen as wg
+from tests.assets.helpers import PIXELS, png
+from tests.assets.worlds import SPEC, jug, write_scene
 from tests.helpers import ROOT, assert_same, python
 from worldgen.assets import limits, reading
 from worldgen.assets.packing import digest
 from worldgen.assets.reading import read_asset
 from worldgen.commands.main import main
 from worldgen.datasets.indexing import source_of
-
-from .helpers import PIXELS, png
-from .worlds import SPEC, jug, write_scene
 
 
 def shown(world, thing, length):

@@ -3,9 +3,8 @@
 import numpy as np
 
 import worldgen as wg
+from tests.assets.helpers import PIXELS, POINTS, obj, png
 from worldgen.assets.decoded import Picture
-
-from .helpers import PIXELS, POINTS, obj, png
 
 SPEC = """\
 worldgen: 1

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..errors import WorldgenError
 from ..portable import Floats
-from ..spec.expressions import previous
 from ..spec.scene import NUISANCE, Scene
+from ..spec.syntax import previous
 from .batches import check_fit
 from .counterfactuals import Intervention, settings_of
 from .model import Mask, Setting, State

@@ -5,15 +5,12 @@ in quotes, or bare where no variable has its name.
 """
 
 import ast
-import itertools
 import math
 import re
 import unicodedata
-import warnings
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import cast
+from functools import partial
 
 import numpy as np
 
@@ -25,10 +22,10 @@ from .distributions import DISTRIBUTIONS, FAR
 from .domains import Domain, labelled
 from .nodes import Node
 from .operations import FUNCTIONS, Expression, Term
+from .syntax import PICK_HINT, Syntax
 
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
 _COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Eq: "==", ast.NotEq: "!=", ast.GtE: ">=", ast.Gt: ">"}
-_PICK_HINT = "pick takes labels that are plain names; for others write a if x == 'dark red' else b"
 
 
 def constant(value: float) -> Term:
@@ -45,18 +42,6 @@ def relabelled(name: str, source: Domain, target: Domain, location: Location) ->
     return Term("pick", (Term("variable", leaf=name), *positions))
 
 
-def previous(name: str) -> str:
-    return f"prev({name})"
-
-
-def _rewritten(tree: ast.expr, replace: Callable[[ast.AST], ast.AST]) -> ast.expr:
-    class Rewriter(ast.NodeTransformer):
-        def visit(self, node: ast.AST) -> ast.AST:
-            return self.generic_visit(node) if (new := replace(node)) is node else new
-
-    return cast(ast.expr, Rewriter().visit(tree))
-
-
 @dataclass
 class Steps:
     """The work of reading one expression, or several that share a limit."""
@@ -64,27 +49,20 @@ class Steps:
     taken: int = 0
 
 
-class Parser:
+class Parser(Syntax):
     """Reads one scalar of a spec as an expression over the given variables."""
 
     def __init__(
         self, node: Node, variables: Mapping[str, Domain], period: float | None = None, steps: Steps | None = None
     ) -> None:
+        super().__init__(node, variables)
         self._period = period  # Of the result.
-        self._labels: dict[tuple[int, int | None], str] = {}  # Those read so far, by their place in the text.
-        self._node = node
         self._steps = steps or Steps()
         self._steps_before = self._steps.taken
         self._variables = variables
-        self._indent = len(node.text()) - len(node.text().lstrip())
-        self.text = node.text().strip().replace("\n", " ")
-        self._disguised = aggregates.disguised(self.text[: limits.EXPRESSION_LENGTH])  # What Python's parser reads.
-        self._numbers: dict[str, int] = {}  # Of the indices of the repeats that are being read.
         self._parameters = node.constants.values if node.constants else {}
         self.names_parameter = False  # So far.
         self.mentions: dict[str, Location] = {}  # The variables read so far, each at its first use.
-        if len(self.text) > limits.EXPRESSION_LENGTH:
-            raise node.error(f"the expression is longer than {limits.EXPRESSION_LENGTH:,} characters")
 
     def value(self, domain: Domain) -> Expression:
         """The whole text, as a number or one of the domain's labels."""
@@ -124,78 +102,6 @@ class Parser:
         is_infinite = not term.variables() and math.isinf(value := float(term.folded().leaf))
         return constant(math.copysign(FAR, value)) if is_infinite else term
 
-    def normal_text(self) -> str:
-        """What has been read, the same however it was spaced, quoted or numbered, and its lists were ordered."""
-        return self._unparse(self._normal(self._parse()))
-
-    def normal_parts(self) -> list[str]:
-        """The conditions that `and` joins, each as normal text."""
-        parts = [self._normal(self._parse())]
-        while joined := [part for part in parts if isinstance(part, ast.BoolOp) and isinstance(part.op, ast.And)]:
-            parts = [part for part in parts if part not in joined] + [inner for part in joined for inner in part.values]
-        return list(map(self._unparse, parts))
-
-    def _unparse(self, tree: ast.expr) -> str:
-        if len(text := aggregates.filled(ast.unparse(tree), {})) > limits.EXPRESSION_LENGTH:
-            raise self._node.error(
-                f"spelled out, the expression is longer than {limits.EXPRESSION_LENGTH:,} characters"
-            )
-        return text
-
-    def _normal(self, tree: ast.expr) -> ast.expr:
-        def tidy(part: ast.AST) -> ast.AST:
-            if isinstance(part, ast.expr) and (place := (part.col_offset, part.end_col_offset)) in self._labels:
-                return ast.Constant(self._labels[place])
-            match part:
-                case ast.Constant(float(number)) if number.is_integer() and number < 1e15:
-                    return ast.Constant(int(number))
-                case ast.List(items) | ast.Tuple(items) | ast.Set(items):
-                    return ast.List(sorted(map(self._normal, items), key=ast.unparse), ast.Load())
-                case ast.comprehension(target, _, conditions) if span := aggregates.span_of(part):
-                    ends = ast.Name("..".join(ast.unparse(self._normal(end)) for end in span[1:]), ast.Load())
-                    return ast.comprehension(target, ends, list(map(self._normal, conditions)), 0)
-            return part
-
-        return _rewritten(tree, tidy)
-
-    def _parse(self) -> ast.expr:
-        # YAML may have joined the lines already, and a comment would then swallow those after it.
-        if comment := re.match(r"""(?:'[^']*'|"[^"]*"|[^'"#])*#""", self.text):
-            place = self._node.locate(self._indent + comment.end() - 1)
-            raise SpecError("an expression cannot hold a '#' comment; move it above the key", place)
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(self._disguised, mode="eval").body
-        except SyntaxError as error:
-            offset = self._indent + max((error.offset or len(self.text)) - 1, 0)
-            hint = "; '==' compares" if self.text.count("=") == 1 else ""
-            hint = f"; {_PICK_HINT}" if "pick(" in self.text else hint
-            raise SpecError(f"cannot read the expression: {error.msg}{hint}", self._node.locate(offset)) from None
-        except (ValueError, MemoryError, RecursionError):
-            raise self._node.error("cannot read the expression: it is too involved, or not plain text") from None
-        level: list[ast.AST] = [tree]
-        for _ in range(limits.EXPRESSION_DEPTH):
-            level = [child for part in level for child in ast.iter_child_nodes(part)]
-        if level:
-            raise self._node.error(f"the expression is nested more than {limits.EXPRESSION_DEPTH} deep")
-        return self._with_previous(tree)
-
-    def _with_previous(self, tree: ast.expr) -> ast.expr:
-        return _rewritten(tree, self._previous) if "prev" in self.text else tree
-
-    def _previous(self, part: ast.AST) -> ast.AST:
-        """The previous frame's value of x is one more variable, which is named prev(x)."""
-        match part:
-            case ast.Call(ast.Name("prev"), [ast.Name(name)], []) if aggregates.has_index(name):
-                pass  # Its turn comes when the repeat is written out.
-            case ast.Call(ast.Name("prev"), [ast.Name(name)], []) if previous(name) in self._variables:
-                return ast.copy_location(ast.Name(previous(name), ast.Load()), part)
-            case ast.Call(ast.Name("prev"), [ast.Name(name) as inner], []) if name not in self._variables:
-                raise self._error(inner, unknown("name", name, self._variables))
-            case ast.Call(ast.Name("prev")):
-                raise self._error(part, "prev takes the name of a variable, and belongs in a variable's 'next'")
-        return part
-
     def _expression(self, read: Callable[[ast.expr], Term], tree: ast.expr, is_position: bool = False) -> Expression:
         with np.errstate(all="ignore"):
             term, corrected = read(tree), False
@@ -206,18 +112,6 @@ class Parser:
         if term.operation == "constant" and not math.isfinite(float(term.leaf)):
             raise self._error(tree, "the result is not a finite number in any row")
         return Expression(term, self._locate(tree), corrected)
-
-    def _locate(self, tree: ast.expr | ast.keyword) -> Location:
-        return self._node.locate(self._indent + len(self._disguised.encode()[: tree.col_offset].decode()))
-
-    def _error(self, tree: ast.expr | ast.keyword, message: str) -> SpecError:
-        return SpecError(message, self._locate(tree))
-
-    def _source(self, tree: ast.expr) -> str:
-        return aggregates.filled(self._written(tree), self._numbers)
-
-    def _written(self, tree: ast.expr) -> str:
-        return self._disguised.encode()[tree.col_offset : tree.end_col_offset].decode()
 
     def _domain(self, tree: ast.expr) -> Domain | None:
         return self._variables.get(tree.id) if isinstance(tree, ast.Name) else None
@@ -239,26 +133,6 @@ class Parser:
                 f"with each comparison written out, {what} more than {limits.EXPRESSION_STEPS:,} steps;"
                 " give a part of it a variable of its own"
             )
-
-    def _refuse_decimal_commas(self, items: list[ast.expr], counts: Container[int]) -> None:
-        """As in `truncnormal(0,5, 0,1)`, which is also right with two arguments, and is spaced as if it had two."""
-        if not self._tight_commas:
-            return
-        text = self._disguised.encode()
-        spaced = any(b" " in text[a.end_col_offset : b.col_offset] for a, b in itertools.pairwise(items))
-        tight = [item for item in items[:-1] if item.end_col_offset in self._tight_commas]
-        if tight and spaced and len(items) - len(tight) in counts:
-            raise self._error(
-                tight[0],
-                f"{quoted(self._tight_commas[tight[0].end_col_offset])} could be one number or two: decimals take a"
-                " point, not a comma, and a comma between values takes a space after it",
-            )
-
-    @cached_property
-    def _tight_commas(self) -> dict[int | None, str]:
-        """Each `0,5` by the place of its comma; none if the text shows that its writer uses decimal points."""
-        pairs = () if re.search(r"\d\.|\.\d", self.text) else re.finditer(rb"\b(\d+),\d+\b", self._disguised.encode())
-        return {pair.end(1): pair[0].decode() for pair in pairs}
 
     def _number(self, tree: ast.expr) -> Term:
         self._count(1)
@@ -418,7 +292,7 @@ class Parser:
                 raise self._error(keyword, f"the label {keyword.arg!r} appears twice")
             options[keyword.arg] = read(keyword.value)
         if missing := [label for label in labels if label not in options]:
-            hint = "" if all(map(str.isidentifier, missing)) else f"; {_PICK_HINT}"
+            hint = "" if all(map(str.isidentifier, missing)) else f"; {PICK_HINT}"
             raise self._error(call, f"pick has no value for {listing(missing)}{hint}")
         return Term("pick", (variable, *(options[label] for label in labels)))
 

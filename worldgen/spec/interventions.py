@@ -8,11 +8,12 @@ import numpy as np
 from ..errors import Location, SpecError, WorldgenError, listing, quoted, unknown
 from . import python
 from .domains import Domain
-from .expressions import Parser, constant, previous
+from .expressions import Parser, constant
 from .mechanisms import Formula, Mechanism, Table, Uniform, no_uniform_draw, read_call, read_expression, read_mechanism
 from .nodes import Node, from_python
 from .operations import Expression
 from .scene import Scene, check_parents
+from .syntax import previous
 from .yaml_reader import from_yaml
 
 RANDOM = "random()"

@@ -30,7 +30,7 @@ class Parameters:
         text = node.text().strip()
         if (span := re.fullmatch(r"([0-9]{1,15})-([0-9]{1,15})", text)) and int(span[1]) < int(span[2]):
             raise node.error(f"{quoted(text)} could be a span or a difference: list the values, or space the '-'")
-        if re.fullmatch(r"\w+", text) and text != "pi" and text not in self.values:
+        if re.fullmatch(r"[\w.]+%?", text) and text != "pi" and text not in self.values:
             hint = f"; {unknown('parameter', text, self.values)}" if self.values and text.isidentifier() else ""
             raise node.error(f"expected a number, not {quoted(text)}{hint}")
         if text not in self._worked_out:

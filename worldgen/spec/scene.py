@@ -14,13 +14,14 @@ from .assets import read_assets
 from .captions import Template, read_captions
 from .couplings import Group, read_couplings
 from .domains import Domain
-from .expressions import Parser, Steps, previous
+from .expressions import Parser, Steps
 from .mechanisms import Mechanism, Table, Uniform
 from .names import checked_name
 from .nodes import Node, from_python
 from .operations import Expression
 from .parameters import Parameters, with_parameters
 from .placement import Placement, read_placement
+from .syntax import previous
 
 VERSION = 1
 
