@@ -1,4 +1,3 @@
-import copy
 import csv
 import json
 import shutil
@@ -8,11 +7,7 @@ import pytest
 from PIL import Image
 
 import worldgen as wg
-from tests.helpers import FIXTURES, room
-from worldgen.datasets.indexing import source_of
-from worldgen.storage import formats
-from worldgen.storage.manifest import Array, Manifest
-from worldgen.storage.options import WriteOptions
+from tests.helpers import FIXTURES, assert_same, room
 
 
 def export(data, tmp_path):
@@ -168,20 +163,17 @@ def test_a_users_own_metadata_in_a_folder_of_the_first_release_is_kept(confounde
         confounded.samples(2).save(tmp_path / "pairs.pngs", overwrite=True)
 
 
-def test_outcomes_presence_and_boxes(confounded, tmp_path):
-    source = source_of(confounded.samples(2))
-    added = {
-        "outcomes": (np.array([[1.0, 0.25], [0.0, 0.5]]), ["outcome"]),
-        "present": (np.eye(2, len(confounded.factors), dtype=bool), ["factor"]),
-        "boxes": (np.arange(16, dtype=np.int32).reshape(2, 2, 4), ["object", "side"]),
-    }
-    arrays = {key: Array(v.dtype.name, list(v.shape[1:]), axes, False) for key, (v, axes) in added.items()}
-    origin = copy.deepcopy(source.manifest.origin) | {"units": {"reward": "euro"}}
-    origin["columns"]["outcomes"], origin["labels"]["won"] = ["won", "reward"], ["no", "yes"]
-    manifest, batch = Manifest(2, source.manifest.arrays | arrays, origin), source.read(np.arange(2))
-    batch |= {key: values for key, (values, _) in added.items()}
-    formats.write(tmp_path / "a.pngs", manifest, lambda rows: batch, WriteOptions())
-    line = next(csv.DictReader((tmp_path / "a.pngs/factors.csv").read_text().splitlines()))
-    row, first = imagefolder(tmp_path / "a.pngs")[0], f"present.{confounded.factors[0]}"
-    assert [line[name] for name in ("won", "reward", first, "boxes.1.top")] == ["yes", "0.25", "1", "5"]
-    assert [row[name] for name in ("won", "reward", first, "boxes")] == ["yes", 0.25, True, batch["boxes"][0].tolist()]
+def test_outcomes_presence_and_boxes(tmp_path):
+    factors = {"shape": {"labels": ["cube", "sphere"]}, "scale": {"range": [0.8, 1.2], "when": "shape == 'cube'"}}
+    outcomes = {"size": {"labels": ["small", "big"], "is": "'big' if scale > 1 else 'small'"}}
+    spec = {"worldgen": 1, "factors": factors, "outcomes": outcomes, "render": {"size": 8, "layers": ["boxes"]}}
+    data = wg.load(spec).samples(9)
+    folder, lines = export(data, tmp_path)
+    for line, got, row in zip(lines, imagefolder(folder), data, strict=True):
+        assert line["size"] == got["size"] == ("big" if row["factors"][1] > 1 else "small")
+        assert int(line["present.scale"]) == got["present.scale"] == (line["shape"] == "cube")
+        box = [int(line[f"boxes.0.{side}"]) for side in ("left", "top", "right", "bottom")]
+        assert box == got["boxes"][0] == row["boxes"][0].tolist()
+    for name in "a.zarr", "a.h5":
+        data.save(tmp_path / name)
+        assert_same(wg.open_dataset(tmp_path / name)[:], data[:])

@@ -193,6 +193,24 @@ def test_reading_needs_no_permission_to_list(stored, data, monkeypatch):
     assert_same(wg.open_dataset("s3://data/stored.zarr")[9], data[9])
 
 
+def test_a_store_without_a_spare_description_is_verified_where_missing_means_denied(s3, url, prefix, monkeypatch):
+    grey_world().samples(9).save(url)
+    s3.delete_object(Bucket="data", Key=f"{prefix}/index/worldgen.json")
+
+    def denying(method):
+        def call(self, name):
+            try:
+                return method(self, name)
+            except FileNotFoundError:
+                raise PermissionError("Access Denied") from None
+
+        return call
+
+    for name in "read", "size":
+        monkeypatch.setattr(Bucket, name, denying(getattr(Bucket, name)))
+    assert main(["verify", url]) == 0
+
+
 def test_a_server_that_is_down(monkeypatch):
     import s3fs
 

@@ -41,7 +41,9 @@ def read_root(folder: Folder) -> dict[str, Any]:
 
 def read_spare(folder: Folder) -> Any:
     """The copy of the `worldgen` attribute, or None. An unfinished store has none, nor has one of the first release."""
-    return _read_object(folder, SPARE_FILE).get("worldgen")
+    with suppress(PermissionError):  # That is how a bucket that may not be listed says that a file is missing.
+        return _read_object(folder, SPARE_FILE).get("worldgen")
+    return None
 
 
 def read_attribute(folder: Folder, *, remains: bool = False) -> dict[str, Any]:

@@ -72,7 +72,7 @@ class Folder(ABC):
     def has_file(self, name: str) -> bool:
         try:
             self.size(name)
-        except (FileNotFoundError, NotADirectoryError):
+        except (FileNotFoundError, NotADirectoryError, PermissionError):  # The last, where listing is forbidden.
             return False
         return True
 
