@@ -97,7 +97,7 @@ def test_the_table_has_both_sides_of_a_holdout(run, tmp_path):
         "train",
         "test",
         "noise (floor)",
-        "true factors (ceiling)",
+        "true factors (reference)",
     ]
     assert lines[0].endswith(".split('train'), at step 2")
     assert not any("generalisation" in line or "not comparable" in line for line in lines)
@@ -107,6 +107,9 @@ def test_the_table_has_both_sides_of_a_holdout(run, tmp_path):
     assert lines[3].split() == ["mig", *(f"{result.score:z.3f}" for result in results)]
     page = Page(tmp_path / "run" / "report.html")
     assert page.picture("test input").shape == page.picture("train reconstruction").shape
+    assert all(any("not always an upper bound" in text for text in texts) for texts in (lines, page.texts))
+    assert "counted as nuisance: wall_hue\n" in run("evaluate run --metrics mig --factors paint,floor_hue")
+    assert "did you mean 'paint'" in run("evaluate run --factors pain", 2)
     assert "did you mean 'dci'" in run("evaluate run --metrics dcj", 2)
 
     run("train scene.json held --steps 1 --size 8 --do wall_hue=0")  # No row is then in the test region.

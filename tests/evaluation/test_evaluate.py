@@ -38,7 +38,7 @@ def test_the_cut_of_a_circle_and_the_order_of_labels_do_not_matter(everything, n
 def test_results_are_plain_json_and_can_be_pickled(everything):
     plain = json.loads(json.dumps({name: result.to_dict() for name, result in everything.items()}, allow_nan=False))
     assert list(plain) == list(METRICS)
-    assert all(result["settings"]["version"] == 1 and result["settings"]["seed"] == 0 for result in plain.values())
+    assert all(result["settings"]["version"] >= 1 and result["settings"]["seed"] == 0 for result in plain.values())
     assert plain["irs"]["details"]["matrix"][2] == [None] * 4
     assert plain["irs"]["ceiling"]["score"] == 1
     assert pickle.loads(pickle.dumps(everything["irs"])).to_dict() == plain["irs"]
@@ -182,6 +182,9 @@ def test_mistakes_with_a_torch_module():
         ({"metrics": {"irs": {"factors": ["a", "q"]}}}, "unknown factor 'q'"),
         ({"metrics": {"irs": {"latents": [[]]}}}, "none empty"),
         ({"metrics": {"irs": {"latents": [3]}}}, "from 0 to 2"),
+        ({"factors": ["a", "q"]}, "unknown factor 'q'"),
+        ({"factors": []}, "at least one"),
+        ({"factors": ["a"], "metrics": {"irs": {"factors": ["a"]}}}, "IRS cannot also take"),
         ({"metrics": {"leakage": {"latents": [0]}}}, "must map factors"),
     ],
 )

@@ -23,7 +23,7 @@ class Values:
         self.inputs = {
             name: wg.RendererInput(v["labels"][0], labels=tuple(v["labels"]))
             if "labels" in v
-            else wg.RendererInput(0, range=(-1000, 1000))
+            else wg.RendererInput(0, range=(-1e6, 1e6))
             for name, v in variables.items()
         }
         self.outputs = {"observation": wg.RendererOutput("float32", (len(variables) + 1,), per_pixel=False)}

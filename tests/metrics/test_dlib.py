@@ -13,6 +13,8 @@ import worldgen as wg
 from tests.helpers import reference_file
 from worldgen import metrics
 
+pytestmark = pytest.mark.filterwarnings("ignore::worldgen.metrics.doubts.ScoreWarning")  # The examples are small.
+
 GRID = np.array(list(itertools.product(range(4), range(5))) * 3)
 
 
@@ -64,7 +66,7 @@ def test_awkward_codes_against_the_recipes_written_out():
     shares = np.sort([[mutual_info_score(g, z) / mutual_info_score(g, g) for g in levels.T] for z in bins], axis=0)
     assert metrics.mig(codes, levels).score == pytest.approx((shares[-1] - shares[-2]).mean(), abs=1e-9)
 
-    squares = np.sort(np.corrcoef(codes[:, [0, 3, 4]].T, levels.T)[:3, 3:] ** 2, axis=0)
+    squares = np.sort(np.corrcoef(codes[:, [0, 2, 3, 4]].T, levels.T)[:4, 4:] ** 2, axis=0)
     assert metrics.sap(codes, levels).score == pytest.approx((squares[-1] - squares[-2]).mean(), abs=1e-9)
 
     def deviation(z, g):

@@ -7,6 +7,8 @@ from scipy.stats import pearsonr, spearmanr
 import worldgen as wg
 from worldgen import metrics
 
+pytestmark = pytest.mark.filterwarnings("ignore::worldgen.metrics.doubts.ScoreWarning")  # The examples are small.
+
 RANDOM = np.random.default_rng(0)
 NORMAL = RANDOM.normal(size=(4, 6000))
 LEVELS = RANDOM.permutation(np.array(list(itertools.product(range(10), range(5))) * 30))

@@ -278,7 +278,7 @@ def test_checkpoints_that_cannot_be_trusted(world, tmp_path):
         with pytest.raises(wg.WorldgenError, match="is damaged"):
             load_encoder(tmp_path)
     for other, message in [
-        (content | {"format_version": 2}, "format version 2.*upgrade"),
+        (content | {"format_version": 3}, "format version 3.*upgrade"),
         (content | {"extra": tmp_path}, "another program's"),  # Only an unrestricted unpickler would take a path.
         (content["network"], "another program's"),
     ]:

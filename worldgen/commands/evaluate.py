@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 from .. import rng
 from ..errors import require_extra
 from ..tables import table
+from .recipe_flags import names
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run_dir", metavar="RUN_DIR", help="made by worldgen train; report.html is written there")
     parser.add_argument("--json", action="store_true", help="print JSON, with every setting, instead of a table")
     parser.add_argument("--metrics", metavar="NAMES", help="separated by commas, as in irs,dci (default: all)")
+    parser.add_argument("--factors", metavar="NAMES", help="score only these, and count the others as nuisance")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the evaluation's rows (default: 0)")
     parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1 or mps (default: a GPU if there is one)")
 
@@ -24,7 +26,7 @@ def run(options: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     seed = rng.checked_seed(options.seed)
-    metrics = None if options.metrics is None else [name.strip() for name in options.metrics.split(",")]
+    metrics, factors = (None if text is None else names(text) for text in (options.metrics, options.factors))
     require_extra("torch", "torch", "worldgen evaluate")
     from ..training import encoder, report, runs, scoring
 
@@ -38,7 +40,7 @@ def run(options: argparse.Namespace) -> None:
             bar.update(len(observations))
             return encode(observations)
 
-        facts = scoring.facts_of(trained, world, counted, metrics, seed)
+        facts = scoring.facts_of(trained, world, counted, metrics, seed, factors)
 
     # The scores come first, so that they are not lost if the folder cannot be written.
     try:

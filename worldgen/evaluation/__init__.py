@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from ..errors import MissingExtraError, WorldgenError, choice, quoted, unknown, whole_number
 from ..metrics.arrays import library
+from ..metrics.doubts import ScoreWarning
 from ..metrics.result import NotApplicable, Result
+from ..recipes.subsets import factor_names
 from ..rng import checked_seed
-from ..world import World, engine_of
+from ..world import Names, World, engine_of
 from . import encoders, scores
 from .irs import irs
 from .probe import Probe
@@ -33,7 +35,7 @@ METRICS: Mapping[str, Callable[..., Result]] = {
     "leakage": scores.leakage,
     "equivariance": scores.equivariance,
 }
-_VERSION = 1  # Of how rows are drawn for the metrics, each of which has a version of its own too.
+_VERSION = 2  # Of how rows are drawn for the metrics, each of which has a version of its own too.
 
 
 def evaluate(
@@ -44,11 +46,13 @@ def evaluate(
     *,
     baselines: bool = False,
     batch_size: int = 128,
+    factors: Names | None = None,
 ) -> dict[str, Result]:
     """Each metric's result for `encode`, which turns at most `batch_size` images into codes of shape (n, latents).
 
     `metrics` lists names, or maps them to their options; the default is all. One that does not apply has a `reason` in
     place of a score. `baselines` adds the results of a noise code and of the true factors, which need no images.
+    `factors` names the only ones that are scored; the others then count as nuisance noise.
     """
     if not callable(encode):
         raise WorldgenError(f"encode must be a function from images to codes, not {quoted(encode)}")
@@ -65,23 +69,38 @@ def evaluate(
             raise
         warnings.warn(f"only IRS is scored: {error}", stacklevel=2)
         missing, wanted = {name: Result(None, reason=str(error)) for name in wanted if name != "irs"}, {"irs": {}}
+    if factors is not None and wanted.get("irs", {}).get("factors") is not None:
+        raise WorldgenError("factors= scores only some factors, so IRS cannot also take a 'factors' of its own")
+    names = world.factors if factors is None else factor_names("factors", factors, world.factors)
 
-    whole, parts = _regions(world, seed)
+    whole, parts = _regions(world, seed, names)
     rendering = encoders.Rendering(encode, engine_of(world), batch_size)
     rendering.warn_if_rows_interact(whole.pool)
-    score = partial(_results, whole, parts)
-    results = score(rendering, wanted)
-    if baselines:
-        # The encoder's own groups of latents mean nothing for another code.
-        plain = {name: {k: v for k, v in options.items() if k != "latents"} for name, options in wanted.items()}
-        scene = engine_of(world).scene
-        floors = score(encoders.noise_code(scene, seed), plain)
-        for_actions = {"equivariance": plain.pop("equivariance")} if "equivariance" in plain else {}
-        ceilings = score(encoders.true_factors(scene), plain) | score(encoders.true_steps(scene), for_actions)
-        results = {
-            name: dataclasses.replace(r, floor=floors[name], ceiling=ceilings[name]) for name, r in results.items()
-        }
+    with warnings.catch_warnings(action="ignore", category=ScoreWarning):
+        results = _results(whole, parts, lambda _: rendering, wanted)
+        if baselines:
+            results = _with_baselines(results, partial(_results, whole, parts), wanted)
+    for name, result in results.items():
+        for doubt in doubts_of(name, result.warnings, {split: r.warnings for split, r in result.regions.items()}):
+            warnings.warn(doubt, ScoreWarning, stacklevel=2)
     return results | missing
+
+
+def doubts_of(metric: str, whole: Sequence[str], regions: Mapping[str, Sequence[str]]) -> list[str]:
+    """A result's warnings, and those of its regions that say something else."""
+    others = [f"{metric}, {split}: {doubt}" for split, own in regions.items() for doubt in own if doubt not in whole]
+    return [*(f"{metric}: {doubt}" for doubt in whole), *others]
+
+
+def _with_baselines(
+    results: Mapping[str, Result], score: Callable[..., dict[str, Result]], wanted: Mapping[str, Mapping[str, Any]]
+) -> dict[str, Result]:
+    # The encoder's own groups of latents mean nothing for another code.
+    plain = {name: {k: v for k, v in options.items() if k != "latents"} for name, options in wanted.items()}
+    floors = score(encoders.noise_code, plain)
+    for_actions = {"equivariance": plain.pop("equivariance")} if "equivariance" in plain else {}
+    ceilings = score(encoders.true_factors, plain) | score(encoders.true_steps, for_actions)
+    return {name: dataclasses.replace(r, floor=floors[name], ceiling=ceilings[name]) for name, r in results.items()}
 
 
 def _chosen(metrics: Any, options_given: bool) -> dict[str, Mapping[str, Any]]:
@@ -100,25 +119,28 @@ def _chosen(metrics: Any, options_given: bool) -> dict[str, Mapping[str, Any]]:
     return wanted
 
 
-def _regions(world: World, seed: int) -> tuple[Region, dict[str, Region | str]]:
+def _regions(world: World, seed: int, names: Sequence[str]) -> tuple[Region, dict[str, Region | str]]:
     """The world itself, and each of its splits or else why that has no rows."""
     regime = engine_of(world).regime
     parts: dict[str, Region | str] = {}
     for split in ("train", "test") if regime.scene.holdout and not regime.split else ():
         try:
-            parts[split] = Region(engine_of(world.split(split)), seed)
+            parts[split] = Region(engine_of(world.split(split)), seed, names)
         except WorldgenError as error:
             parts[split] = str(error)
-    return Region(engine_of(world), seed), parts
+    return Region(engine_of(world), seed, names), parts
 
 
 def _results(
-    whole: Region, parts: Mapping[str, Region | str], encoder: encoders.Encoder, wanted: Mapping[str, Mapping[str, Any]]
+    whole: Region,
+    parts: Mapping[str, Region | str],
+    encoder_in: Callable[[Region], encoders.Encoder],
+    wanted: Mapping[str, Mapping[str, Any]],
 ) -> dict[str, Result]:
     def results_in(region: Region | str) -> dict[str, Result]:
         if isinstance(region, str):
             return dict.fromkeys(wanted, Result(None, reason=region))
-        probe = Probe(region, encoder)
+        probe = Probe(region, encoder_in(region))
         return {name: _result(METRICS[name], probe, options) for name, options in wanted.items()}
 
     results, splits = results_in(whole), {split: results_in(region) for split, region in parts.items()}

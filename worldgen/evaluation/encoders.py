@@ -13,9 +13,9 @@ from .. import rng
 from ..causal.model import State
 from ..engine import Engine
 from ..errors import WorldgenError
-from ..metrics.arrays import as_matrix
+from ..metrics.arrays import as_matrix, unit_of
 from ..portable import Floats
-from ..spec.scene import Scene
+from .region import Region
 
 Encoder: TypeAlias = Callable[[State], Floats]
 
@@ -42,7 +42,8 @@ class Rendering:
         if len(rows) < _FEWEST_TRIAL_ROWS:
             return
         half = len(rows) // 2
-        first, again, among_copies = (self(pool.take(batch))[:half] for batch in (rows, rows, rows * (rows < half)))
+        codes = np.array([self(pool.take(batch))[:half] for batch in (rows, rows, rows * (rows < half))])
+        first, again, among_copies = codes / unit_of(np.concatenate(codes), axis=0)
         if np.abs(among_copies - first).mean() > 3 * np.abs(again - first).mean() + 0.02 * first.std(axis=0).mean():
             warnings.warn(
                 "encode's code for an image depends on the other images in its batch, so the scores will be wrong; if"
@@ -76,33 +77,33 @@ class Rendering:
         return codes
 
 
-def noise_code(scene: Scene, seed: int) -> Encoder:
+def noise_code(region: Region) -> Encoder:
     """Seeded by the rows that it is given, so that a metric's floor does not depend on the metrics before it."""
-    latents = max(_NOISE_LATENTS, len(scene.names("factors")))
+    latents = max(_NOISE_LATENTS, len(region.names))
 
     def encode(state: State) -> Floats:
         checksums = (zlib.crc32(array.tobytes()) for array in (state.rows, state.values))
-        random = np.random.default_rng(rng.key(seed, "noise code", *checksums))
+        random = np.random.default_rng(rng.key(region.seed, "noise code", *checksums))
         return random.standard_normal((len(state.rows), latents))
 
     return encode
 
 
-def true_factors(scene: Scene) -> Encoder:
+def true_factors(region: Region) -> Encoder:
     """Each scaled to the span 1, so that its unit gives it no weight."""
-    domains = [scene.variables[name].domain for name in scene.names("factors")]
-    spans = np.array([domain.high - domain.low or 1.0 for domain in domains])
-    return lambda state: state.values[:, : len(spans)] / spans
+    widths = np.array([span.high - span.low or 1.0 for span in region.spans])
+    return lambda state: region.cells_of(state) / widths
 
 
-def true_steps(scene: Scene) -> Encoder:
+def true_steps(region: Region) -> Encoder:
     """The true factors as actions see them: levels evenly spaced, along a line or round a circle."""
 
     def encode(state: State) -> Floats:
         latents: list[Any] = []
-        for name, values in zip(scene.names("factors"), state.values.T, strict=False):
-            domain = scene.variables[name].domain
-            place = domain.positions(values) / len(domain.levels) if domain.levels else values
+        for domain, span, values in zip(region.domains, region.spans, region.cells_of(state).T, strict=True):
+            place = values
+            if domain.levels:
+                place = (domain.positions(values) - domain.levels.index(span.low)) / len(span.levels)
             latents += [np.cos(2 * np.pi * place), np.sin(2 * np.pi * place)] if domain.is_whole_cycle else [place]
         return np.stack(latents, axis=1)
 

@@ -9,8 +9,9 @@ cells with few draws, and they are then *measured* with fresh ones. Once the cel
 are fixed, a deviation is one plain expectation, over the factor's value, the other factors and the noise.
 """
 
+import dataclasses
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,11 @@ from .holds import MOST_VALUES, Hold
 from .probe import Probe
 from .region import GRID_POINTS, POOL
 from .search import TOO_THIN, Found, Search
+from .worst import Groups
 
 _BLOCKS = 10  # Independent parts of the draws, whose scatter gives the spread.
-_HALVES = 16
 _SIGNIFICANT = 5  # The standard errors by which the factors must move a latent for it to be live.
+_TOLERATED_SPREAD, _TOLERATED_EXCESS = 0.05, 0.1
 
 
 def irs(
@@ -47,21 +49,19 @@ def irs(
     cells = whole_number("cells", cells, 256, 10**6)
     search = Search(probe, cells)
     count = len(search.magnitudes)
-    groups = [
-        np.flatnonzero(column_mask("latents", g, count)).tolist() for g in _groups("latents", latents, range(count))
-    ]
+    groups = Groups(
+        [np.flatnonzero(column_mask("latents", g, count)).tolist() for g in _groups("latents", latents, range(count))]
+    )
 
     # The last hold is of nothing, and gives the weights.
     holds = [Hold(region, sorted(set(map(region.names.index, names)))) for names in [*named, []]]
-    found = [search.run(hold, groups) for hold in holds]
-    quantiles = [quantile] * len(named) + [1.0]
-    picks = [one.worst(q) for one, q in zip(found, quantiles, strict=True)]
-    rough = np.stack([one.deviations(worst) for one, worst in zip(found, picks, strict=True)], axis=1)
-    live = rough[:, -1] > [1e-9 * search.magnitudes[group].max() for group in groups]
+    found = [search.run(hold, groups, quantile if hold.columns else 1.0) for hold in holds]
+    rough = np.stack([one.deviations for one in found], axis=1)
+    live = rough[:, -1] > [1e-9 * search.magnitudes[group].max() for group in groups.latents]
     parents = rough[:, :-1].argmin(axis=1)
 
     def measured(place: int, wanted: Mask) -> Floats:
-        return _measure(probe, holds[place], found[place], picks[place], groups, wanted, draws)
+        return _measure(probe, holds[place], found[place], groups, wanted, draws)
 
     weights = measured(-1, live)
     live &= weights.mean(axis=1) > _SIGNIFICANT * _standard_error(weights)
@@ -74,18 +74,21 @@ def irs(
     )
     matrix[np.arange(len(groups)), parents] = best
 
-    spread = 0.0
+    spread = excess = 0.0
     if live.any():
         moved, whole = deviations[live].sum(axis=0), weights[live].sum(axis=0)
         spread = float(_standard_error(moved - whole * moved.mean() / whole.mean()) / whole.mean())
         if not search.is_exhaustive:
-            spread = math.hypot(spread, _spread_of_search(probe, found, quantiles, parents, live))
+            spread = math.hypot(spread, _spread_of_search(found, parents, live))
         for place in (place for place, hold in enumerate(holds) if hold.is_sampled):
-            error = _error_of_values(found[place], picks[place], live & (parents == place))
+            error = _error_of_values(found[place], live & (parents == place))
             spread = math.hypot(spread, error / whole.mean())
+        by_chance = search.by_chance(found[-1], groups, max(len(hold.values) for hold in holds), quantile)
+        # The deviations are taken to fall short by the same share as those of chance.
+        excess = moved.mean() / whole.mean() * (rough[live, -1].sum() / max(by_chance[live].sum(), 1e-300) - 1)
     columns = ["+".join(names) for names in named]
     settings = {
-        "version": 1,
+        "version": 2,
         "estimator": "interventional",
         "quantile": quantile,
         "draws": draws,
@@ -98,9 +101,21 @@ def irs(
             "references": search.references,
         },
         "factors": named,
-        "latents": groups,
+        "latents": groups.latents,
     }
-    return summary(matrix, np.nan_to_num(weight), columns, settings, factors=columns, spread=spread)
+    result = summary(matrix, np.nan_to_num(weight) * probe.unit, columns, settings, factors=columns, spread=spread)
+    return dataclasses.replace(
+        result, warnings=tuple(_doubts(spread, min(excess, best[live].max(initial=0)), quantile))
+    )
+
+
+def _doubts(spread: float, excess: float, quantile: float) -> Iterator[str]:
+    if spread > _TOLERATED_SPREAD:
+        yield f"the standard error is {spread:.2f}; raise the options draws and cells"
+    if excess > _TOLERATED_EXCESS and quantile < 1:
+        yield f"the quantile {quantile:g} shrinks the deviations and not the weights, so any code gains; use 1"
+    elif excess > _TOLERATED_EXCESS:
+        yield f"the search misses bad cells, so the score may be {excess:.1f} too high; raise the option cells"
 
 
 def _groups(name: str, given: Any, default: Collection[Any]) -> list[list[Any]]:
@@ -116,9 +131,7 @@ def _groups(name: str, given: Any, default: Collection[Any]) -> list[list[Any]]:
     return groups
 
 
-def _measure(
-    probe: Probe, hold: Hold, found: Found, picks: Ints, groups: Sequence[list[int]], wanted: Mask, draws: int
-) -> Floats:
+def _measure(probe: Probe, hold: Hold, found: Found, groups: Groups, wanted: Mask, draws: int) -> Floats:
     """The deviations of the wanted groups, as (groups, blocks). The worst cell and the reference share each draw."""
     deviations = np.zeros((len(groups), _BLOCKS))
     if not wanted.any():
@@ -129,15 +142,19 @@ def _measure(
     block = np.repeat(np.arange(_BLOCKS), [len(part.rows) for part in blocks])
     references = probe.codes(cells, rows)
     for number in np.flatnonzero(wanted).tolist():
-        group, worst = groups[number], picks[value, number]
-        inside = probe.region.contains(found.cells[worst], rows)  # Only a hold-out that reads noise can fail here.
+        group, worst = groups.latents[number], found.worst.cells[value, number]
+        inside = probe.region.contains(worst, rows)  # Only a hold-out that reads noise can fail here.
         shares = (found.shares / np.maximum(counts, 1))[value[inside]]
         totals = np.bincount(block[inside], shares, _BLOCKS)
         if not totals.all():
             raise NotApplicable(TOO_THIN)
-        worst = worst[inside]
-        directions = found.offsets[:, group][worst] / np.maximum(found.distances[worst, number], 1e-300)[:, None]
-        moves = probe.codes(found.cells[worst], rows[inside])[:, group] - references[:, group][inside]
+        offsets = found.worst.offsets[:, groups.members_of(number)][value[inside]]
+        directions = offsets / np.maximum(found.worst.distances[value[inside], number], 1e-300)[:, None]
+        if probe.is_noisy:
+            codes = probe.codes(worst[inside], rows[inside], group)
+        else:  # The search has already seen the only code that these cells have.
+            codes = offsets + found.references[:, group][value[inside]]
+        moves = codes - references[:, group][inside]
         deviations[number] = np.bincount(block[inside], shares * (moves * directions).sum(axis=1), _BLOCKS) / totals
     return deviations
 
@@ -146,22 +163,14 @@ def _standard_error(blocks: Floats) -> Any:
     return blocks.std(axis=-1, ddof=1) / math.sqrt(_BLOCKS)
 
 
-def _error_of_values(found: Found, picks: Ints, wanted: Mask) -> float:
+def _error_of_values(found: Found, wanted: Mask) -> float:
     """Of these groups' summed deviation, where only a sample of values was held. Neighbouring strata are compared."""
     present = found.shares > 0
-    steps = np.diff(np.take_along_axis(found.distances, picks, axis=0)[present][:, wanted].sum(axis=1))
+    steps = np.diff(found.worst.distances[present][:, wanted].sum(axis=1))
     return math.sqrt((steps**2).mean() / 2 / MOST_VALUES) if len(steps) else 0.0
 
 
-def _spread_of_search(
-    probe: Probe, found: Sequence[Found], quantiles: Sequence[float], parents: Ints, live: Mask
-) -> float:
+def _spread_of_search(found: Sequence[Found], parents: Ints, live: Mask) -> float:
     """How the score would vary with another sample of cells, judged by its scatter over random halves of this one."""
-    random, ratios = probe.region.random("halves"), []
-    for _ in range(_HALVES):
-        halves = [one.is_corner | (random.random(len(one.cells)) < 0.5) for one in found]
-        rough = np.array(
-            [one.deviations(one.worst(q, half)) for one, q, half in zip(found, quantiles, halves, strict=True)]
-        )
-        ratios.append(rough[parents[live], live].sum() / rough[-1, live].sum())
-    return float(np.std(ratios, ddof=1))
+    halves = np.stack([one.halves for one in found], axis=1)
+    return float(np.std(halves[:, parents[live], live].sum(axis=1) / halves[:, -1, live].sum(axis=1), ddof=1))

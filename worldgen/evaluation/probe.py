@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import WorldgenError, choice, quoted
-from ..metrics.arrays import Ints, column_mask, library, varying
+from ..metrics.arrays import Ints, column_mask, library, unit_of, varying
 from ..metrics.factor_vae import BATCH
 from ..portable import Floats
 from .encoders import Encoder
@@ -38,6 +38,7 @@ class Probe:
         self.region = region
         self.encoder = encoder
         self.factors = region.factors[:SAMPLE]
+        self.unit = 0.0  # Of the codes that it gives, so that their squares are finite. The first ones set it.
 
     @cached_property
     def is_noisy(self) -> bool:
@@ -48,12 +49,17 @@ class Probe:
         one, other = (self.encoder(self.region.state(self.factors[rows], noise)) for noise in (rows, rows + len(rows)))
         return bool((np.abs(one - other) > 1e-6 * np.ptp(one, axis=0)).any())
 
-    def codes(self, cells: Floats, noise: Ints) -> Floats:
+    def codes(self, cells: Floats, noise: Ints, latents: list[int] | slice = slice(None)) -> Floats:
         """Of these cells, with the noise of these rows of the pool."""
         if self.is_noisy:
-            return self.encoder(self.region.state(cells, noise))
+            return self._encoded(cells, noise, latents)
         _, first, places = np.unique(cells, axis=0, return_index=True, return_inverse=True)
-        return self.encoder(self.region.state(cells[first], noise[first]))[places.ravel()]
+        return self._encoded(cells[first], noise[first], latents)[places.ravel()]
+
+    def _encoded(self, cells: Floats, noise: Ints, latents: list[int] | slice) -> Floats:
+        codes = self.encoder(self.region.state(cells, noise))
+        self.unit = self.unit or float(unit_of(codes))
+        return codes[:, latents] / self.unit
 
     @cached_property
     def sample(self) -> Floats:

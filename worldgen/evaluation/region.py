@@ -1,7 +1,7 @@
 """A *region* is a world or one of its splits, with a *pool* of rows drawn from it.
 
-A *cell* is a value for every factor. Metrics look at cells that the world may never draw, each with the confounders and
-nuisance noise of some row of the pool.
+A *cell* is a value for every factor that is scored. Metrics look at cells that the world may never draw, each with the
+confounders and nuisance noise of some row of the pool.
 """
 
 from collections.abc import Sequence
@@ -10,42 +10,52 @@ from functools import cached_property
 import numpy as np
 
 from .. import rng
-from ..causal.counterfactuals import settings_of
-from ..causal.model import State
+from ..causal.model import Setting, State
 from ..causal.regime import satisfied
 from ..causal.rejection import Sampler
+from ..causal.spans import TAIL, span_of
 from ..engine import Engine
 from ..metrics.arrays import Ints, Mask, standardised, varying
 from ..portable import Floats
+from ..spec.domains import Domain
 
 POOL = 30_000
 SAMPLE = 3000  # The first rows of the pool, which are encoded as they are.
 _MOST_TRIED = 5_000_000
 GRID_POINTS = 11  # Of a continuous factor.
-_TAIL = 0.001  # The share of a continuous factor that lies beyond each end of its grid.
 _MOST_LEVELS = 64
 
 
 class Region:
-    def __init__(self, engine: Engine, seed: int) -> None:
-        regime = self._regime = engine.regime
+    def __init__(self, engine: Engine, seed: int, names: Sequence[str]) -> None:
+        """`names` are the factors that are scored. The others count as nuisance noise."""
+        regime, scene = engine.regime, engine.scene
         self.seed = seed
         self.model = regime.model
         self.canonical = regime.canonical()
-        self.is_split = regime.split is not None
-        self._judged = {name for c in regime.split_condition for name in c.expression.term.variables()}
-        self._judges_noise = not self._judged.isdisjoint(regime.scene.names("noise"))
-        self.names = regime.scene.names("factors")
-        self.domains = [regime.scene.variables[name].domain for name in self.names]
-        self._shown_noise = sorted(regime.scene.column[name] for name in engine.binding.variables_read - {*self.names})
+        self.names = tuple(names)
+        self.places = [scene.column[name] for name in names]  # Among a state's columns.
+        self.domains = [scene.variables[name].domain for name in names]
+        self._conditions = regime.split_condition
+        self.is_split = bool(self._conditions)
+        self._judged = {name for c in self._conditions for name in c.expression.term.variables()}
+        self._judges_noise = bool(self._judged - {*names, *scene.names("confounders")})
+        self._shown_noise = sorted(scene.column[name] for name in engine.binding.variables_read - {*names})
         self.shows_noise = bool(self._shown_noise)
         # A salt of its own, or a model trained with the same seed would be scored on its training rows.
         sampler = Sampler(regime, seed, {"kind": "evaluation", **self.canonical})
         # Where rows are rare the pool repeats, in whole samples so that a row's copies fall in one part of it.
         self.distinct_rows = min(POOL, max(1, int(_MOST_TRIED * sampler.rate / SAMPLE)) * SAMPLE)
         self.pool = sampler.draw(np.arange(self.distinct_rows)).take(np.arange(POOL) % self.distinct_rows)
-        self.factors = np.array(self.pool.values[:, : len(self.names)], order="C")
+        self.factors = self.cells_of(self.pool)
         self.varying = varying(self.factors)
+
+    def cells_of(self, state: State) -> Floats:
+        return np.ascontiguousarray(state.values[:, self.places])
+
+    @cached_property
+    def spans(self) -> list[Domain]:
+        return [span_of(domain, column) for domain, column in zip(self.domains, self.factors.T, strict=True)]
 
     def random(self, *purpose: object) -> np.random.Generator:
         """One for each purpose, so that no result depends on which other metrics were asked for."""
@@ -60,7 +70,7 @@ class Region:
             if len(values) > _MOST_LEVELS and domain.levels:
                 values = values[np.linspace(0, len(values) - 1, _MOST_LEVELS).round().astype(int)]
             elif len(values) > _MOST_LEVELS:
-                low, high = np.quantile(column, [_TAIL, 1 - _TAIL])
+                low, high = np.quantile(column, [TAIL, 1 - TAIL])
                 values = np.unique(values[nearest(values, np.linspace(low, high, GRID_POINTS))])
             grids.append(values)
         return grids
@@ -75,7 +85,8 @@ class Region:
 
     def state(self, cells: Floats, noise: Ints) -> State:
         """The pool's rows `noise` with every factor set. Noise that depends on factors follows them."""
-        settings = settings_of(self.model.scene, cells, np.ones(cells.shape, bool))
+        everywhere = np.ones(len(cells), bool)
+        settings = {name: [Setting(everywhere, values)] for name, values in zip(self.names, cells.T, strict=True)}
         return self.model.propagate(self.pool.rows[noise], self.pool.words[noise], settings)
 
     def can_leave_by(self, columns: Sequence[int]) -> bool:
@@ -84,13 +95,13 @@ class Region:
 
     def contains(self, cells: Floats, noise: Ints) -> Mask:
         """Which of them lie in the split. A world's `given` does not bind an intervention that comes after it."""
-        scene, conditions = self.model.scene, self._regime.split_condition
+        scene, conditions = self.model.scene, self._conditions
         if not conditions:
             return np.ones(len(cells), bool)
         if self._judges_noise:
             return satisfied(scene, conditions, self.state(cells, noise))
         state = self.pool.take(noise)
-        state.values[:, : len(self.names)] = cells
+        state.values[:, self.places] = cells
         return satisfied(scene, conditions, state)
 
 

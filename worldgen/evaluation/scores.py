@@ -1,13 +1,16 @@
 """The metrics other than IRS, each given the rows that it needs."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import metrics
 from ..causal.actions import stepped
-from ..metrics.arrays import binned
+from ..metrics.arrays import binned, for_all_factors, unit_of, varying
+from ..metrics.doubts import crowded_bins
 from ..metrics.factor_vae import majority_vote
 from ..metrics.orders import Kind, as_arguments
 from ..metrics.result import NotApplicable, Result
@@ -19,11 +22,11 @@ _ACTIONS = 600  # For each factor.
 
 
 def dci(probe: Probe, model: str = "forest") -> Result:
-    return metrics.dci(probe.sample, _levels(probe), model=model, seed=probe.region.seed)
+    return _on_levels(probe, partial(metrics.dci, model=model, seed=probe.region.seed))
 
 
 def mig(probe: Probe) -> Result:
-    return metrics.mig(probe.sample, _levels(probe))
+    return _on_levels(probe, metrics.mig)
 
 
 def sap(probe: Probe) -> Result:
@@ -39,13 +42,11 @@ def alignment(probe: Probe) -> Result:
 
 
 def factor_vae(probe: Probe) -> Result:
-    batches = [held.codes.var(axis=0, ddof=1) for held in probe.held.values()]
+    units = unit_of(probe.sample, axis=0)
+    batches = [(held.codes / units).var(axis=0, ddof=1) for held in probe.held.values()]
     even, odd = ([variances[start::2] for variances in batches] for start in (0, 1))
-    (one, settings), (other, _) = majority_vote(even, odd, probe.sample), majority_vote(odd, even, probe.sample)
-    settings = {**settings, "votes": sum(map(len, batches))}
-    return _mean(
-        probe, {column: Result(s, settings=settings) for column, s in zip(probe.held, (one + other) / 2, strict=True)}
-    )
+    voted = majority_vote([(even, odd), (odd, even)], probe.sample / units, units * probe.unit)
+    return dataclasses.replace(voted, details={"scores": for_all_factors(voted.scores, varying(probe.factors))})
 
 
 def consistency(probe: Probe, latents: Mapping[str, list[int]] | None = None) -> Result:
@@ -76,11 +77,11 @@ def equivariance(probe: Probe, latents: Mapping[str, list[int]] | None = None) -
         domain = region.domains[column]
         if domain.labels or not domain.levels:
             raise NotApplicable("equivariance needs a factor with numeric levels, which an action can step along")
-        rows, steps = np.arange(SAMPLE), np.zeros(probe.factors.shape, np.int64)
-        steps[:, column] = 1
+        rows, steps = np.arange(SAMPLE), np.zeros((SAMPLE, len(region.model.scene.names("factors"))), np.int64)
+        steps[:, region.places[column]] = 1
         state, blocked = stepped(region.model, region.pool.take(rows), steps)
-        cells = state.values[:, : len(region.names)]
-        rows = rows[~blocked[:, column] & region.contains(cells, rows)][:_ACTIONS]
+        cells = region.cells_of(state)
+        rows = rows[~blocked.any(axis=1) & region.contains(cells, rows)][:_ACTIONS]
         if len(rows) < _ACTIONS // 10:
             raise NotApplicable("too few steps stay inside the region")
         return metrics.equivariance(probe.sample[rows], probe.codes(cells[rows], rows), own, cyclic=bool(domain.period))
@@ -107,21 +108,27 @@ def _mean(probe: Probe, results: Mapping[int, Result], **settings: Any) -> Resul
     scores[list(results)] = [result.score for result in results.values()]
     means = {key: float(np.mean([result.details[key] for result in results.values()])) for key in first.details}
     shared = {k: v for k, v in first.settings.items() if all(result.settings[k] == v for result in results.values())}
-    return Result(float(np.nanmean(scores)), settings=shared | settings, details={"scores": scores, **means})
+    doubts = tuple(dict.fromkeys(doubt for result in results.values() for doubt in result.warnings))
+    return Result(
+        float(np.nanmean(scores)), settings=shared | settings, details={"scores": scores, **means}, warnings=doubts
+    )
 
 
-def _levels(probe: Probe) -> Any:
-    """Positions, or bins for a factor that has too many values for the sample to show each one often."""
-    levels = [
-        domain.positions(values) if domain.labels or 0 < len(domain.levels) <= _MOST_CLASSES else binned(values)
-        for domain, values in zip(probe.region.domains, probe.factors.T, strict=True)
+def _on_levels(probe: Probe, metric: Callable[[Any, Any], Result]) -> Result:
+    """Give it positions, or bins for a factor that takes too many values for the sample to show each one often."""
+    domains, columns = probe.region.domains, probe.factors.T
+    is_binned = [
+        not domain.labels and not (domain.levels and len(np.unique(values)) <= _MOST_CLASSES)
+        for domain, values in zip(domains, columns, strict=True)
     ]
-    return np.stack(levels, axis=1)
+    levels = [binned(v) if bins else d.positions(v) for d, v, bins in zip(domains, columns, is_binned, strict=True)]
+    result = metric(probe.sample, np.stack(levels, axis=1))
+    return dataclasses.replace(result, warnings=(*result.warnings, *crowded_bins("factor", probe.factors * is_binned)))
 
 
 def _values(probe: Probe) -> Any:
-    """Counted from each domain's low end, so that no column can be all -1, which marks a continuous one's levels."""
-    return probe.factors - [domain.low for domain in probe.region.domains]
+    """Counted from the least, so that no column can be all -1, which marks a continuous one's levels."""
+    return probe.factors - probe.factors.min(axis=0)
 
 
 def _kinds(probe: Probe) -> dict[str, Any]:

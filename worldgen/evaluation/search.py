@@ -7,7 +7,6 @@ draws are typical ones, and a trial decides how many are needed.
 
 import itertools
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,39 +16,31 @@ from ..metrics.result import NotApplicable
 from ..portable import Floats
 from .holds import Hold
 from .probe import Probe
+from .worst import Groups, Worst, at_quantile
 
 _IMAGES = 8192  # Small grids get more draws of the noise and more references, up to about so many images each.
 _MOST_DRAWS = 1024
 _TRIAL_CELLS, _TRIAL_DRAWS = 32, 16
 _ENOUGH_DRAWS = 32  # The most that a trial can ask for.
 _TOLERATED = 0.03  # The variance that noise may leave in a cell's mean, as a share of that between cells.
+_HALVES = 16
+_IMAGES_AT_ONCE, _CORNERS_AT_ONCE = 1024, 128  # Whose codes are in memory together.
 _SPARE_CELLS = 2**16  # For those that fall outside a split.
 TOO_THIN = "the region is too thin to hold a factor while the others change"
 
 
 class Found(NamedTuple):
-    """A hold's cells. `offsets` from the reference have a column for each latent, `distances` for each group."""
+    """What the search keeps of a hold. Its size does not depend on the number of cells."""
 
-    cells: Floats
-    value: Ints
-    is_corner: Mask
-    offsets: Floats
-    distances: Floats
     shares: Floats  # Of the hold's values; 0 for one that has no cell in the region.
+    worst: Worst  # With a first axis of values, as the next two have.
+    references: Floats
+    corners: Floats  # Each group's greatest distance among the corners, or 0.
+    halves: Floats  # The deviations that random halves of the sampled cells give, as (halves, groups).
 
-    def worst(self, quantile: float, among: Mask | None = None) -> Ints:
-        """The cell at this quantile of the distances, as (values, groups)."""
-        picks = np.zeros((len(self.shares), self.distances.shape[1]), np.int64)
-        for place in np.flatnonzero(self.shares):
-            own = self.value == place
-            for narrower in (~self.is_corner if quantile < 1 else None, among):
-                own = own & narrower if narrower is not None and (own & narrower).any() else own
-            rank = math.ceil(quantile * own.sum()) - 1
-            picks[place] = np.flatnonzero(own)[np.argpartition(self.distances[own], rank, axis=0)[rank]]
-        return picks
-
-    def deviations(self, picks: Ints) -> Floats:
-        return np.asarray(self.shares @ np.take_along_axis(self.distances, picks, axis=0))
+    @property
+    def deviations(self) -> Floats:
+        return np.asarray(self.shares @ self.worst.distances)
 
 
 def _affordable(count: int, least: int) -> int:
@@ -69,9 +60,10 @@ class Search:
         if 1 < self.draws < _ENOUGH_DRAWS:
             self.draws = max(self.draws, self._needed_draws())
         self._noise = self._region.typical_noise(self.draws)
-        self._known: dict[bytes, Floats] = {}
         self._cells = self._chosen_cells(min(size, cells))
-        codes = self._means(self._cells)
+        # Every hold looks at most of these cells again.
+        self._known_means = codes = self._fresh_means(self._cells)
+        self._known = {cell.tobytes(): row for row, cell in enumerate(self._cells)}
         self.magnitudes = np.abs(codes).max(axis=0)
         self._corners = self._cells[:0] if self.is_exhaustive else self._find_corners(codes)
 
@@ -114,13 +106,18 @@ class Search:
         codes = self._probe.codes(cells.repeat(len(noise), axis=0), np.tile(noise, len(cells)))
         return codes.reshape(len(cells), len(noise), -1)
 
+    def _fresh_means(self, cells: Floats) -> Floats:
+        step = max(1, _IMAGES_AT_ONCE // self.draws)
+        parts = (self._codes(cells[start : start + step], self._noise) for start in range(0, len(cells), step))
+        return np.concatenate([codes.mean(axis=1) for codes in parts])
+
     def _means(self, cells: Floats) -> Floats:
-        keys = [cell.tobytes() for cell in cells]
-        new = {key: place for place, key in enumerate(keys) if key not in self._known}
-        if new:
-            codes = self._codes(cells[list(new.values())], self._noise)
-            self._known.update(zip(new, codes.mean(axis=1), strict=True))
-        return np.array([self._known[key] for key in keys])
+        rows = np.array([self._known.get(cell.tobytes(), -1) for cell in cells])
+        means: Floats = self._known_means[rows]
+        if (new := rows < 0).any():
+            distinct, places = np.unique(cells[new], axis=0, return_inverse=True)
+            means[new] = self._fresh_means(distinct)[places.ravel()]
+        return means
 
     def _find_corners(self, codes: Floats) -> Floats:
         """Where a sum of one effect for each factor puts each latent highest and lowest. Chance rarely gets there."""
@@ -131,7 +128,7 @@ class Search:
         corners = [values[effect.argmax(axis=0)] for values, effect in zip(seen, by_factor, strict=True)]
         return np.unique(np.stack(corners, axis=1), axis=0)
 
-    def run(self, hold: Hold, groups: Sequence[Sequence[int]]) -> Found:
+    def run(self, hold: Hold, groups: Groups, quantile: float) -> Found:
         count = len(hold.values)
         (sampled, places), (corners, more) = hold.onto_values(self._cells), hold.at_every_value(self._corners)
         cells, value = np.concatenate([sampled, corners]), np.concatenate([places, more])
@@ -145,11 +142,66 @@ class Search:
         is_rigid = self._region.is_split and len(np.unique(cells, axis=0)) == len(np.unique(value))
         if not len(cells) or (is_rigid and np.delete(self._region.varying, hold.columns).any()):
             raise NotApplicable(TOO_THIN)
-        codes, of_value = self._probe.codes(draws.cells[allowed], noise[allowed]), draws.value[allowed]
 
-        offsets = self._means(cells)
-        for place in np.unique(value):
-            offsets[value == place] -= codes[of_value == place].mean(axis=0)
-        distances = np.stack([np.linalg.norm(offsets[:, group], axis=1) for group in groups], axis=1)
         shares = hold.shares * np.isin(np.arange(count), value)
-        return Found(cells, value, is_corner, offsets, distances, shares / shares.sum())
+        found = Found(
+            shares / shares.sum(),
+            Worst(
+                *(
+                    np.zeros((count, *shape))
+                    for shape in [(len(groups), cells.shape[1]), [len(groups)], [len(groups.members)]]
+                )
+            ),
+            np.zeros((count, len(self.magnitudes))),
+            np.zeros((count, len(groups))),
+            np.zeros((0 if self.is_exhaustive else _HALVES, len(groups))),
+        )
+        random = self._region.random("halves", hold.columns)
+        for place in np.unique(value).tolist():
+            own = allowed & (draws.value == place)
+            found.references[place] = self._probe.codes(draws.cells[own], noise[own]).mean(axis=0)
+            sampled, corners = cells[(value == place) & ~is_corner], cells[(value == place) & is_corner]
+            if not len(sampled):
+                sampled, corners = corners, corners[:0]
+            # Corners are no fair sample, so they have no place in a quantile.
+            self._fill(found, place, sampled, corners if quantile == 1 else corners[:0], groups, quantile, random)
+        return found
+
+    def _fill(
+        self,
+        found: Found,
+        place: int,
+        sampled: Floats,
+        corners: Floats,
+        groups: Groups,
+        quantile: float,
+        random: np.random.Generator,
+    ) -> None:
+        """One value's part of `found`. There are two corners for each latent, so they are taken a few at a time."""
+
+        def worst_of(cells: Floats) -> tuple[Worst, Floats]:
+            offsets = self._means(cells) - found.references[place]
+            distances = groups.lengths(offsets)
+            return Worst.among(groups, cells, offsets, distances, quantile), distances
+
+        worst, distances = worst_of(sampled)
+        corners = np.unique(corners, axis=0)
+        for start in range(0, len(corners), _CORNERS_AT_ONCE):
+            further, _ = worst_of(corners[start : start + _CORNERS_AT_ONCE])
+            worst = worst.or_worse(groups, further)
+            found.corners[place] = np.maximum(found.corners[place], further.distances)
+        for array, part in zip(found.worst, worst, strict=True):
+            array[place] = part
+        for deviations in found.halves:
+            half = random.permutation(len(distances))[: (len(distances) + 1) // 2]
+            deviations += found.shares[place] * np.maximum(at_quantile(distances[half], quantile), found.corners[place])
+
+    def by_chance(self, unheld: Found, groups: Groups, values: int, quantile: float) -> Floats:
+        """The deviations for a factor that has so many values and moves nothing.
+
+        They should be the weights. They fall short, as each value gets only some of the cells, and only a quantile.
+        """
+        distances = groups.lengths(self._known_means - unheld.references[0])
+        parts = np.array_split(distances, 1 if self.is_exhaustive else min(values, len(distances)))
+        corners = unheld.corners[0] * (quantile == 1)
+        return np.asarray(np.mean([np.maximum(at_quantile(part, quantile), corners) for part in parts], axis=0))

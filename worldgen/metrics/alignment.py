@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from .arrays import codes_and_factors, for_all_factors, library, standardised, train_and_test, varying
 from .dci import concentration
-from .orders import as_arguments, correlations, kinds_of, ranks
+from .doubts import chance_correlations, doubted
+from .orders import as_arguments, correlations, kinds_of, most_labels, ranks
 from .result import Result
 
 _PENALTY = 0.02  # About the correlation that noise has with a factor over 2,000 rows.
@@ -34,7 +35,7 @@ def alignment(
     variances = targets[test].var(axis=0)
     explained = np.maximum(variances - (errors**2).mean(axis=0), 0) / np.maximum(variances, 1e-12)
     disentanglement = concentration(matrix)
-    return Result(
+    result = Result(
         disentanglement * float(explained.mean()),
         settings={"version": 1, "penalty": _PENALTY, **as_arguments(kinds), "rows": len(latents)},
         details={
@@ -43,3 +44,4 @@ def alignment(
             "matrix": for_all_factors(matrix, used),
         },
     )
+    return doubted("alignment", result, chance_correlations(latents, most_labels(values, kinds)))

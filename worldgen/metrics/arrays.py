@@ -72,7 +72,12 @@ def paired_codes(first: Any, second: Any) -> tuple[Floats, Floats]:
 
 
 def varying(matrix: Floats) -> Mask:
-    return np.asarray(np.ptp(matrix, axis=0) > 0)
+    return np.asarray(matrix.max(axis=0) > matrix.min(axis=0))
+
+
+def unit_of(values: Floats, axis: int | None = None) -> Any:
+    """A power of two near the largest magnitude. Dividing by it is exact, and then no square overflows or vanishes."""
+    return np.ldexp(0.5, np.frexp(np.abs(values).max(axis=axis))[1])
 
 
 def column_mask(name: str, columns: Any, count: int) -> Mask:
@@ -92,6 +97,7 @@ def checked_quantile(quantile: Any) -> float:
 
 def binned(column: Floats) -> Ints:
     """Into bins of equal width."""
+    column = column / float(unit_of(column))
     return np.digitize(column, np.linspace(column.min(), column.max(), BINS + 1)[:-1]) - 1
 
 
@@ -107,6 +113,7 @@ def classes(column: Floats) -> Ints:
 
 def standardised(matrix: Floats) -> Floats:
     """Constant columns become 0."""
+    matrix = matrix / unit_of(matrix, axis=0)
     return np.asarray((matrix - matrix.mean(axis=0)) / np.where(varying(matrix), matrix.std(axis=0), np.inf))
 
 

@@ -11,6 +11,7 @@ from ..portable import Floats
 from ..rng import checked_seed
 from ..threads import run_all, thread_count
 from .arrays import classes, codes_and_factors, for_all_factors, library, train_and_test, varying
+from .doubts import crowded_bins, doubted, few_rows_for_levels
 from .result import NotApplicable, Result
 
 _MODELS = {
@@ -33,7 +34,7 @@ def dci(codes: ArrayLike, levels: ArrayLike, *, model: str = "boosting", seed: i
     kind, options = _MODELS[choice("model", model, _MODELS)]
     new_model = partial(getattr(library("sklearn.ensemble", "DCI"), kind), random_state=checked_seed(seed) % 2**32)
     latents, factors = codes_and_factors(codes, levels)
-    used = varying(factors)
+    latents, used = _for_trees(latents), varying(factors)
     steps = np.diff(factors[:, used], axis=0)
     is_sorted = bool(((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)).any())
     train, test = train_and_test(len(latents), shuffled=is_sorted)
@@ -59,8 +60,19 @@ def dci(codes: ArrayLike, levels: ArrayLike, *, model: str = "boosting", seed: i
         "informativeness": float(accuracies[used].mean()),
         "matrix": for_all_factors(matrix[:, used], used),
     }
-    settings = {"version": 1, "model": model, **options, "seed": seed, "rows": len(latents)}
-    return Result(score, settings=settings, details=details)
+    settings = {"version": 2, "model": model, **options, "seed": seed, "rows": len(latents)}
+    return doubted(
+        "dci",
+        Result(score, settings=settings, details=details),
+        few_rows_for_levels(factors, 20, "the trees fit noise"),
+        crowded_bins("factor", factors),
+    )
+
+
+def _for_trees(latents: Floats) -> Floats:
+    """Trees work in float32 and never split a gap below 1e-7, so each latent is moved to touch 0, and stretched."""
+    moved = latents - np.clip(0, latents.min(axis=0), latents.max(axis=0))
+    return np.asarray(moved / np.where(varying(moved), np.abs(moved).max(axis=0), 1) * 2.0**80)
 
 
 def concentration(importances: Floats) -> float:

@@ -5,7 +5,8 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import column_mask, paired_codes, train_and_test
+from .arrays import column_mask, paired_codes, train_and_test, unit_of
+from .doubts import doubted, few_rows
 from .result import Result
 
 
@@ -16,6 +17,8 @@ def equivariance(before: ArrayLike, after: ArrayLike, latents: Collection[int], 
     to two thirds of the rows and tested on the rest.
     """
     start, end = paired_codes(before, after)
+    unit = unit_of(np.array([start, end]))
+    start, end = start / unit, end / unit
     own = column_mask("latents", latents, start.shape[1])
     train, test = train_and_test(len(start))
     moves = end - start
@@ -30,7 +33,8 @@ def equivariance(before: ArrayLike, after: ArrayLike, latents: Collection[int], 
     if cyclic:  # A map that sends everything to the mean explains half of the movement of noise, which earns nothing.
         inside = min(inside, end[test][:, own].var(axis=0).sum())
     explained = max(0.0, inside - (errors**2).mean(axis=0).sum())
-    return Result(
+    result = Result(
         float(explained / (inside + outside)) if explained else 0.0,
         settings={"version": 1, "latents": sorted(latents), "cyclic": bool(cyclic), "rows": len(start)},
     )
+    return doubted("equivariance", result, few_rows(len(start), 3 * inputs.shape[1], "the map is fitted to noise"))

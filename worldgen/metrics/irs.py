@@ -5,7 +5,7 @@ far all factors can move it. It scores 1 - deviation / weight for its best facto
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,13 @@ from numpy.typing import ArrayLike
 
 from ..errors import WorldgenError, choice
 from ..portable import Floats
-from .arrays import Ints, checked_quantile, classes, codes_and_factors, varying
+from .arrays import Ints, checked_quantile, classes, codes_and_factors, unit_of, varying
+from .doubts import crowded_bins, doubted, few_rows
 from .result import NotApplicable, Result
 
 _CAPTURED = 0.5  # Well above the 0.35 that noise gets from dlib.
+_ROWS_OF_A_LEVEL = 50
+_TOLERATED = 0.1  # The noise that may be left in a cell's mean, as a share of the weight.
 
 
 def irs(codes: ArrayLike, levels: ArrayLike, estimator: str = "dlib", quantile: float = 0.99) -> Result:
@@ -27,17 +30,21 @@ def irs(codes: ArrayLike, levels: ArrayLike, estimator: str = "dlib", quantile: 
     """
     if isinstance(estimator, str) and estimator == "interventional":
         raise WorldgenError("the interventional estimator renders images: call worldgen.evaluate(encode, world)")
-    estimate = _ESTIMATORS[choice("estimator", estimator, _ESTIMATORS)]
+    estimate, find_doubts = _ESTIMATORS[choice("estimator", estimator, _ESTIMATORS)]
     quantile = checked_quantile(quantile)
     latents, factors = codes_and_factors(codes, levels, fewest=4)
     positions = np.stack([classes(column) for column in factors.T], axis=1)
     if (positions.max(axis=0) + 1 == len(positions)).any():
         raise NotApplicable("too few rows: a factor has a different level in every row, so it is never held")
+    unit = unit_of(latents)
+    latents = latents / unit
     deviations, weights = estimate(latents, positions, quantile)
     weights = np.where(varying(latents), weights, 0)
     matrix = 1 - deviations / np.where(weights > 0, weights, np.nan)[:, None]
     settings = {"version": 1, "estimator": estimator, "quantile": quantile, "rows": len(latents)}
-    return summary(matrix, weights, range(factors.shape[1]), settings)
+    result = summary(matrix, weights * unit, range(factors.shape[1]), settings)
+    doubts = list(find_doubts(latents, positions, quantile, weights)) if weights.any() else []
+    return doubted("irs", result, doubts or few_rows(len(latents)), crowded_bins("factor", factors))
 
 
 def summary(
@@ -63,15 +70,12 @@ def _dlib(codes: Floats, levels: Ints, quantile: float) -> tuple[Floats, Floats]
 
 def _adjusted(codes: Floats, levels: Ints, quantile: float) -> tuple[Floats, Floats]:
     """E[z | do(g_i)] is E[z | g_i, g_rest] averaged over p(g_rest), and not over p(g_rest | g_i)."""
-    cells, cell_of_row, counts = np.unique(levels, axis=0, return_inverse=True, return_counts=True)
+    cells, counts, means = _by_cell(codes, levels)
     if (everything := math.prod((levels.max(axis=0) + 1).tolist())) > len(cells):
         raise NotApplicable(
             f"the adjusted IRS is not identifiable: {everything - len(cells):,} of the {everything:,} cells"
             " (combinations of levels) are empty; worldgen.evaluate renders the interventions instead"
         )
-    means = np.zeros((len(cells), codes.shape[1]))
-    np.add.at(means, cell_of_row.ravel(), codes)
-    means /= counts[:, None]
 
     deviations = []
     for column in cells.T:
@@ -85,4 +89,39 @@ def _adjusted(codes: Floats, levels: Ints, quantile: float) -> tuple[Floats, Flo
     return np.stack(deviations, axis=1), np.where(weights > 1e-12 * np.abs(codes).max(axis=0), weights, 0)
 
 
-_ESTIMATORS = {"dlib": _dlib, "adjusted": _adjusted}
+def _by_cell(codes: Floats, levels: Ints) -> tuple[Ints, Ints, Floats]:
+    """The combinations of levels that occur, and each one's rows and mean code."""
+    cells, cell_of_row, counts = np.unique(levels, axis=0, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(cells), codes.shape[1]))
+    np.add.at(sums, cell_of_row.ravel(), codes)
+    return cells, counts, sums / counts[:, None]
+
+
+def _high_by_chance(codes: Floats, levels: Ints, quantile: float, weights: Floats) -> Iterator[str]:
+    """Shuffled, the codes say nothing of the factors, so their score is that of noise with the same values."""
+    deviations, _ = _dlib(np.random.default_rng(0).permutation(codes), levels, quantile)
+    chance = 1 - deviations.min(axis=1)[weights > 0].sum() / weights.sum()
+    if chance <= _CAPTURED:
+        return
+    effect = f"these codes score {chance:.2f} even when shuffled"
+    if too_few := list(few_rows(len(codes), _ROWS_OF_A_LEVEL * (levels.max() + 1), effect)):
+        yield from too_few
+    elif quantile < 0.99:
+        yield f"at the quantile {quantile:g} {effect}; use 0.99 or 1"
+    else:
+        yield f"{effect}, since outliers set the weights or rare levels have few rows; clip the codes, or merge levels"
+
+
+def _noisy_cells(codes: Floats, levels: Ints, quantile: float, weights: Floats) -> Iterator[str]:
+    cells, counts, means = _by_cell(codes - codes.mean(axis=0), levels)
+    if len(cells) == len(codes):  # Then nothing is averaged, and this estimator is as good as the other.
+        yield from _high_by_chance(codes, levels, quantile, weights)
+        return
+    within = np.maximum(len(codes) * codes.var(axis=0) - counts @ means**2, 0) / (len(codes) - len(cells))
+    if (left := np.sqrt(within / counts.min()).sum() / weights.sum()) > _TOLERATED:
+        yield from few_rows(len(codes), len(codes) * (left / _TOLERATED) ** 2, "the cells' means are still noisy")
+    if quantile < 0.9:
+        yield f"the quantile {quantile:g} shrinks the deviations and not the weights, so any code gains; use 0.99 or 1"
+
+
+_ESTIMATORS = {"dlib": (_dlib, _high_by_chance), "adjusted": (_adjusted, _noisy_cells)}

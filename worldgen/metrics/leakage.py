@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import WorldgenError
 from .arrays import classes, codes_and_factors, library, standardised, train_and_test
+from .doubts import crowded_bins, doubted, few_rows
 from .result import NotApplicable, Result
 
 
@@ -26,4 +27,7 @@ def leakage(codes: ArrayLike, levels: ArrayLike) -> Result:
     model = regression(class_weight="balanced", max_iter=1000).fit(latents[train][learnt], target[train][learnt])
     guesses = model.predict(latents[test])
     accuracy = np.mean([np.mean(guesses[target[test] == level] == level) for level in known])
-    return Result(float(accuracy), settings={"version": 1, "rows": len(latents)}, details={"chance": 1 / len(known)})
+    result = Result(float(accuracy), settings={"version": 1, "rows": len(latents)}, details={"chance": 1 / len(known)})
+    needed = max(20 * (target.max() + 1), 1.5 * latents.shape[1])  # As many training rows as latents.
+    too_few = few_rows(len(latents), needed, "the regression may miss what leaks, or be right by luck")
+    return doubted("leakage", result, too_few, crowded_bins("factor", factor))

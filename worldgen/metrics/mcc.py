@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from ..errors import choice
 from .arrays import codes_and_factors, for_all_factors, library, standardised, varying
-from .orders import as_arguments, correlations, kinds_of, ranks
+from .doubts import chance_correlations, doubted
+from .orders import as_arguments, correlations, kinds_of, most_labels, ranks
 from .result import Result
 
 
@@ -33,8 +34,9 @@ def mcc(
     rows, columns = match(matrix, maximize=True)
     scores, parents = np.zeros(used.sum()), np.full(len(matrix), -1)
     scores[columns], parents[rows] = matrix[rows, columns], np.flatnonzero(used)[columns]
-    return Result(
+    result = Result(
         float(scores.mean()),
         settings={"version": 1, "method": method, **as_arguments(kinds), "rows": len(latents)},
         details={"scores": for_all_factors(scores, used), "matrix": for_all_factors(matrix, used), "parents": parents},
     )
+    return doubted("mcc", result, chance_correlations(latents, most_labels(values, kinds)))

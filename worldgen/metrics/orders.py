@@ -39,6 +39,10 @@ def as_arguments(kinds: Sequence[Kind]) -> dict[str, Any]:
     }
 
 
+def most_labels(factors: Floats, kinds: Sequence[Kind]) -> int:
+    return max(len(np.unique(column)) if kind.unordered else 0 for column, kind in zip(factors.T, kinds, strict=True))
+
+
 def _is_period(value: Any) -> bool:
     return isinstance(value, numbers.Real) and 0 < float(value) < math.inf
 

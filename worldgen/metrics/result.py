@@ -18,14 +18,18 @@ class NotApplicable(WorldgenError):
 class Result:
     """A `score`, the `settings` that produced it, and `details`, each of which is also an attribute.
 
+    `warnings` say where the rows or the settings, rather than the code, decide the score.
+
     Only `worldgen.evaluate` fills the rest: the `reason` why a score is None; the results in the train and test
-    `regions` of a scene with a hold-out; and those of a noise code (`floor`) and the true factors (`ceiling`).
+    `regions` of a scene with a hold-out; and those of a noise code (`floor`) and the true factors (`ceiling`,
+    which is a reference and not always an upper bound).
     """
 
     score: float | None
     _: KW_ONLY
     settings: Mapping[str, Any] = field(default_factory=dict)
     details: Mapping[str, Any] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
     reason: str | None = None
     regions: Mapping[str, "Result"] = field(default_factory=dict)
     floor: "Result | None" = None

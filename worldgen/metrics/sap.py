@@ -1,11 +1,13 @@
-"""Separated Attribute Predictability (Kumar et al. 2018), as disentanglement_lib computes it for continuous factors."""
+"""Separated Attribute Predictability (Kumar et al. 2018), from squared correlations.
+
+That is what disentanglement_lib computes for continuous factors. Its large study used a linear SVM's accuracy instead.
+"""
 
 from numpy.typing import ArrayLike
 
 from .arrays import codes_and_factors, for_all_factors, gaps, standardised, varying
+from .doubts import chance_correlations, doubted
 from .result import Result
-
-_LEAST_VARIANCE = 1e-12  # disentanglement_lib's bound for a live latent.
 
 
 def sap(codes: ArrayLike, levels: ArrayLike) -> Result:
@@ -13,10 +15,10 @@ def sap(codes: ArrayLike, levels: ArrayLike) -> Result:
     latents, factors = codes_and_factors(codes, levels)
     used = varying(factors)
     matrix = (standardised(latents).T @ standardised(factors[:, used]) / len(latents)) ** 2
-    matrix[latents.var(axis=0, ddof=1) <= _LEAST_VARIANCE] = 0
     scores = gaps(matrix)
-    return Result(
+    result = Result(
         float(scores.mean()),
-        settings={"version": 1, "rows": len(latents)},
+        settings={"version": 2, "rows": len(latents)},
         details={"scores": for_all_factors(scores, used), "matrix": for_all_factors(matrix, used)},
     )
+    return doubted("sap", result, chance_correlations(latents))

@@ -27,6 +27,7 @@ from ..world import Dataset
 from . import runs
 from .models import OBJECTIVES
 from .models.blocks import Blocks
+from .models.labelled import label_spans
 from .models.networks import VectorAutoencoder
 from .models.step import Step, Terms
 from .rows import SAW_THE_HOLDOUT, has_test_rows, layout, rows_of_step
@@ -108,7 +109,7 @@ def _fit(run: Run, data: Dataset, path: Path, device: torch.device) -> None:
 def _objective(run: Run, data: Dataset) -> Callable[[int], Terms]:
     settings, origin = run.settings, run.data["origin"]
     key, views, shape = layout(source_of(data).manifest)
-    blocks = Blocks(_scene_of(origin), settings.latents)
+    blocks = Blocks(_scene_of(origin), settings.latents, run.spans)
 
     def terms_at(step: int) -> Terms:
         batch = data[rows_of_step(step, settings.batch_size, len(data), settings.seed)]
@@ -144,9 +145,11 @@ def _new_run(data: Dataset, given: Mapping[str, Any]) -> Run:
     scene, recipe = _scene_of(origin), origin["recipe"]["kind"]
     if scene and is_imported(origin):  # The original 3D Shapes, whose factors serve as labels.
         recipe = "samples"
-    run = Run.start(completed(given, recipe, views, Blocks(scene).least_latents), _described(data))
+    settings = completed(given, recipe, views, Blocks(scene).least_latents)
+    rows = rows_of_step(0, min(len(data), _STANDARDISING_ROWS), len(data), settings.seed)
+    spans = label_spans(scene, source_of(data).describe(rows)) if scene and settings.model == "label-vae" else {}
+    run = Run.start(settings, _described(data), spans)
     if isinstance(run.network, VectorAutoencoder):
-        rows = rows_of_step(0, min(len(data), _STANDARDISING_ROWS), len(data), run.settings.seed)
         run.network.standardise_by(data[rows][key].reshape(-1, *shape))
     return run
 

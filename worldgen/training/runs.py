@@ -22,7 +22,7 @@ from ..version import __version__
 from .models.networks import Autoencoder, build
 from .settings import MODELS, PRESETS, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 has no `spans`.
 CHECKPOINT, LOG, REPORT = "checkpoint.pt", "loss.csv", "report.html"
 
 
@@ -30,15 +30,16 @@ CHECKPOINT, LOG, REPORT = "checkpoint.pt", "loss.csv", "report.html"
 class Run:
     settings: Settings
     data: dict[str, Any]  # The data set's `origin` and `rows`, and the `shape` and `dtype` of what the model sees.
+    spans: dict[str, list[float]]  # The ends by which each factor's labels are scaled, where not its domain's.
     step: int  # The updates that have been made.
     steps: int  # The updates that were asked for.
     network: Autoencoder
     optimiser: dict[str, Any] | None  # Adam's state for each parameter.
 
     @classmethod
-    def start(cls, settings: Settings, data: dict[str, Any]) -> "Run":
+    def start(cls, settings: Settings, data: dict[str, Any], spans: dict[str, list[float]]) -> "Run":
         network = build(data["shape"], data["dtype"], settings.model, settings.preset, settings.latents, settings.seed)
-        return cls(settings, data, 0, PRESETS[settings.preset].steps, network, None)
+        return cls(settings, data, spans, 0, PRESETS[settings.preset].steps, network, None)
 
 
 def run_path(run_dir: str | os.PathLike[str]) -> Path:
@@ -87,6 +88,7 @@ def save(folder: Path, run: Run) -> None:
         "written_by": __version__,
         "settings": dataclasses.asdict(run.settings),
         "data": run.data,
+        "spans": run.spans,
         "step": run.step,
         "steps": run.steps,
         "network": _on_cpu(run.network.state_dict()),
@@ -118,12 +120,13 @@ def load(folder: Path) -> Run:
                 raise zipfile.BadZipFile
         encoded.seek(0)
         content = torch.load(encoded, map_location="cpu", weights_only=True)
-        if (version := content["format_version"]) != FORMAT_VERSION or content["settings"]["model"] not in MODELS:
+        version = content["format_version"]
+        if version not in range(1, FORMAT_VERSION + 1) or content["settings"]["model"] not in MODELS:
             raise WorldgenError(
                 f"{path} is from worldgen {content['written_by']}, with format version {version}; this one reads"
-                f" version {FORMAT_VERSION}, so upgrade worldgen"
+                f" versions up to {FORMAT_VERSION}, so upgrade worldgen"
             )
-        run = Run.start(Settings(**content["settings"]), content["data"])
+        run = Run.start(Settings(**content["settings"]), content["data"], content["spans"] if version > 1 else {})
         run.network.load_state_dict(content["network"])
         return dataclasses.replace(run, step=content["step"], steps=content["steps"], optimiser=content["optimiser"])
     except WorldgenError:

@@ -1,6 +1,7 @@
 """Score a run on the world that its data came from, and lay the scores out as a table."""
 
 import dataclasses
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,11 +9,16 @@ from numpy.typing import NDArray
 
 from ..causal.regime import describe_regime
 from ..engine import engine_of_origin
-from ..evaluation import evaluate
+from ..errors import listing
+from ..evaluation import doubts_of, evaluate
+from ..metrics.doubts import ScoreWarning
+from ..recipes.subsets import factor_names
 from ..version import __version__
-from ..world import World
+from ..world import Names, World
 from .rows import SAW_THE_HOLDOUT, has_test_rows
 from .runs import Run
+
+_NO_UPPER_BOUND = "the true factors are a reference, and not always an upper bound: another code can score above them"
 
 
 def world_of(run: Run, title: str) -> World:
@@ -21,10 +27,17 @@ def world_of(run: Run, title: str) -> World:
 
 
 def facts_of(
-    run: Run, world: World, encode: Callable[[NDArray[Any]], Any], metrics: Sequence[str] | None, seed: int
+    run: Run,
+    world: World,
+    encode: Callable[[NDArray[Any]], Any],
+    metrics: Sequence[str] | None,
+    seed: int,
+    factors: Names | None,
 ) -> dict[str, Any]:
     """Plain JSON: the scores, and all that they depend on."""
-    results = evaluate(encode, world, metrics=metrics, seed=seed, baselines=True)
+    with warnings.catch_warnings(action="ignore", category=ScoreWarning):  # The notes have them.
+        results = evaluate(encode, world, metrics=metrics, seed=seed, baselines=True, factors=factors)
+    scored = world.factors if factors is None else factor_names("factors", factors, world.factors)
     return {
         "worldgen": __version__,
         "scene": world.name,
@@ -33,6 +46,7 @@ def facts_of(
         "steps": run.steps,
         "data": run.data["origin"] | {"rows": run.data["rows"]},
         "seed": seed,
+        "nuisance_factors": [name for name in world.factors if name not in scored],
         "metrics": {name: result.to_dict() for name, result in results.items()},
     }
 
@@ -47,7 +61,7 @@ def score_table(facts: Mapping[str, Any]) -> list[list[str]]:
     """The heading comes first."""
     results = facts["metrics"]
     regions = list(dict.fromkeys(region for result in results.values() for region in result.get("regions") or ()))
-    table = [["metric", "whole scene" if regions else "model", *regions, "noise (floor)", "true factors (ceiling)"]]
+    table = [["metric", "whole scene" if regions else "model", *regions, "noise (floor)", "true factors (reference)"]]
     for name, result in results.items():
         parts = [(result.get("regions") or {}).get(region) for region in regions]
         table.append([name, *map(_score, [result, *parts, result.get("floor"), result.get("ceiling")])])
@@ -62,6 +76,9 @@ def notes_on(facts: Mapping[str, Any]) -> list[str]:
     """What a reader of the table needs to know."""
     results = facts["metrics"]
     notes = [SAW_THE_HOLDOUT] if has_test_rows(facts["data"]) else []
+    notes.append(_NO_UPPER_BOUND)
+    if facts["nuisance_factors"]:
+        notes.append(f"not scored, and counted as nuisance: {listing(facts['nuisance_factors'])}")
     notes += _notes_on_regions(results)
     if "irs" in results and results["irs"]["score"] is not None:
         irs = results["irs"]["details"]
@@ -91,6 +108,7 @@ def notes_on(facts: Mapping[str, Any]) -> list[str]:
         else:
             regions = (result.get("regions") or {}).items()
             notes += [f"{name}, {region}: {part['reason']}" for region, part in regions if part["score"] is None]
+        notes += doubts_of(name, result["warnings"], {r: part["warnings"] for r, part in result["regions"].items()})
     return notes
 
 
@@ -103,4 +121,4 @@ def _notes_on_regions(results: Mapping[str, Any]) -> Iterator[str]:
         if pinned := [name for name in part["details"].get("constant", ()) if name not in constant]:
             yield f"{region}: not comparable with the other columns; constant there, so left out: {', '.join(pinned)}"
     if first["regions"]:
-        yield "the floor and ceiling are the whole scene's; the JSON has each region's"
+        yield "the scores of noise and of the true factors are the whole scene's; the JSON has each region's"

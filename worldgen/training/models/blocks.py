@@ -5,6 +5,7 @@ A variable's *block* is its latents. A cyclic or unordered factor needs two, to 
 
 import itertools
 import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +22,11 @@ class Blocks:
     No latent is left free, or a model could keep the factors there and ignore its supervision.
     """
 
-    def __init__(self, scene: Scene | None, latents: int = 0) -> None:
-        """Rows that another program wrote may have no scene."""
+    def __init__(
+        self, scene: Scene | None, latents: int = 0, spans: Mapping[str, Sequence[float]] | None = None
+    ) -> None:
+        """Rows that another program wrote may have no scene. `spans` replace the ends of factors' domains."""
+        self._spans = spans or {}
         self._domains = {name: scene.variables[name].domain for name in scene.names("factors")} if scene else {}
         owners = [column for column, domain in enumerate(self._domains.values()) for _ in range(_width(domain))]
         owners += [_NOISE for _ in (scene.names("noise") if scene else ())]
@@ -42,11 +46,12 @@ class Blocks:
         codes = np.full((len(labels), len(self._owners)), np.nan)
         for (name, domain), values in zip(self._domains.items(), labels.T, strict=True):
             first = self.first_latent(name)
+            low, high = self._spans.get(name, (domain.low, domain.high))
             if _width(domain) == 2:
-                angle = 2 * math.pi * (values - domain.low) / (domain.period or len(domain.labels))
+                angle = 2 * math.pi * (values - low) / (domain.period or len(domain.labels))
                 codes[:, first], codes[:, first + 1] = math.sqrt(2) * np.cos(angle), math.sqrt(2) * np.sin(angle)
-            elif domain.high > domain.low:
-                codes[:, first] = math.sqrt(3) * (2 * (values - domain.low) / (domain.high - domain.low) - 1)
+            elif high > low:
+                codes[:, first] = math.sqrt(3) * (2 * (values - low) / (high - low) - 1)
         return codes
 
 

@@ -50,7 +50,10 @@ def dip_vae(step: Step) -> Terms:
 
 
 def info_vae(step: Step) -> Terms:
-    """Zhao et al. 2019, with alpha = 0 and the maximum mean discrepancy between codes and draws from the prior."""
+    """Zhao et al. 2019, with alpha = 0 and the maximum mean discrepancy between codes and draws from the prior.
+
+    The kernel is exp(-mean(d^2)) over the latents. That of the author's code is wider: exp(-mean(d^2) / latents).
+    """
 
     def similarity(a: Tensor, b: Tensor) -> Tensor:
         return (-(a[:, None] - b).square().mean(2)).exp().mean()

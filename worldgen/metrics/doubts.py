@@ -1,0 +1,62 @@
+"""A *doubt* is a reason to think that the rows, or an estimator's settings, decide a score. It says what would do."""
+
+import dataclasses
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ..errors import listing
+from ..portable import Floats
+from .arrays import BINS, binned, classes, is_continuous
+from .result import Result
+
+_FEWEST_ROWS = 100  # With fewer, any score has a sampling error of 0.1 or so.
+_CHANCE_CORRELATION = 0.2
+_CROWDED = 0.9
+
+
+class ScoreWarning(UserWarning):
+    """`evaluate` silences those of the metrics that it calls, and gives the encoder's own with their region."""
+
+
+def doubted(metric: str, result: Result, *doubts: Iterable[str]) -> Result:
+    """Warn at the line that called the metric, and keep the doubts in the result."""
+    found = tuple(doubt for some in doubts for doubt in some)
+    for doubt in found:
+        warnings.warn(f"{metric}: {doubt}", ScoreWarning, stacklevel=3)
+    return dataclasses.replace(result, warnings=found)
+
+
+def few_rows(rows: int, needed: float = 0, effect: str = "the score is mostly sampling error") -> Iterator[str]:
+    if rows < (needed := max(needed, _FEWEST_ROWS)):
+        step = 10 ** (int(math.log10(needed)) - 1)
+        yield f"on {rows:,} rows {effect}; score at least {math.ceil(needed / step) * step:,} with worldgen.metrics"
+
+
+def few_rows_for_levels(factors: Floats, each: int, effect: str) -> Iterator[str]:
+    """`each` is the number of rows that a level needs, on average."""
+    levels = max(int(classes(column).max()) + 1 for column in factors.T)
+    return few_rows(len(factors), each * levels, f"and {levels:,} levels {effect}")
+
+
+def chance_correlations(codes: Floats, labels: int = 0) -> Iterator[str]:
+    """By chance, the best of D latents has a squared correlation of about 2 log(2D) / rows, and more with labels."""
+    needed = (2 * math.log(2 * codes.shape[1]) + labels) / _CHANCE_CORRELATION**2
+    return few_rows(len(codes), needed, "even noise correlates with the factors")
+
+
+def crowded_bins(kind: str, matrix: Floats) -> Iterator[str]:
+    """Of the columns that go into bins of equal width: every "latent", and each continuous "factor"."""
+
+    def is_crowded(column: Floats) -> bool:
+        has_bulk = np.ptp(np.quantile(column, [0.25, 0.75])) > 0
+        return bool(has_bulk and np.bincount(binned(column)).max() > _CROWDED * len(column))
+
+    continuous = (k for k, column in enumerate(matrix.T) if kind == "latent" or is_continuous(column))
+    if crowded := [k for k in continuous if is_crowded(matrix[:, k])]:
+        yield (
+            f"outliers leave over {_CROWDED:.0%} of the rows in one of the {BINS} bins of {kind} {listing(crowded)},"
+            " which hides how those rows differ; clip it, or take its logarithm or ranks"
+        )
