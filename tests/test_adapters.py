@@ -96,3 +96,21 @@ def test_disent_itself(shapes3d):
     factors = np.array([[1, 2, 3, 4, 2, 6]])
     batch = dataset.DisentDataset(disent_data(shapes3d)).dataset_batch_from_factors(factors, mode="raw")
     np.testing.assert_array_equal(batch, shapes3d.grid()[factors @ [48000, 4800, 480, 60, 15, 1]]["image"])
+
+
+def test_outcomes_and_open_noise_are_no_factors_and_absent_factors_are_refused():
+    factors = {"source1": {"levels": [0, 1, 2]}, "source2": {"levels": [0, 1]}}
+    spec = {
+        "worldgen": 1,
+        "factors": factors,
+        "noise": {"source3": {"range": ["-inf", "inf"], "is": "normal(0, 1)"}},
+        "outcomes": {"total": {"levels": [0, 1, 2, 3], "is": "source1 + source2"}},
+        "render": {"renderer": "mixing"},
+    }
+    data, random = GroundTruthData(wg.load(spec).given("total > 1")), np.random.default_rng(0)
+    assert data.factors_num_values == [3, 2]
+    assert data.sample_factors(99, random).sum(axis=1).min() == 2
+    assert np.isfinite(data.sample_observations_from_factors([[0, 0], [2, 1]], random)).all()
+    factors["source2"]["when"] = "source1 > 0"
+    with pytest.raises(wg.WorldgenError, match="have 'when': source2"):
+        GroundTruthData(wg.load(spec))

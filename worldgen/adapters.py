@@ -100,4 +100,9 @@ def _level_counts(world: World) -> list[int]:
         raise WorldgenError(f"expected a World, not {quoted(world)}")
     if continuous := [name for name in world.factors if name not in world.levels]:
         raise WorldgenError(f"every factor needs 'levels' or 'labels', but these have a range: {listing(continuous)}")
+    if conditional := engine_of(world).scene.conditional:
+        raise WorldgenError(
+            f"this interface cannot say that a factor is absent, but these have 'when': {listing(conditional)}. To"
+            " score such a world, use worldgen.evaluate with factors="
+        )
     return [len(world.levels[name]) for name in world.factors]

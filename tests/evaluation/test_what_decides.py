@@ -29,7 +29,7 @@ def test_a_bound_that_is_never_reached_changes_no_result():
 
     wide = results(1e6, 500)
     assert all(wide[name]["ceiling"]["score"] > 0.95 for name in METRICS if name != "leakage")
-    assert results(100, 20) == wide
+    assert results(100, 20) == wide == results(np.inf, 20)
 
 
 def test_no_score_depends_on_the_unit_of_the_code():

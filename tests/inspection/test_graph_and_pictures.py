@@ -87,7 +87,7 @@ def gaussian(bound, **more):
 
 @pytest.mark.parametrize("draw", [pictures.traversals_png, pictures.traversals_gif, pictures.joint_png])
 def test_a_bound_that_is_never_reached_changes_no_picture(draw):
-    assert len({draw(source_of(wg.load(gaussian(bound)).samples(2000))) for bound in (100, 1e6)}) == 1
+    assert len({draw(source_of(wg.load(gaussian(bound)).samples(2000))) for bound in (100, 1e6, np.inf)}) == 1
 
 
 def test_a_traversal_covers_the_values_that_occur(monkeypatch):
@@ -102,3 +102,43 @@ def test_a_traversal_covers_the_values_that_occur(monkeypatch):
     assert traversed(world.do(size=0)) == pytest.approx([-3.1, 3.1], abs=0.2)
     assert traversed(world.do(size="uniform(0, 50)")) == pytest.approx([-3.1, 49], abs=1)
     assert pictures.joint_png(source_of(world.do(size=0).samples(100)))
+
+
+@pytest.fixture
+def study():
+    spec = gaussian(np.inf, outcomes={"target": {"labels": ["small", "big"], "is": "'big' if size > 0 else 'small'"}})
+    spec["factors"]["size"]["unit"] = "dB"
+    spec["factors"]["floor_hue"]["when"] = "size > 1"
+    return wg.load(spec)
+
+
+def test_captions_show_outcomes_and_units_but_no_absent_factor(monkeypatch, study):
+    lines = []
+    monkeypatch.setattr(sheets, "page", lambda _, new, **__: lines.extend(new) or Image.new("RGB", (1, 1)))
+    data = study.do(size=-1).views(1, do=[{}, {"size": 2}, {"floor_hue": 0}])
+    pictures.rows_png(source_of(data), 1)
+    assert [tile.caption for tile in lines.pop()] == [
+        [("row", "0"), ("target", "small"), ("size", "-1 dB")],
+        [
+            ("do", "size"),
+            ("changed", ""),
+            ("target", "big"),
+            ("size", "2 dB"),
+            ("floor_hue", f"{data[0]['factors'][1, 1]:.3g}"),
+        ],
+        [("do", "floor_hue"), ("changed", "nothing")],
+    ]
+    for world, note in (study, []), (study.do(size=0), [("absent in this row", "")]):
+        pictures.traversals_png(source_of(world.samples(100)))
+        assert lines[-1][0].caption == [("floor_hue", "0"), *note]
+
+
+def test_the_joint_picture_leaves_out_absent_values_and_shows_outcomes(study):
+    def panels(world, names=None):
+        picture = np.asarray(Image.open(io.BytesIO(pictures.joint_png(source_of(world.samples(3000)), names=names))))
+        is_inked = picture[..., 2].astype(int) - picture[..., 0] > 5
+        return picture.shape[0] // 128, is_inked.sum() / 120**2
+
+    assert panels(study)[0] == 3
+    assert panels(study.do(size=0), ["floor_hue"])[1] == 0
+    assert panels(study.do(size=2), ["floor_hue"])[1] > 0.7

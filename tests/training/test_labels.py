@@ -22,10 +22,10 @@ def losses(file):
 
 
 def test_a_bound_that_is_never_reached_changes_no_step(tmp_path):
-    for bound, steps in (100, 200), (1e6, 5):
+    for bound, steps in (100, 200), (1e6, 5), (np.inf, 5):
         training.train(gaussians(bound), tmp_path / str(bound), model="label-vae", steps=2, device="cpu")
         training.train(gaussians(bound), tmp_path / str(bound), steps=steps, resume=True, device="cpu")
-    np.testing.assert_array_equal(losses(tmp_path / "100/loss.csv")[:5], losses(tmp_path / "1000000.0/loss.csv"))
+        np.testing.assert_array_equal(losses(tmp_path / f"{bound}/loss.csv")[:5], losses(tmp_path / "100/loss.csv")[:5])
     assert runs.load(tmp_path / "100").spans["source1"] == pytest.approx([-3.1, 3.1], abs=0.3)
     assert wg.evaluate(training.load_encoder(tmp_path / "100"), gaussians(100), ["mcc"])["mcc"].score > 0.95
 

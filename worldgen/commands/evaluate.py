@@ -46,10 +46,9 @@ def run(options: argparse.Namespace) -> None:
     try:
         print(json.dumps(facts, indent=2) if options.json else _text(facts))
     finally:  # Nor is the report lost if `head` closes the pipe.
-        page = report.page(trained, world, facts, runs.read_log(path, trained.step))
-        runs.write(path / runs.REPORT, page.encode(errors="xmlcharrefreplace"))
+        page = report.write(path, trained, world, facts)
     if not options.json:
-        print(f"report: {path / runs.REPORT}")
+        print(f"report: {page}")
 
 
 def _text(facts: dict[str, Any]) -> str:

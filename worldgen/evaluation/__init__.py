@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..errors import MissingExtraError, WorldgenError, choice, quoted, unknown, whole_number
+from ..errors import MissingExtraError, WorldgenError, choice, listing, quoted, unknown, whole_number
 from ..metrics.arrays import library
 from ..metrics.doubts import ScoreWarning
 from ..metrics.result import NotApplicable, Result
@@ -19,7 +19,7 @@ from ..world import Names, World, engine_of
 from . import encoders, scores
 from .irs import irs
 from .probe import Probe
-from .region import Region
+from .region import Region, always_present
 
 # Each takes a probe, and its options as keywords.
 METRICS: Mapping[str, Callable[..., Result]] = {
@@ -52,7 +52,8 @@ def evaluate(
 
     `metrics` lists names, or maps them to their options; the default is all. One that does not apply has a `reason` in
     place of a score. `baselines` adds the results of a noise code and of the true factors, which need no images.
-    `factors` names the only ones that are scored; the others then count as nuisance noise.
+    `factors` names the only ones that are scored; the others then count as nuisance noise. It is needed if some
+    are absent by their `when`, and only rows in which all the named ones are present are used.
     """
     if not callable(encode):
         raise WorldgenError(f"encode must be a function from images to codes, not {quoted(encode)}")
@@ -71,7 +72,7 @@ def evaluate(
         missing, wanted = {name: Result(None, reason=str(error)) for name in wanted if name != "irs"}, {"irs": {}}
     if factors is not None and wanted.get("irs", {}).get("factors") is not None:
         raise WorldgenError("factors= scores only some factors, so IRS cannot also take a 'factors' of its own")
-    names = world.factors if factors is None else factor_names("factors", factors, world.factors)
+    names = _every_factor(world) if factors is None else factor_names("factors", factors, world.factors)
 
     whole, parts = _regions(world, seed, names)
     rendering = encoders.Rendering(encode, engine_of(world), batch_size)
@@ -117,6 +118,16 @@ def _chosen(metrics: Any, options_given: bool) -> dict[str, Mapping[str, Any]]:
     if not wanted:
         raise WorldgenError(unknown("metric", metrics, METRICS))
     return wanted
+
+
+def _every_factor(world: World) -> list[str]:
+    always = always_present(engine_of(world))
+    if absent := [name for name in world.factors if name not in always]:
+        raise WorldgenError(
+            f"some rows lack {listing(absent)}, so say which factors to score with factors= (--factors); they are"
+            f" scored where all of them are present. Always present: {listing(always)}"
+        )
+    return always
 
 
 def _regions(world: World, seed: int, names: Sequence[str]) -> tuple[Region, dict[str, Region | str]]:

@@ -79,10 +79,11 @@ class Rendering:
 
 def noise_code(region: Region) -> Encoder:
     """Seeded by the rows that it is given, so that a metric's floor does not depend on the metrics before it."""
-    latents = max(_NOISE_LATENTS, len(region.names))
+    latents, scene = max(_NOISE_LATENTS, len(region.names)), region.model.scene
+    seen = len(scene.variables) - len(scene.names("outcomes"))  # Adding an outcome changes no score.
 
     def encode(state: State) -> Floats:
-        checksums = (zlib.crc32(array.tobytes()) for array in (state.rows, state.values))
+        checksums = (zlib.crc32(array.tobytes()) for array in (state.rows, state.values[:, :seen]))
         random = np.random.default_rng(rng.key(region.seed, "noise code", *checksums))
         return random.standard_normal((len(state.rows), latents))
 

@@ -1,7 +1,7 @@
-"""A *region* is a world or one of its splits, with a *pool* of rows drawn from it.
+"""A *region* is a world or one of its splits, wherever the factors that are scored are all present.
 
-A *cell* is a value for every factor that is scored. Metrics look at cells that the world may never draw, each with the
-confounders and nuisance noise of some row of the pool.
+Its *pool* is some rows drawn from it. A *cell* is a value for every factor that is scored. Metrics look at cells that
+the world may never draw, each with the confounders and nuisance noise of some row of the pool.
 """
 
 from collections.abc import Sequence
@@ -11,13 +11,17 @@ import numpy as np
 
 from .. import rng
 from ..causal.model import Setting, State
+from ..causal.presence import enough_present, present
 from ..causal.regime import satisfied
 from ..causal.rejection import Sampler
 from ..causal.spans import TAIL, span_of
 from ..engine import Engine
+from ..errors import listing
 from ..metrics.arrays import Ints, Mask, standardised, varying
 from ..portable import Floats
 from ..spec.domains import Domain
+from ..spec.interventions import Condition
+from ..spec.scene import Scene
 
 POOL = 30_000
 SAMPLE = 3000  # The first rows of the pool, which are encoded as they are.
@@ -36,14 +40,17 @@ class Region:
         self.names = tuple(names)
         self.places = [scene.column[name] for name in names]  # Among a state's columns.
         self.domains = [scene.variables[name].domain for name in names]
-        self._conditions = regime.split_condition
-        self.is_split = bool(self._conditions)
+        presence = _presence(scene, names)
+        read = [name for condition in presence for name in condition.expression.term.variables()]
+        can_vanish = not set(names).isdisjoint(self.model.with_ancestors(read))
+        self._conditions = regime.split_condition + (presence if can_vanish else [])
+        self.is_bounded = bool(self._conditions)  # Whether some cells may lie outside it.
         self._judged = {name for c in self._conditions for name in c.expression.term.variables()}
         self._judges_noise = bool(self._judged - {*names, *scene.names("confounders")})
         self._shown_noise = sorted(scene.column[name] for name in engine.binding.variables_read - {*names})
         self.shows_noise = bool(self._shown_noise)
         # A salt of its own, or a model trained with the same seed would be scored on its training rows.
-        sampler = Sampler(regime, seed, {"kind": "evaluation", **self.canonical})
+        sampler = Sampler(regime.given(presence), seed, {"kind": "evaluation", **self.canonical})
         # Where rows are rare the pool repeats, in whole samples so that a row's copies fall in one part of it.
         self.distinct_rows = min(POOL, max(1, int(_MOST_TRIED * sampler.rate / SAMPLE)) * SAMPLE)
         self.pool = sampler.draw(np.arange(self.distinct_rows)).take(np.arange(POOL) % self.distinct_rows)
@@ -90,11 +97,11 @@ class Region:
         return self.model.propagate(self.pool.rows[noise], self.pool.words[noise], settings)
 
     def can_leave_by(self, columns: Sequence[int]) -> bool:
-        """Whether setting these factors can take a row out of the split."""
+        """Whether setting these factors can take a row out of the region."""
         return self._judges_noise or any(self.names[column] in self._judged for column in columns)
 
     def contains(self, cells: Floats, noise: Ints) -> Mask:
-        """Which of them lie in the split. A world's `given` does not bind an intervention that comes after it."""
+        """Which of them lie in the region. A world's `given` does not bind an intervention that comes after it."""
         scene, conditions = self.model.scene, self._conditions
         if not conditions:
             return np.ones(len(cells), bool)
@@ -103,6 +110,20 @@ class Region:
         state = self.pool.take(noise)
         state.values[:, self.places] = cells
         return satisfied(scene, conditions, state)
+
+
+def _presence(scene: Scene, names: Sequence[str]) -> list[Condition]:
+    text = f"every one of {listing(name for name in names if name in scene.conditional)} is present"
+    return [condition._replace(text=text) for condition in enough_present(scene, list(names), len(names))]
+
+
+def always_present(engine: Engine) -> list[str]:
+    """The factors that a sample of the world never lacks."""
+    names = engine.scene.names("factors")
+    if not engine.scene.conditional:
+        return list(names)
+    sample = Sampler(engine.regime, 0, {"kind": "presence"}).draw(np.arange(SAMPLE))
+    return [name for name, column in zip(names, present(engine.scene, sample).T, strict=True) if column.all()]
 
 
 def with_values(cells: Floats, columns: Sequence[int], values: Floats) -> Floats:

@@ -88,7 +88,7 @@ class Search:
         if self.is_exhaustive:
             cells = np.array(list(itertools.product(*region.grids)))
         else:
-            tried = count + _SPARE_CELLS * region.is_split
+            tried = count + _SPARE_CELLS * region.is_bounded
             cells = np.stack([random.choice(grid, tried) for grid in region.grids], axis=1)
         cells = cells[self._inside(cells, self._noise)][:count]
         if not len(cells):
@@ -97,7 +97,7 @@ class Search:
 
     def _inside(self, cells: Floats, noise: Ints) -> Mask:
         inside = np.ones(len(cells), bool)
-        for draw in noise if self._region.is_split else ():
+        for draw in noise if self._region.is_bounded else ():
             inside &= self._region.contains(cells, np.full(len(cells), draw))
         return inside
 
@@ -139,7 +139,7 @@ class Search:
         allowed = self._region.contains(draws.cells, noise)
         usable = self._inside(cells, self._noise) & np.isin(value, draws.value[allowed])
         cells, value, is_corner = cells[usable], value[usable], is_corner[usable]
-        is_rigid = self._region.is_split and len(np.unique(cells, axis=0)) == len(np.unique(value))
+        is_rigid = self._region.is_bounded and len(np.unique(cells, axis=0)) == len(np.unique(value))
         if not len(cells) or (is_rigid and np.delete(self._region.varying, hold.columns).any()):
             raise NotApplicable(TOO_THIN)
 

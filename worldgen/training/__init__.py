@@ -1,18 +1,20 @@
 """Reference models, to see whether a scene's factors can be learned. PyTorch is imported at the first call."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import WorldgenError, quoted, require_extra, whole_number
-from ..world import Dataset, World
+from ..rng import checked_seed
+from ..world import Dataset, Names, World
 from .rows import data_for
 from .settings import checked
 
-__all__ = ["load_encoder", "train"]
+__all__ = ["load_encoder", "train", "write_report"]
 
 
 def train(
@@ -65,3 +67,27 @@ def load_encoder(
     from . import encoder, runs
 
     return encoder.Encoder(runs.load(runs.run_path(run_dir)), encoder.checked_device(device))
+
+
+def write_report(
+    run_dir: str | os.PathLike[str],
+    world: World | None = None,
+    *,
+    metrics: Sequence[str] | None = None,
+    factors: Names | None = None,
+    seed: int = 0,
+    device: Any = None,
+) -> Path:
+    """Score a run and write its report, as `worldgen evaluate` does, and give the file's path.
+
+    `world` is the one that it was trained on. It is needed only if that has a renderer object or Python mechanisms.
+    """
+    if not isinstance(world, World | None):
+        raise WorldgenError(f"expected a world, as from worldgen.load or a data set's .world, not {quoted(world)}")
+    require_extra("torch", "torch", "a report")
+    from . import encoder, report, runs, scoring
+
+    path = runs.run_path(run_dir)
+    run = runs.load(path)
+    world, encode = scoring.world_of(run, str(path), world), encoder.Encoder(run, encoder.checked_device(device))
+    return report.write(path, run, world, scoring.facts_of(run, world, encode, metrics, checked_seed(seed), factors))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 import jinja2
@@ -10,9 +11,11 @@ import torch
 from numpy.typing import NDArray
 
 from .. import rng
-from ..errors import WorldgenError
+from ..causal.spans import span_of
+from ..datasets.indexing import source_of
+from ..errors import WorldgenError, listing
 from ..world import World, engine_of
-from . import figures
+from . import figures, runs
 from .encoder import Encoder
 from .models.networks import VectorAutoencoder
 from .runs import LOG, Run
@@ -25,7 +28,13 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters["figure"] = "{:z.2f}".format
 
 
-def page(run: Run, world: World, facts: Mapping[str, Any], log: Mapping[str, NDArray[np.float64]]) -> str:
+def write(folder: Path, run: Run, world: World, facts: Mapping[str, Any]) -> Path:
+    page = _page(run, world, facts, runs.read_log(folder, run.step))
+    runs.write(folder / runs.REPORT, page.encode(errors="xmlcharrefreplace"))
+    return folder / runs.REPORT
+
+
+def _page(run: Run, world: World, facts: Mapping[str, Any], log: Mapping[str, NDArray[np.float64]]) -> str:
     irs = facts["metrics"].get("irs")
     irs = irs["details"] if irs and irs["score"] is not None else None
     seed = rng.key(facts["seed"], "report")[0]  # Not rows that a store of the same seed would have trained on.
@@ -34,6 +43,7 @@ def page(run: Run, world: World, facts: Mapping[str, Any], log: Mapping[str, NDA
             title=title_of(facts),
             scores=score_table(facts),
             notes=notes_on(facts),
+            factors=list(_factors(world, seed)),
             irs=irs,
             latents=[_latent_name(latent, irs) for latent in range(run.settings.latents)],
             traversals=list(_traversals(run, world, seed)),
@@ -44,6 +54,17 @@ def page(run: Run, world: World, facts: Mapping[str, Any], log: Mapping[str, NDA
             facts=facts,
             json=json.dumps(facts, indent=1),
         )
+
+
+def _factors(world: World, seed: int) -> Iterator[tuple[str, str, str]]:
+    """Each one's name, the values that it takes with their unit, and the condition under which it is present."""
+    scene, batch = engine_of(world).scene, source_of(world.samples(_ROWS, seed)).describe(np.arange(_ROWS))
+    for name, values in zip(world.factors, batch["factors"].T, strict=True):
+        variable = scene.variables[name]
+        span = span_of(variable.domain, values)
+        ends = " to ".join(dict.fromkeys(f"{end:.3g}" for end in (span.low, span.high)))
+        shown = listing(span.labels) if span.labels else f"{ends} {variable.unit or ''}".strip()
+        yield name, shown, f"when {variable.canonical['when']}" if variable.when else ""
 
 
 def _latent_name(latent: int, irs: Mapping[str, Any] | None) -> str:

@@ -1,29 +1,63 @@
 """Score a run on the world that its data came from, and lay the scores out as a table."""
 
 import dataclasses
+import json
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 
-from ..causal.regime import describe_regime
+from ..causal.regime import Regime, describe_regime
 from ..engine import engine_of_origin
-from ..errors import listing
+from ..errors import SpecError, WorldgenError, listing, quoted
 from ..evaluation import doubts_of, evaluate
+from ..evaluation.region import always_present
 from ..metrics.doubts import ScoreWarning
 from ..recipes.subsets import factor_names
+from ..rendering.registry import find_renderer
+from ..spec.mechanisms import Call
+from ..spec.python import with_stand_ins
+from ..spec.scene import stored_scene
+from ..storage.differences import first_mismatch
 from ..version import __version__
-from ..world import Names, World
+from ..world import Names, World, engine_of
 from .rows import SAW_THE_HOLDOUT, has_test_rows
 from .runs import Run
 
 _NO_UPPER_BOUND = "the true factors are a reference, and not always an upper bound: another code can score above them"
 
 
-def world_of(run: Run, title: str) -> World:
-    """The run's own world, but with both sides of a holdout."""
-    return World(engine_of_origin(f"the data of {title}", run.data["origin"])).split(None)
+def world_of(run: Run, title: str, given: World | None = None) -> World:
+    """The run's own world, but with both sides of a holdout. It must be `given` if it needs Python objects."""
+    origin = run.data["origin"]
+    if given is not None:
+        engine = engine_of(given)
+        then = {"spec": origin["spec"], "world": origin["recipe"].get("world", [])}
+        now = {"spec": engine.scene.canonical(), "world": engine.regime.canonical().get("world", [])}
+        if found := first_mismatch(then, json.loads(json.dumps(now))):
+            raise WorldgenError(
+                f"{title} was trained on another world: its {found.key} is {found.then}, not {found.now}"
+            )
+        return given.split(None)
+    if missing := list(_not_stored(origin, title)):
+        raise WorldgenError(
+            f"{title} cannot rebuild its world without {listing(missing)}. Load the world again in Python, and pass"
+            " it to worldgen.training.write_report(run_dir, world)"
+        )
+    return World(engine_of_origin(f"the data of {title}", origin)).split(None)
+
+
+def _not_stored(origin: Mapping[str, Any], title: str) -> Iterator[str]:
+    if (scene := stored_scene(origin["spec"], title)) is None:
+        return
+    try:
+        find_renderer(scene.renderer)
+    except SpecError:
+        yield f"the renderer {quoted(scene.renderer.text())}"
+    regime = Regime.from_canonical(scene, with_stand_ins(title, origin["recipe"]))
+    calls = (mechanism.given for mechanism in regime.mechanisms if isinstance(mechanism, Call))
+    yield from dict.fromkeys(f"the mechanism {quoted(call.name)} (version {call.version})" for call in calls)
 
 
 def facts_of(
@@ -34,7 +68,10 @@ def facts_of(
     seed: int,
     factors: Names | None,
 ) -> dict[str, Any]:
-    """Plain JSON: the scores, and all that they depend on."""
+    """Plain JSON: the scores, and all that they depend on. By default, factors that some rows lack are nuisance."""
+    always = always_present(engine_of(world))
+    if factors is None and 0 < len(always) < len(world.factors):
+        factors = always
     with warnings.catch_warnings(action="ignore", category=ScoreWarning):  # The notes have them.
         results = evaluate(encode, world, metrics=metrics, seed=seed, baselines=True, factors=factors)
     scored = world.factors if factors is None else factor_names("factors", factors, world.factors)
@@ -47,6 +84,7 @@ def facts_of(
         "data": run.data["origin"] | {"rows": run.data["rows"]},
         "seed": seed,
         "nuisance_factors": [name for name in world.factors if name not in scored],
+        "sometimes_absent": [name for name in world.factors if name not in always],
         "metrics": {name: result.to_dict() for name, result in results.items()},
     }
 
@@ -79,10 +117,15 @@ def notes_on(facts: Mapping[str, Any]) -> list[str]:
     notes.append(_NO_UPPER_BOUND)
     if facts["nuisance_factors"]:
         notes.append(f"not scored, and counted as nuisance: {listing(facts['nuisance_factors'])}")
+    absent = facts["sometimes_absent"]
+    if scored := [name for name in absent if name not in facts["nuisance_factors"]]:
+        notes.append(f"every factor is scored only in the rows that have {listing(scored)}")
+    elif absent:
+        notes.append("a factor that some rows lack is scored only if --factors names it")
     notes += _notes_on_regions(results)
     if "irs" in results and results["irs"]["score"] is not None:
         irs = results["irs"]["details"]
-        missed = [name for name in irs["factors"] if name not in irs["captured"]]
+        missed = [name for name in irs["factors"] if name not in [*irs["captured"], *irs["constant"]]]
         gap = f"no latent captures {', '.join(missed)}" if missed else "every factor is captured"
         notes.append(f"irs: the standard error is {irs['spread']:.3f}; {gap}")
     if "dci" in results and results["dci"]["score"] is not None:

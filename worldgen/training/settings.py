@@ -17,7 +17,8 @@ class Need(NamedTuple):
 
 
 _MATCHED = Need(
-    ("match_pairs", "counterfactual_pairs", "action_pairs"), "match pairs: use --change or --share (World.match_pairs)"
+    ("match_pairs", "counterfactual_pairs", "action_pairs", "views"),
+    "match pairs: use --change or --share (World.match_pairs)",
 )
 _LABELLED = Need(("restricted_labels", "samples", "grid"), "labels: use --label (World.restricted_labels)")
 _RANKED = Need(("rank_pairs",), "rank pairs: use --rank (World.rank_pairs)")
@@ -89,6 +90,8 @@ def completed(given: Mapping[str, Any], recipe: str, views: int, least_latents: 
     need = MODELS[model].need
     if need and recipe not in need.recipes:
         raise WorldgenError(f"these rows are {recipe.replace('_', ' ')}, but {model} needs {need.advice}")
+    if need is _MATCHED and views != 2:
+        raise WorldgenError(f"{model} learns from pairs, but each of these rows has {views} views")
     defaults = {
         "model": model,
         "preset": preset,

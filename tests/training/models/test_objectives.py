@@ -162,3 +162,22 @@ def test_blocks():
     np.testing.assert_array_equal(blocks.spread(np.eye(3, dtype=bool)), expected)
     ideal = [0, sqrt(2), -sqrt(3) / 2, -sqrt(0.5), sqrt(2) * cos(np.pi / 6), np.nan, np.nan, np.nan]
     np.testing.assert_allclose(blocks.ideal_codes(np.array([[90.0, 2, 1]])), [ideal], atol=1e-12)
+
+
+def term(model, name, means, **options):
+    return OBJECTIVES[model](step_of(means, **options))[name].item()
+
+
+def test_an_absent_factor_is_neither_ranked_nor_shared():
+    means, lacking = [[0, 1], [2, 4]], [[[True, True], [True, False]]]
+    assert term("rank-vae", "rank", means, by=["a", "b"], rank=[[0, 0]]) == 4 + 9
+    assert term("rank-vae", "rank", means, by=["b", "a"], rank=[[0, 0]], present=lacking) == 4
+    # Only the first latents are averaged, so each view is wrong by 1 there.
+    assert term("gvae", "reconstruction", means, shared=[[True, True]], present=lacking) == 1
+
+
+def test_a_result_that_the_donor_cannot_explain_is_not_decoded():
+    means, targets = [[0, 1], [2, 0], [0, 7]], [[False, True]]
+    assert term("transfer-vae", "reconstruction", means, targets=targets) == pytest.approx(49 / 3)
+    lacking = [[[True, True], [True, False], [True, True]]]
+    assert term("transfer-vae", "reconstruction", means, targets=targets, present=lacking) == 0

@@ -14,6 +14,7 @@ from ...datasets.live import LiveRows
 from ...datasets.source import RowSource
 from ...engine import Batch, Engine
 from ...errors import SpecError
+from ...spec.domains import Domain
 from . import joint, sheets
 from .page import as_png
 
@@ -35,20 +36,18 @@ def rows_png(source: RowSource, count: int, seed: int = 0) -> bytes:
 
 def traversals_png(source: RowSource, seed: int = 0) -> bytes:
     engine = source.engine()
-    spans = _spans(engine, source, seed)
-    return as_png(sheets.traversal_sheet(engine, source.manifest, _first_row(source, seed), spans))
+    return as_png(sheets.traversal_sheet(engine, source.manifest, _traversals(engine, source, seed)))
 
 
 def traversals_gif(source: RowSource, seed: int = 0) -> bytes:
     engine = source.engine()
-    spans = _spans(engine, source, seed)
-    first, *rest = sheets.traversal_frames(engine, source.manifest, _first_row(source, seed), spans)
+    first, *rest = sheets.traversal_frames(engine, source.manifest, _traversals(engine, source, seed))
     first.save(encoded := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=120, loop=0)
     return encoded.getvalue()
 
 
 def joint_png(source: RowSource, seed: int = 0, names: Sequence[str] | None = None) -> bytes:
-    """The distributions of these variables, two at a time. The default is the factors."""
+    """The distributions of these variables, two at a time. The default is the factors and outcomes."""
     origin = source.manifest.origin
     scene = joint.scene_of(origin)
     names = joint.checked_names(scene, names)
@@ -63,10 +62,22 @@ def _described(source: RowSource, views: int, seed: int) -> Batch:
     return source.describe(np.array(_typical_rows(source, count, seed), np.int64))
 
 
-def _spans(engine: Engine, source: RowSource, seed: int) -> sheets.Spans:
+def _traversals(engine: Engine, source: RowSource, seed: int) -> list[sheets.Traversal]:
+    """Where factors may be absent, each takes the row that has it and most others."""
+    first, batch = _first_row(source, seed), _described(source, _SPAN_ROWS, seed)
+    spans = _spans(engine, batch)
+    if "present" not in batch:
+        return [sheets.Traversal(name, span, first) for name, span in spans.items()]
+    present = batch["present"].reshape(len(batch["present"]), -1, len(spans))[:, 0]
+    best = (present * present.sum(axis=1, keepdims=True)).argmax(axis=0)
+    rows = [{key: values[place] for key, values in batch.items()} for place in best]
+    return [sheets.Traversal(name, span, row) for (name, span), row in zip(spans.items(), rows, strict=True)]
+
+
+def _spans(engine: Engine, batch: Batch) -> dict[str, Domain]:
     """Of the rows' values and the scene's own together, so that a factor that `do` sets is still traversed."""
     scene, names = engine.scene, engine.scene.names("factors")
-    parts = [_described(source, _SPAN_ROWS, seed)["factors"].reshape(-1, len(names))]
+    parts = [batch["factors"].reshape(-1, len(names))]
     with contextlib.suppress(SpecError):  # A mechanism that fails may be one that a grid or a `do` never runs.
         parts.append(typical_state(Regime(scene).model).values[:, : len(names)])
     columns = np.concatenate(parts).T

@@ -1,6 +1,7 @@
 """Each variable's distribution, and each two's together. Ink is the share of rows; its colour is train or test."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,8 @@ def scene_of(origin: Mapping[str, Any]) -> Scene:
 
 
 def checked_names(scene: Scene, names: Sequence[str] | None) -> Sequence[str]:
-    names = scene.names("factors") if names is None else names
+    if names is None:
+        names = [*scene.names("factors"), *scene.names("outcomes")[: max(0, _MOST_NAMES - len(scene.names("factors")))]]
     for name in names:
         if name not in scene.variables:
             raise WorldgenError(unknown("variable", name, scene.variables))
@@ -37,7 +39,7 @@ def checked_names(scene: Scene, names: Sequence[str] | None) -> Sequence[str]:
 
 
 def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[str, NDArray[Any]]) -> Image.Image:
-    """Every view counts as a row."""
+    """Every view counts as a row. A panel leaves out the rows that lack one of its factors."""
     columns = {
         name: batch[section][..., place].ravel()
         for section in SECTIONS
@@ -49,24 +51,30 @@ def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[s
     if scene.holdout:
         is_test = condition_of(scene, scene.holdout, "holdout").expression.evaluate(columns, rows)
         title += f"; blue is train, orange is test ({100 * is_test.mean():.2g}%)"
-    axes = [_axis(scene.variables[name].domain, columns[name]) for name in names]
+    present = {name: np.ones(len(rows), bool) for name in names}
+    present |= {name: batch["present"][..., scene.column[name]].ravel() for name in scene.conditional}
+    axes = [_axis(scene.variables[name].domain, columns[name], present[name]) for name in names]
     bins = [_binned(axis, columns[name]) for axis, name in zip(axes, names, strict=True)]
+    units = [short(scene.variables[name].unit or "") for name in names]
 
     text = font()
-    left = 2 * GAP + int(max(text.getlength(short(name)) for name in names))
+    left = 2 * GAP + int(max(text.getlength(short(word)) for word in [*names, *units, *chain(*map(_ends, axes))]))
     top, step = LINE + 2 * GAP, _SIDE + GAP
     sheet, pen = blank_page(title, left + step * len(names), top + step * len(names) + 2 * LINE)
     for down, name in enumerate(names):
         for across in range(down + 1):
-            panel = _bars(*bins[down], is_test) if across == down else _cells(bins[across], bins[down], is_test)
+            kept = present[name] & present[names[across]]
+            xs, ys = ((bins[at][0][kept], bins[at][1]) for at in (across, down))
+            panel = _bars(*ys, is_test[kept]) if across == down else _cells(xs, ys, is_test[kept])
             place = left + across * step, top + down * step
             sheet.paste(Image.fromarray(panel).resize((_SIDE, _SIDE), Image.Resampling.NEAREST), place)
             if across != down and is_test.mean() < _TOO_FEW_TO_TINT:
-                for x, y in _places_of(bins[across], bins[down], is_test > 0) + place:
+                for x, y in _places_of(xs, ys, is_test[kept] > 0) + place:
                     pen.rectangle((x - 2, y - 2, x + 2, y + 2), tuple(_TEST))
         low, high = _ends(axes[down])
         x, y, bottom = left + down * step, top + down * step, top + step * len(names) - GAP + 2
         pen.text((left - GAP, y + _SIDE // 2), short(name), INK, text, "rm")
+        pen.text((left - GAP, y + _SIDE // 2 + LINE), units[down], FAINT, text, "rm")
         if down:
             pen.text((left - GAP, y), high, FAINT, text, "ra")
             pen.text((left - GAP, y + _SIDE), low, FAINT, text, "rd")
@@ -76,9 +84,13 @@ def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[s
     return sheet
 
 
-def _axis(domain: Domain, values: Floats) -> Domain:
+def _axis(domain: Domain, values: Floats, present: NDArray[np.bool_]) -> Domain:
     """Where each level has a bin of its own, one that never occurs shows as an empty bin."""
-    return domain if 0 < len(domain.levels) <= _MOST_BINS else span_of(domain, values)
+    return (
+        domain
+        if 0 < len(domain.levels) <= _MOST_BINS
+        else span_of(domain, values[present] if present.any() else values)
+    )
 
 
 def _ends(axis: Domain) -> tuple[str, str]:
@@ -110,7 +122,7 @@ def _cells(
     density = counts / areas[..., None]
     colour = _TRAIN + (_TEST - _TRAIN) * tests / np.maximum(counts, 1)
     # A rare cell must not pass for an empty one.
-    ink = np.where(counts > 0, 0.08 + 0.92 * density / density.max(), 0.0)
+    ink = np.where(counts > 0, 0.08 + 0.92 * density / (density.max() or 1), 0.0)
     picture: NDArray[np.uint8] = (_EMPTY + (colour - _EMPTY) * ink)[::-1].astype(np.uint8)
     return picture
 
@@ -125,6 +137,6 @@ def _places_of(
 
 def _bars(bins: NDArray[np.int64], widths: Floats, is_test: Floats) -> NDArray[np.uint8]:
     counts, tests = (np.bincount(bins, weights, len(widths)) / widths for weights in (None, is_test))
-    height = np.linspace(1.1 * counts.max(), 0, _SIDE, endpoint=False)[:, None, None]
+    height = np.linspace(1.1 * (counts.max() or 1), 0, _SIDE, endpoint=False)[:, None, None]
     colours = np.where(height <= (counts - tests)[:, None], _TRAIN, np.where(height <= counts[:, None], _TEST, _EMPTY))
     return colours.astype(np.uint8)

@@ -34,6 +34,9 @@ class Blocks:
         dealt = itertools.chain(owners, itertools.cycle(range(len(self._domains))))
         self._owners = np.array(list(itertools.islice(dealt, latents)), np.int64)
 
+    def columns(self, factors: Sequence[str]) -> list[int]:
+        return list(map(list(self._domains).index, factors))
+
     def first_latent(self, factor: str) -> int:
         return int(np.argmax(self._owners == list(self._domains).index(factor)))
 

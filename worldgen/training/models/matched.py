@@ -12,6 +12,8 @@ from .step import Step, Terms
 def gvae(step: Step) -> Terms:
     """Hosoya 2019. The two posteriors are averaged in the blocks of the factors that the pair shares."""
     shared = step.batch["shared"] if "shared" in step.batch else ~step.batch["changed"]
+    if "present" in step.batch:  # A view that lacks a factor cannot share its value with one that shows it.
+        shared = shared & (step.batch["present"][:, 0] == step.batch["present"][:, 1])
     posterior = merged(step.network.encode(step.inputs), step.tensor(step.blocks.spread(shared)))
     return step.elbo(posterior, step.sample(posterior), beta=step.weight)
 

@@ -12,4 +12,7 @@ def rank_vae(step: Step) -> Terms:
     first, second = codes[:, [step.blocks.first_latent(name) for name in step.recipe["by"]]].chunk(2)
     rank = step.tensor(step.batch["rank"])
     errors = torch.where(rank == 0, (first - second).square(), softplus(-rank * (first - second)))
+    if "present" in step.batch:  # A factor that a view lacks has the rank 0, but is no tie.
+        present = step.batch["present"][..., step.blocks.columns(step.recipe["by"])]
+        errors = errors * step.tensor(present[:, 0] & present[:, 1])
     return step.elbo(posterior, codes) | {"rank": step.weight * errors.sum(1).mean()}

@@ -1,0 +1,61 @@
+import pytest
+
+import worldgen as wg
+from tests.evaluation.worlds import BINARY, UNIT, formula, steps, world_of
+
+TWO = {"a": steps(5), "b": UNIT}
+OUTCOMES = {"high": BINARY | {"is": "a >= 3"}, "reward": {"range": ["-inf", "inf"], "is": "normal(b, 1)"}}
+OPTIONAL = {"count": steps(4), "a": steps(5), "x": steps(5, when="count >= 2"), "y": UNIT | {"when": "count < 2"}}
+
+
+def evaluate(code, world, *metrics, **options):
+    return wg.evaluate(formula(code), world, metrics or None, batch_size=8192, **options)
+
+
+def test_an_outcome_changes_no_result():
+    def results(**sections):
+        found = evaluate(lambda a, b, e: [a + b, b + e / 9], world_of(TWO, **sections), baselines=True)
+        return {name: result.to_dict() for name, result in found.items()}
+
+    assert results(outcomes=OUTCOMES) == results()
+
+
+def test_an_outcome_is_no_factor():
+    with pytest.raises(wg.WorldgenError, match="unknown factor 'high'"):
+        evaluate(lambda a, b, _: [a, b], world_of(TWO, outcomes=OUTCOMES), factors=["high"])
+
+
+def test_given_and_holdout_may_name_an_outcome():
+    def low_only(a, b, _):
+        assert (a < 3).all()
+        return [a + b, b]
+
+    world = world_of(TWO, outcomes=OUTCOMES, holdout="high == 1")
+    for low in world.split("train"), world_of(TWO, outcomes=OUTCOMES).given("high == 0"):
+        results = evaluate(low_only, low, "irs", "mcc", "consistency")
+        assert results["irs"].matrix[0, 0] == pytest.approx(2 / 3, abs=0.01)
+    assert all(result.score is not None for result in evaluate(low_only, world.split("train")).values())
+
+
+def test_absent_factors_are_refused_unless_factors_are_named():
+    def code(count, a, x, y, _):
+        return [count, a]
+
+    world = world_of(OPTIONAL)
+    with pytest.raises(wg.WorldgenError, match=r"some rows lack x, y, .* factors=.* Always present: count, a"):
+        evaluate(code, world)
+    with pytest.raises(wg.WorldgenError, match="where every one of x, y is present"):
+        evaluate(code, world, factors=["x", "y"])
+    assert evaluate(code, world, "mcc", factors=["count", "a"])["mcc"].score == pytest.approx(1)
+    world = world_of({name: OPTIONAL[name] for name in ("count", "a", "x")}).given("count > 1")
+    assert evaluate(lambda count, a, x, _: [count, a, x], world, "mcc")["mcc"].score == pytest.approx(1)
+
+
+@pytest.mark.parametrize("factors", [["a", "x"], ["count", "a", "x"]])
+def test_a_factor_is_scored_only_where_it_is_present(factors):
+    def code(count, a, x, y, _):
+        assert (count >= 2).all()
+        return [a, x, count][: len(factors)]
+
+    for name, result in evaluate(code, world_of(OPTIONAL), factors=factors, baselines=True).items():
+        assert result.score == pytest.approx(result.chance if name == "leakage" else 1, abs=0.05), name
