@@ -56,7 +56,7 @@ def after_steps(monkeypatch, count, action):
 
 
 def test_the_public_surface():
-    assert training.__all__ == ["load_encoder", "train"]
+    assert training.__all__ == ["load_encoder", "train", "write_report"]
 
 
 @pytest.mark.parametrize("model", MODELS)
