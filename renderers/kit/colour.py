@@ -4,8 +4,8 @@ import math
 
 from worldgen.compiling import device, inline
 
-from .lanes import Lanes, minimum
-from .vectors import Vector, along, difference
+from .lanes import Lanes, minimum, sqrt, where
+from .vectors import Vector, along, difference, saturate
 
 
 @inline
@@ -35,3 +35,12 @@ def mix(a: Vector, b: Vector, share_of_b: Lanes) -> Vector:
 def clipped(colour: Vector) -> Vector:
     """To what a byte can show."""
     return minimum(colour[0], 255.0), minimum(colour[1], 255.0), minimum(colour[2], 255.0)
+
+
+@inline
+def srgb(light: Lanes) -> Lanes:
+    """From 0 to 255. The curve is a polynomial in the square root, within a tenth of a level."""
+    light = saturate(light)
+    root = sqrt(light)
+    curve = (root * 387.0924 - 10.229) + light * ((root * 518.1836 - 357.7654) + light * (root * 131.9501 - 414.1494))
+    return where(light < 0.0031308, light * (12.92 * 255.0), curve)

@@ -1,12 +1,13 @@
 """Sixteen float32 values as one Numba value, so that a kernel reads as scalar code and runs as SIMD code.
 
 `+ - * /` and comparisons work between *lanes* and numbers; a number is rounded to float32 and repeated. A comparison
-gives a *mask*, which `&`, `where` and `bits` take. Each operation is one IEEE operation per lane, in the written
+gives a *mask*, which `& | ~`, `where` and `bits` take. Each operation is one IEEE operation per lane, in the written
 order, so results are the same on every CPU. Loads and stores do not check bounds.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,6 +26,7 @@ Emitter: TypeAlias = Callable[..., Any]  # (LLVM builder, *LLVM values) -> LLVM 
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTS = ir.VectorType(_INT, WIDTH)
+_QUAD = ir.VectorType(ir.FloatType(), 4)
 _BYTES = ir.VectorType(ir.IntType(8), WIDTH)
 
 
@@ -46,17 +48,18 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, len(order)), order))
 
 
+def _widened(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, _Vector):
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    return _shuffle(builder, builder.insert_element(_FLOATS(None), number, _INT(0)), [0] * WIDTH)
+
+
 def _lowering(emit: Emitter) -> Callable[..., Any]:
     """Numba's form of an emitter whose operands are vectors, with numbers turned into lanes."""
 
-    def widen(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, _Vector):
-            return value
-        number = context.cast(builder, value, kind, types.float32)
-        return _shuffle(builder, builder.insert_element(_FLOATS(None), number, _INT(0)), [0] * WIDTH)
-
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, *(widen(context, builder, *pair) for pair in zip(signature.args, values, strict=True)))
+        return emit(builder, *(_widened(context, builder, *pair) for pair in zip(signature.args, values, strict=True)))
 
     return lower
 
@@ -79,9 +82,14 @@ _define_operator(operator.sub, _lanes, ir.IRBuilder.fsub)
 _define_operator(operator.mul, _lanes, ir.IRBuilder.fmul)
 _define_operator(operator.truediv, _lanes, ir.IRBuilder.fdiv)
 _define_operator(operator.and_, _mask, ir.IRBuilder.and_)
+_define_operator(operator.or_, _mask, ir.IRBuilder.or_)
+_define_operator(operator.le, _mask, _comparison("<="))
+_define_operator(operator.ge, _mask, _comparison(">="))
 _define_operator(operator.lt, _mask, _comparison("<"))
 _define_operator(operator.gt, _mask, _comparison(">"))
 _define_operator(operator.eq, _mask, _comparison("=="))
+type_callable(operator.invert)(lambda _: lambda a: _mask if a == _mask else None)
+lower_builtin(operator.invert, _Vector)(_lowering(ir.IRBuilder.not_))
 
 
 def _function(result: Any, arity: int, emit: Emitter) -> Callable[..., Any]:
@@ -134,6 +142,63 @@ where = _function(_lanes, 3, ir.IRBuilder.select)
 bits = _function(types.int64, 1, _emit_bits)  # Bit i is set where lane i of a mask is.
 least = _function(types.float32, 1, _reduction(_extreme("<")))
 greatest = _function(types.float32, 1, _reduction(_extreme(">")))
+total = _function(types.float32, 1, _reduction(ir.IRBuilder.fadd))
+# Towards zero, for numbers that an int32 holds.
+truncated = _function(_lanes, 1, lambda builder, x: builder.sitofp(builder.fptosi(x, _INTS), _FLOATS))
+
+
+def _emit_inverse_root(builder: Any, x: Any) -> Any:
+    """Two of Newton's steps from a guess at the bits (Lomont 2003). The processors' own estimates differ."""
+    halved = builder.lshr(builder.bitcast(x, _INTS), _INTS([1] * WIDTH))
+    y, half = (
+        builder.bitcast(builder.sub(_INTS([0x5F375A86] * WIDTH), halved), _FLOATS),
+        builder.fmul(x, _FLOATS([0.5] * WIDTH)),
+    )
+    for _ in range(2):
+        y = builder.fmul(y, builder.fsub(_FLOATS([1.5] * WIDTH), builder.fmul(builder.fmul(half, y), y)))
+    return y
+
+
+# 1 / sqrt(x) for positive x, up to five millionths too small, in a quarter of the time.
+inverse_root = _function(_lanes, 1, _emit_inverse_root)
+
+
+def constant(values: Iterable[float]) -> Callable[[], Lanes]:
+    """A function for kernels, which gives these values as lanes."""
+    vector = _FLOATS([*map(float, values)])
+    function: Callable[[], Lanes] = intrinsic(lambda _: (_lanes(), lambda *_: vector))
+    return function
+
+
+def rearrangement(order: Iterable[int]) -> Callable[[Lanes, Lanes], Lanes]:
+    """A function for kernels, which picks from two operands. Positions from WIDTH on are those of the second."""
+    positions = _INTS([*order])
+    return _function(_lanes, 2, lambda builder, a, b: builder.shuffle_vector(a, b, positions))
+
+
+evens, odds = (rearrangement(range(start, 2 * WIDTH, 2)) for start in range(2))
+
+
+def bit_field(lowest: int, count: int) -> Callable[[Lanes], Lanes]:
+    """A function for kernels, which reads `count` of each lane's bits as a whole number."""
+
+    def emit(builder: Any, packed: Any) -> Any:
+        shifted = builder.lshr(builder.bitcast(packed, _INTS), _INTS([lowest] * WIDTH))
+        return builder.sitofp(builder.and_(shifted, _INTS([2**count - 1] * WIDTH)), _FLOATS)
+
+    return _function(_lanes, 1, emit)
+
+
+def packing(count: int) -> Callable[[Lanes, Lanes, Lanes], Lanes]:
+    """A function for kernels, which puts three whole numbers of `count` bits into each lane, the first lowest."""
+
+    def emit(builder: Any, *fields: Any) -> Any:
+        shifted = (
+            builder.shl(builder.fptosi(each, _INTS), _INTS([count * i] * WIDTH)) for i, each in enumerate(fields)
+        )
+        return builder.bitcast(reduce(builder.or_, shifted), _FLOATS)
+
+    return _function(_lanes, 3, emit)
 
 
 def _trailing_zeros(_: Any, word: Any) -> Any:
@@ -196,6 +261,73 @@ def _store_pixels(_: Any, image: Any, row: Any, column: Any, colour: Any) -> Any
 load = intrinsic(_load)
 store = intrinsic(_store)
 store_pixels = intrinsic(_store_pixels)
+
+
+def _joined(builder: Any, pieces: list[Any]) -> Any:
+    while len(pieces) > 1:
+        count = 2 * pieces[0].type.count
+        order = ir.VectorType(_INT, count)([*range(count)])
+        pieces = [builder.shuffle_vector(a, b, order) for a, b in zip(pieces[::2], pieces[1::2], strict=True)]
+    return pieces[0]
+
+
+def _quad_addresses(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    start = _address(context, builder, signature, values, ir.FloatType())
+    step = context.cast(builder, values[3], signature.args[3], types.intp)
+    addresses = (builder.gep(start, [builder.mul(step, step.type(quad))]) for quad in range(WIDTH // 4))
+    return [builder.bitcast(address, _QUAD.as_pointer()) for address in addresses]
+
+
+def _load_quads(_: Any, plane: Any, row: Any, column: Any, step: Any) -> Any:
+    """Four runs of four values, from `plane[row, column]` on, and `step` values apart in memory."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        addresses = _quad_addresses(context, builder, signature, values)
+        return _joined(builder, [builder.load(address, align=4) for address in addresses])
+
+    return _lanes(plane, row, column, step), lower
+
+
+def _store_quads(_: Any, plane: Any, row: Any, column: Any, step: Any, lanes: Any) -> Any:
+    """The reverse of `load_quads`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        for quad, address in enumerate(_quad_addresses(context, builder, signature, values)):
+            builder.store(_shuffle(builder, values[4], [*range(4 * quad, 4 * quad + 4)]), address, align=4)
+
+    return types.void(plane, row, column, step, lanes), lower
+
+
+def _gather(_: Any, plane: Any, row: Any, column: Any, steps: Any, stride: Any, offsets: Any) -> Any:
+    """For each lane, the four values that start `steps * stride + offsets` beyond `plane[row, column]`.
+
+    The last three are lanes or numbers, and their fractions are dropped. A gather costs about as much as a hundred
+    additions.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = _address(context, builder, signature, values, ir.FloatType())
+        wide = (_widened(context, builder, signature.args[i], values[i]) for i in (3, 4, 5))
+        count, length, rest = (builder.fptosi(each, _INTS) for each in wide)
+        indices = builder.add(builder.mul(count, length), rest)
+        addresses = (builder.gep(start, [builder.extract_element(indices, _INT(lane))]) for lane in range(WIDTH))
+        quads = [builder.load(builder.bitcast(address, _QUAD.as_pointer()), align=4) for address in addresses]
+
+        def woven(a: Any, b: Any, *order: int) -> Any:
+            positions = [block + place % 4 + WIDTH * (place // 4) for block in range(0, WIDTH, 4) for place in order]
+            return builder.shuffle_vector(a, b, _INTS(positions))
+
+        a, b, c, d = (_joined(builder, quads[first::4]) for first in range(4))
+        pairs = [(woven(a, b, *order), woven(c, d, *order)) for order in ((0, 4, 1, 5), (2, 6, 3, 7))]
+        fields = [woven(*pair, *order) for pair in pairs for order in ((0, 1, 4, 5), (2, 3, 6, 7))]
+        return context.make_tuple(builder, signature.return_type, fields)
+
+    return types.UniTuple(_lanes, 4)(plane, row, column, steps, stride, offsets), lower
+
+
+load_quads = intrinsic(_load_quads)
+store_quads = intrinsic(_store_quads)
+gather = intrinsic(_gather)
 
 
 def _store_bytes(_: Any, plane: Any, row: Any, column: Any, lanes: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .lanes import WIDTH
+from .lanes import WIDTH, Plane
 
 Outputs: TypeAlias = Mapping[str, NDArray[Any]]  # Each is (rows, height, width, ...).
 
@@ -15,6 +15,13 @@ _CACHED_BYTES = 3 * 2**18  # As much of the padded outputs as stays in the proce
 
 def padded_width(width: int) -> int:
     return -(-width // WIDTH) * WIDTH
+
+
+def aligned_plane(rows: int, columns: int) -> Plane:
+    """Zeros that start on a cache line, so that a run of lanes fills one and does not straddle two."""
+    memory = np.zeros(rows * columns + WIDTH, np.float32)
+    start = -memory.ctypes.data // 4 % WIDTH
+    return memory[start : start + rows * columns].reshape(rows, columns)
 
 
 def draw_padded(out: Outputs, draw: Callable[[slice, Outputs], None]) -> None:

@@ -1,11 +1,13 @@
-"""Vectors and pencils of rays. A vector is a tuple (x, y, z) of numbers or of lanes; y is up."""
+"""Vectors and pencils of rays. A vector is a tuple (x, y, z) of numbers or of lanes."""
 
 import math
 from typing import Any, NamedTuple, TypeAlias
 
+from numpy.typing import NDArray
+
 from worldgen.compiling import device, inline
 
-from .lanes import Lanes, minimum, positive
+from .lanes import WIDTH, Lanes, Plane, inverse_root, load, minimum, positive, store, where
 
 Vector: TypeAlias = tuple[Any, Any, Any]
 
@@ -69,8 +71,46 @@ def saturate(value: Lanes) -> Lanes:
 
 
 @inline
+def normalised(vector: Vector) -> Vector:
+    """`unit`, for lanes."""
+    return scaled(vector, inverse_root(dot(vector, vector) + 1e-30))
+
+
+@inline
+def added(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@inline
+def chosen(mask: Any, a: Vector, b: Vector) -> Vector:
+    return where(mask, a[0], b[0]), where(mask, a[1], b[1]), where(mask, a[2], b[2])
+
+
+@inline
+def vector_at(records: NDArray[Any], row: int, column: int) -> Vector:
+    return records[row, column], records[row, column + 1], records[row, column + 2]
+
+
+@inline
+def put_vector(records: Plane, row: int, column: int, vector: Vector) -> None:
+    records[row, column], records[row, column + 1], records[row, column + 2] = vector
+
+
+@inline
+def load_vector(plane: Plane, row: int, column: int) -> Vector:
+    return load(plane, row, column), load(plane, row, column + WIDTH), load(plane, row, column + 2 * WIDTH)
+
+
+@inline
+def store_vector(plane: Plane, row: int, column: int, vector: Vector) -> None:
+    store(plane, row, column, vector[0])
+    store(plane, row, column + WIDTH, vector[1])
+    store(plane, row, column + 2 * WIDTH, vector[2])
+
+
+@inline
 def turned(vector: Vector, turn: tuple[float, float]) -> Vector:
-    """About the vertical axis, anticlockwise seen from above, by the angle whose (sine, cosine) is `turn`."""
+    """About y, which is up, anticlockwise seen from above, by the angle whose (sine, cosine) is `turn`."""
     sine, cosine = turn
     return vector[0] * cosine - vector[2] * sine, vector[1], vector[0] * sine + vector[2] * cosine
 

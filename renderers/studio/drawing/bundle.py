@@ -1,0 +1,80 @@
+"""A *packet* is sixteen points that are shaded together, one in each lane. A *bundle* is an array of up to sixteen.
+
+Each step of shading runs over a bundle's *active* packets, which are the set bits of a whole number.
+"""
+
+from typing import Any
+
+from worldgen.compiling import inline
+
+from ...kit.lanes import WIDTH, Lanes, Plane, bits, repeat, store, trailing_zeros, where
+from ...kit.records import record
+from ...kit.vectors import Vector, along, dot, normalised, store_vector, vector_at
+from .stage import MISS, SHOT, SKY
+
+PACKETS = 16
+_VECTOR = 3 * WIDTH
+
+PACKET = record(
+    # What a ray has found.
+    direction=_VECTOR,  # Of length 1.
+    position=_VECTOR,
+    owner=WIDTH,
+    triangle=WIDTH,
+    width=WIDTH,  # Of the beam that the ray stands for. Shadows and textures are averaged over it.
+    # The surface there.
+    normal=_VECTOR,  # On the side that is seen.
+    facing=WIDTH,  # The cosine between that and the way back along the ray.
+    inverse_facing=WIDTH,
+    colour=_VECTOR,
+    material=WIDTH,
+    spread=WIDTH,  # The angle through which the normal turns across the beam.
+    grain=_VECTOR,  # Of metal: the direction along the surface that goes round the object's own z axis.
+    diffuse=WIDTH,  # With the next two, the weights of a material's lobes.
+    velvet=WIDTH,
+    gloss=WIDTH,
+    # One lamp's light.
+    towards=_VECTOR,
+    irradiance=WIDTH,
+    lamp_angle=WIDTH,
+    # The light that leaves the surface along the ray.
+    radiance=_VECTOR,
+    # The share of that which reaches the camera, and all that has reached it.
+    weight=_VECTOR,
+    seen=_VECTOR,
+)
+
+
+@inline
+def next_bit(remaining: int) -> tuple[int, int]:
+    """The lowest set bit's position, and the other bits."""
+    return trailing_zeros(remaining), remaining & remaining - 1
+
+
+@inline
+def next_value(bundle: Plane, packet: int, field: int, values: Lanes, remaining: int) -> tuple[int, Any, int]:
+    """The first remaining lane's value of a field, the mask of lanes that share it, and the lanes that then remain."""
+    value = bundle[packet, field + trailing_zeros(remaining)]
+    same = values == value
+    return int(value), same, remaining & ~bits(same)
+
+
+@inline
+def put_camera_hit(
+    shot: Plane, bundle: Plane, packet: int, direction: Vector, depth: Lanes, owner: Any, pixels: float
+) -> None:
+    """`direction` is 1 long along the camera's axis. The beam is `pixels` wide, and a depth of MISS is the sky."""
+    hit = depth < MISS
+    depth = where(hit, depth, 1.0)
+    store_vector(bundle, packet, PACKET.position, along(vector_at(shot, 0, SHOT.eye), depth, direction))
+    store_vector(bundle, packet, PACKET.direction, normalised(direction))
+    store(bundle, packet, PACKET.owner, where(hit, owner, SKY))
+    store(bundle, packet, PACKET.width, depth * (pixels / shot[0, SHOT.focal]))
+    store_vector(bundle, packet, PACKET.weight, (repeat(1.0), repeat(1.0), repeat(1.0)))
+    store_vector(bundle, packet, PACKET.seen, (repeat(0.0), repeat(0.0), repeat(0.0)))
+
+
+@inline
+def across_beam(gradient: Vector, direction: Vector, normal: Vector, inverse_facing: Lanes) -> Vector:
+    """Given a quantity's gradient along a surface, how it changes as a ray that meets the surface moves sideways."""
+    return along(gradient, dot(gradient, direction) * inverse_facing, normal)

@@ -1,0 +1,224 @@
+"""Soft shadows, from shadow maps.
+
+Seen from a point, the lamp covers a rectangle of the map, which grows with the distance from what blocks it (Fernando
+2005). The table of sums gives that rectangle's coverage. Within a mesh's own range of depths, a point may be in front
+of some of the mesh and behind the rest, so there texels are compared one by one.
+"""
+
+from typing import NamedTuple
+
+from worldgen.compiling import device, inline
+
+from ...kit.lanes import (
+    Lanes,
+    Plane,
+    absolute,
+    bit_field,
+    bits,
+    gather,
+    greatest,
+    least,
+    load,
+    maximum,
+    minimum,
+    positive,
+    repeat,
+    sqrt,
+    store,
+    truncated,
+    where,
+)
+from ...kit.vectors import Vector, difference, dot, load_vector, saturate, vector_at
+from .bundle import PACKET, next_bit
+from .raster import PROJECTION, affine
+from .shadow_maps import BLOCKER_SPACING, FACE_OVERLAP, FRONT_BITS, MAP, steps_per_nearness
+from .stage import BODY, GROUND
+
+_BEAM_BLUR = 0.7  # A box of this half width, in beam widths, blurs about as much as the film's filter.
+_LEAST_BLUR = 0.7  # In texels. With less, the texels would show.
+_LIFT = 0.3  # In texels: how far above a surface its plane is taken to lie.
+
+_first_row, _second_row, _third_row = (bit_field(FRONT_BITS * row, FRONT_BITS) for row in range(3))
+
+
+class _Spot(NamedTuple):
+    """Where points lie in a map."""
+
+    x: Lanes
+    y: Lanes
+    nearness: Lanes
+    over_w: Lanes
+
+
+@inline
+def _spot_of(maps: Plane, number: int, offset: Vector) -> _Spot:
+    over_w = 1.0 / affine(maps, number, PROJECTION.w, offset)
+    x, y = affine(maps, number, PROJECTION.x, offset), affine(maps, number, PROJECTION.y, offset)
+    return _Spot(x * over_w, y * over_w, affine(maps, number, PROJECTION.nearness, offset) * over_w, over_w)
+
+
+@inline
+def _split(coordinate: Lanes, end: float) -> tuple[Lanes, Lanes]:
+    """Its whole part and its fraction, from 0 to the end. A NaN gives 0, so that a gather stays within its array."""
+    coordinate = minimum(maximum(coordinate, 0.0), end)
+    return truncated(coordinate), coordinate - truncated(coordinate)
+
+
+@inline
+def _covered_texels(
+    maps: Plane, number: int, pool: Plane, left: float, top: float, right: float, bottom: float
+) -> tuple[float, float]:
+    """Of those that a rectangle touches: how many are covered, and how many there are."""
+    last_x, last_y, stride = (
+        maps[number, MAP.columns] - 1.0,
+        maps[number, MAP.rows] - 1.0,
+        int(maps[number, MAP.stride]),
+    )
+    a, b = int(min(max(left - 0.5, 0.0), last_x)), int(min(max(right + 0.5, 0.0), last_x))
+    c, d = int(min(max(top - 0.5, 0.0), last_y)), int(min(max(bottom + 0.5, 0.0), last_y))
+    upper, lower = int(maps[number, MAP.sums]) + 2 * c * stride + 1, int(maps[number, MAP.sums]) + 2 * d * stride + 1
+    covered = (pool[0, lower + 2 * b] - pool[0, lower + 2 * a]) - (pool[0, upper + 2 * b] - pool[0, upper + 2 * a])
+    return covered, (b - a) * (d - c)
+
+
+@inline
+def _blocker_at(maps: Plane, number: int, pool: Plane, spot: _Spot) -> Lanes:
+    column, right = _split(spot.x * (1 / BLOCKER_SPACING), (maps[number, MAP.columns] - 1.0) / BLOCKER_SPACING)
+    row, lower = _split(spot.y * (1 / BLOCKER_SPACING), (maps[number, MAP.rows] - 1.0) / BLOCKER_SPACING)
+    a, b, c, d = gather(
+        pool, 0, int(maps[number, MAP.blockers]), (row + 1.0) * maps[number, MAP.blocker_stride] + column, 2, 0
+    )
+    before = a + (b - a) * lower
+    return before + (c + (d - c) * lower - before) * right
+
+
+@inline
+def _sum_to(
+    maps: Plane, number: int, pool: Plane, x: tuple[Lanes, Lanes], y: tuple[Lanes, Lanes]
+) -> tuple[Lanes, Lanes]:
+    """The coverage above and left of a point, as a whole number and the rest. One float32 would round the rest."""
+    stride = maps[number, MAP.stride]
+    a, b, c, d = gather(pool, 0, int(maps[number, MAP.sums]) + 2 * int(stride), y[0] * stride + x[0], 2, 0)
+    before = (b - a) * y[1]
+    return a, before + ((c - a) + (d - c) * y[1] - before) * x[1]
+
+
+@inline
+def _coverage(maps: Plane, number: int, pool: Plane, spot: _Spot, half_x: Lanes, half_y: Lanes) -> Lanes:
+    end_x, end_y = maps[number, MAP.columns] - 2.0, maps[number, MAP.rows] - 2.0
+    left, right = _split(spot.x - 0.5 - half_x, end_x), _split(spot.x - 0.5 + half_x, end_x)
+    top, bottom = _split(spot.y - 0.5 - half_y, end_y), _split(spot.y - 0.5 + half_y, end_y)
+    a, b = _sum_to(maps, number, pool, left, top), _sum_to(maps, number, pool, right, top)
+    c, d = _sum_to(maps, number, pool, left, bottom), _sum_to(maps, number, pool, right, bottom)
+    area = ((d[0] - c[0]) - (b[0] - a[0])) + ((d[1] - c[1]) - (b[1] - a[1]))
+    return saturate(area / (half_x * half_y) * (0.25 * 1.0005))  # Rounding must not let light into the umbra.
+
+
+@inline
+def _half_width(maps: Plane, number: int, axis: int, bundle: Plane, packet: int, gap: Lanes, beam: Lanes) -> Lanes:
+    """Of the rectangle along an axis: the lamp's, and what the beam covers of the surface."""
+    gradient = vector_at(maps, number, MAP.axes + 3 * axis)
+    slant = dot(gradient, load_vector(bundle, packet, PACKET.direction)) * load(bundle, packet, PACKET.inverse_facing)
+    stretch = 1.0 + slant * (slant + 2.0 * dot(gradient, load_vector(bundle, packet, PACKET.normal)))
+    lamp = gap * maps[number, MAP.softness + axis]
+    half = sqrt(lamp * lamp + maximum(stretch * beam * beam, _LEAST_BLUR**2))
+    return minimum(half, maps[number, MAP.face] * FACE_OVERLAP) if maps[number, MAP.face] else half
+
+
+@inline
+def _hidden_from_afar(maps: Plane, number: int, pool: Plane, bundle: Plane, packet: int, spot: _Spot) -> Lanes:
+    gap, texels = positive(_blocker_at(maps, number, pool, spot) - spot.nearness), spot.over_w * maps[number, MAP.focal]
+    beam = load(bundle, packet, PACKET.width) * texels * _BEAM_BLUR
+    half_x, half_y = (
+        _half_width(maps, number, 0, bundle, packet, gap, beam),
+        _half_width(maps, number, 1, bundle, packet, gap, beam),
+    )
+    # Where an object stands on the ground, its blurred outline would also darken the side that faces the lamp.
+    behind = saturate(gap * texels * 0.5 - 0.5)
+    return behind * _coverage(maps, number, pool, spot, half_x, half_y)
+
+
+@inline
+def _spline(fraction: Lanes) -> Vector:
+    """The quadratic B-spline's weights for three texels, at this fraction of the way through the middle one."""
+    before, after = (1.0 - fraction) * (1.0 - fraction) * 0.5, fraction * fraction * 0.5
+    return before, 1.0 - before - after, after
+
+
+@inline
+def _hidden_in_column(texel: Lanes, surface: Lanes, step: Lanes, weights: Vector) -> Lanes:
+    hidden = where(_first_row(texel) > surface - step, weights[0], 0.0) + where(
+        _second_row(texel) > surface, weights[1], 0.0
+    )
+    return hidden + where(_third_row(texel) > surface + step, weights[2], 0.0)
+
+
+@inline
+def _hidden_from_nearby(maps: Plane, number: int, pool: Plane, bundle: Plane, packet: int, spot: _Spot) -> Lanes:
+    """Percentage-closer filtering (Reeves, Salesin and Cook 1987), against a plane a little above the surface."""
+    normal, steps = load_vector(bundle, packet, PACKET.normal), steps_per_nearness(maps, number)
+    secant = 1.0 / maximum(dot(normal, load_vector(bundle, packet, PACKET.towards)), 0.15)
+    # The steps of nearness that a length as long as a texel makes, and so the plane's slopes.
+    texel = spot.over_w * (maps[number, MAP.texel_nearness] * steps) * secant
+    x_step, y_step = (
+        0.0 - dot(normal, vector_at(maps, number, MAP.axes)) * texel,
+        0.0 - dot(normal, vector_at(maps, number, MAP.axes + 3)) * texel,
+    )
+    column, right = _split(spot.x - 0.5, maps[number, MAP.columns] - 2.01)
+    row, lower = _split(spot.y - 0.5, maps[number, MAP.rows] - 2.01)
+    surface = (spot.nearness - maps[number, MAP.farthest]) * steps + texel * (_LIFT + maps[number, MAP.error]) + 0.5
+    surface = surface + x_step * (0.5 - right) + y_step * (0.5 - lower)
+    stride, across, down = maps[number, MAP.stride], _spline(right), _spline(lower)
+    fronts = gather(pool, 0, int(maps[number, MAP.fronts]) + 2 * int(stride), row * stride + column, 1, 0)
+    hidden = _hidden_in_column(fronts[0], surface - x_step, y_step, down) * across[0]
+    hidden = hidden + _hidden_in_column(fronts[1], surface, y_step, down) * across[1]
+    return minimum(hidden + _hidden_in_column(fronts[2], surface + x_step, y_step, down) * across[2], 1.0)
+
+
+@device
+def cast_shadow(bodies: Plane, owner: int, maps: Plane, number: int, pool: Plane, bundle: Plane, active: int) -> None:
+    """Take from each point's irradiance the share that one map of one object hides."""
+    is_mesh, face = bodies[owner, BODY.level] > 0.0, maps[number, MAP.face]
+    while active:
+        packet, active = next_bit(active)
+        spot = _spot_of(
+            maps,
+            number,
+            difference(load_vector(bundle, packet, PACKET.position), vector_at(bodies, owner, BODY.centre)),
+        )
+        irradiance, owners = load(bundle, packet, PACKET.irradiance), load(bundle, packet, PACKET.owner)
+        gap = maps[number, MAP.nearest] - spot.nearness
+        wanted = (irradiance > 0.0) & (spot.over_w > 0.0) & (gap > 0.0)
+        if face:
+            aside = maximum(
+                absolute(spot.x - maps[number, MAP.middle]), absolute(spot.y - maps[number, MAP.middle + 1])
+            )
+            wanted = wanted & (aside < face * 1.00001)
+        nearby = owners == owner  # A solid is convex, and so does not shadow itself.
+        if is_mesh:
+            nearby = nearby | ((owners > GROUND) & (spot.nearness > maps[number, MAP.farthest]))
+            if bits(wanted & nearby):
+                hidden = _hidden_from_nearby(maps, number, pool, bundle, packet, spot)
+                irradiance = where(wanted & nearby, irradiance * (1.0 - hidden), irradiance)
+                store(bundle, packet, PACKET.irradiance, irradiance)
+        wanted = wanted & ~nearby
+        if not bits(wanted):
+            continue
+        # Most packets lie wholly outside the shadow or inside its umbra, which one rectangle around them shows.
+        beam = load(bundle, packet, PACKET.width) * load(bundle, packet, PACKET.inverse_facing) * spot.over_w
+        half = gap * maps[number, MAP.softness + 2] + maximum(beam * (maps[number, MAP.focal] * _BEAM_BLUR), 0.75)
+        columns, rows = maps[number, MAP.columns], maps[number, MAP.rows]
+        wanted = (
+            wanted & (spot.x + half > 0.0) & (spot.x - half < columns) & (spot.y + half > 0.0) & (spot.y - half < rows)
+        )
+        if not bits(wanted):
+            continue
+        left, right = least(where(wanted, spot.x - half, columns)), greatest(where(wanted, spot.x + half, 0.0))
+        top, bottom = least(where(wanted, spot.y - half, rows)), greatest(where(wanted, spot.y + half, 0.0))
+        covered, texels = _covered_texels(maps, number, pool, left, top, right, bottom)
+        if covered == 0.0:
+            continue
+        hidden = repeat(1.0)
+        if covered < texels or bits(wanted & (owners > GROUND) & (spot.nearness > maps[number, MAP.farthest])):
+            hidden = _hidden_from_afar(maps, number, pool, bundle, packet, spot)
+        store(bundle, packet, PACKET.irradiance, where(wanted, irradiance * (1.0 - hidden), irradiance))

@@ -1,0 +1,41 @@
+"""The shapes and pictures that a scene may name, and their arrays once they are prepared."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from worldgen.assets.decoded import Asset, Mesh, Picture
+
+from .inputs import NO_PICTURE, SOLIDS
+from .meshes import MESHES
+
+if TYPE_CHECKING:
+    from .preparing.stock import Stock
+
+
+class Library:
+    """`shapes` and `pictures` are the labels of the inputs that take them."""
+
+    def __init__(self, assets: Mapping[str, Asset]) -> None:
+        self.assets = dict(assets)
+        self._meshes = {name: asset for name, asset in assets.items() if isinstance(asset, Mesh)}
+        self._pictures = {name: asset for name, asset in assets.items() if isinstance(asset, Picture)}
+        self.shapes = tuple(dict.fromkeys([*SOLIDS, *MESHES, *self._meshes]))
+        self.pictures = (NO_PICTURE, *self._pictures)
+        self._ready: tuple[frozenset[str], Stock] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Library, (self.assets,)  # What is prepared is several times as large.
+
+    def stock(self, shapes: Iterable[int]) -> "Stock":
+        """Arrays that hold every asset, and at least the built-in meshes at these positions among `shapes`.
+
+        Threads that ask at once may each prepare a mesh. They get equal arrays, and no lock can outlive a fork.
+        """
+        from .preparing.stock import built_in, stock_of
+
+        wanted, ready = frozenset(self.shapes[place] for place in shapes).intersection(MESHES), self._ready
+        if ready is None or not wanted <= ready[0]:
+            wanted |= ready[0] if ready else frozenset()
+            meshes = {name: built_in(name) for name in wanted - self._meshes.keys()} | self._meshes
+            ready = self._ready = wanted, stock_of({name: meshes.get(name) for name in self.shapes}, self._pictures)
+        return ready[1]
