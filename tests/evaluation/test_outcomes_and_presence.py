@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import worldgen as wg
@@ -59,3 +60,19 @@ def test_a_factor_is_scored_only_where_it_is_present(factors):
 
     for name, result in evaluate(code, world_of(OPTIONAL), factors=factors, baselines=True).items():
         assert result.score == pytest.approx(result.chance if name == "leakage" else 1, abs=0.05), name
+
+
+@pytest.mark.parametrize("factors", [None, ["x1", "x2", "y2"], ["size", "tint"], ["tint", "x1"]])
+def test_the_encoder_sees_no_placed_objects_overlap(factors):
+    variables = {name: {"range": [-2, 2]} for name in ("x1", "y1", "x2", "y2")}
+    variables |= {"size": {"levels": [0.3, 0.4, 0.5]}, "tint": UNIT}
+    objects = {f"ball{i}": {"at": [f"x{i}", f"y{i}"], "radius": "size"} for i in (1, 2)}
+
+    def code(*columns):
+        x1, y1, x2, y2, size, *_ = columns
+        assert (np.hypot(x1 - x2, y1 - y2) > 2 * size - 1e-5).all()
+        return [columns[list(variables).index(name)] for name in factors or variables]
+
+    results = evaluate(code, world_of(variables, placement=objects), factors=factors)
+    for name in "irs", "mcc", "consistency", "restrictiveness":
+        assert results[name].score == pytest.approx(1, abs=0.02), name

@@ -1,4 +1,4 @@
-"""A *region* is a world or one of its splits, wherever the factors that are scored are all present.
+"""A *region* is a world or one of its splits, where all scored factors are present and no objects overlap.
 
 Its *pool* is some rows drawn from it. A *cell* is a value for every factor that is scored. Metrics look at cells that
 the world may never draw, each with the confounders and nuisance noise of some row of the pool.
@@ -41,9 +41,13 @@ class Region:
         self.places = [scene.column[name] for name in names]  # Among a state's columns.
         self.domains = [scene.variables[name].domain for name in names]
         presence = _presence(scene, names)
-        read = [name for condition in presence for name in condition.expression.term.variables()]
-        can_vanish = not set(names).isdisjoint(self.model.with_ancestors(read))
-        self._conditions = regime.split_condition + (presence if can_vanish else [])
+        # A split always counts. The other conditions are dear to judge, and count only if a cell can break them.
+        others = [*regime.bounds[len(regime.split_condition) :], *presence]
+        self._conditions = regime.split_condition + [
+            condition
+            for condition in others
+            if not set(names).isdisjoint(self.model.with_ancestors(condition.expression.term.variables()))
+        ]
         self.is_bounded = bool(self._conditions)  # Whether some cells may lie outside it.
         self._judged = {name for c in self._conditions for name in c.expression.term.variables()}
         self._judges_noise = bool(self._judged - {*names, *scene.names("confounders")})

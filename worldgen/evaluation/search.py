@@ -90,7 +90,9 @@ class Search:
         else:
             tried = count + _SPARE_CELLS * region.is_bounded
             cells = np.stack([random.choice(grid, tried) for grid in region.grids], axis=1)
-        cells = cells[self._inside(cells, self._noise)][:count]
+        tried_in_turn = (cells[start : start + count] for start in range(0, len(cells), count))
+        inside = (cell for some in tried_in_turn for cell in some[self._inside(some, self._noise)])
+        cells = np.array(list(itertools.islice(inside, count)))
         if not len(cells):
             raise NotApplicable("no cell of the factors' grid lies in the region whatever the noise")
         return cells
