@@ -19,5 +19,5 @@ render:
     for i in 1..3:
       object<i>_present: count >= <i>
       object<i>_hue: pick(object<i>_paint, red=0, blue=2/3)
-      object<i>_x: 1.6 * (<i> - 2)
-      object<i>_scale: 0.6
+      object<i>_x: 1.25 * (<i> - 2)
+      object<i>_scale: 0.45

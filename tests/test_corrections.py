@@ -231,3 +231,21 @@ def test_a_sequence_without_its_targets_is_told_so():
     for rows in batch, take(batch, 0):
         with pytest.raises(wg.WorldgenError, match="lacks their key 'targets'"):
             world.counterfactual(rows, {"shape": "cube"})
+
+
+def test_rounding_that_a_mechanism_magnifies_is_no_edit_and_large_values_hide_none():
+    wide = {"range": [-1e6, 1e6]}
+    factors = {
+        "x": {"range": [0.999, 1.001]},
+        "y": wide | {"is": "1000 * (x - 1)"},
+        "t": wide,
+        "a": wide | {"is": "normal(t / 1e6, 1)"},
+        "b": wide | {"is": "normal(9e5, 1)"},
+    }
+    world = metered(factors=factors)
+    batch = world.counterfactual_pairs(50, do={"x": "random()", "t": 9e5})[:]
+    rounded = world.counterfactual(batch | {"factors": batch["factors"].astype(np.float32)}, {})
+    np.testing.assert_allclose(rounded["factors"], batch["factors"], atol=1e-4)
+    for edit in np.eye(5)[[1, 3, 4]]:
+        with pytest.raises(wg.WorldgenError, match="has been edited"):
+            world.counterfactual(batch | {"factors": batch["factors"] + [0 * edit, 5 * edit]}, {})

@@ -13,7 +13,7 @@ from .causal.densities import agrees, log_prob_of
 from .causal.mechanisms import value_of
 from .causal.model import Link, Mask, State
 from .causal.regime import Regime
-from .causal.time import is_sequence
+from .causal.time import frames_of, is_sequence
 from .engine import Batch, Lead
 from .errors import WorldgenError, listing, quoted
 from .portable import Floats
@@ -109,7 +109,7 @@ def _are_sequences(regime: Regime, arrays: Batch, state: State, lead: Lead) -> b
     try:
         verified(regime.model, state)
     except WorldgenError:
-        return is_sequence(regime, [state.take(slice(number, None, lead[-1])) for number in range(lead[-1])])
+        return is_sequence(regime, frames_of(state, lead[-1]))
     return False
 
 

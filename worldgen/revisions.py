@@ -10,7 +10,7 @@ from .causal.actions import acted, read_action
 from .causal.batches import DIMENSIONS, interleaved, misfit
 from .causal.counterfactuals import Intervention, check_in_bounds, set_where_environments_differ, settings_of, verified
 from .causal.model import State
-from .causal.time import counterfactual_frames, is_sequence
+from .causal.time import counterfactual_frames, frames_of, is_sequence
 from .engine import Batch, Engine
 from .errors import WorldgenError, listing, quoted, whole_number
 from .spec.scene import Scene
@@ -63,7 +63,8 @@ class Revision:
         if isinstance(do, Mapping) and do and (frozen := sorted(self._frozen - do.keys())):
             warnings.warn(
                 f"in this batch {listing(frozen)} follows an intervention that this world lacks, so it stays as it is"
-                " even if its causes change; to let it follow, ask world.do(...) with that intervention",
+                " even if its causes change. If it came from do or an environment, ask world.do(...) with that"
+                " intervention to let it follow",
                 stacklevel=3,
             )
         if self._step_targets is None:
@@ -75,7 +76,9 @@ class Revision:
         frames, targets = self._lead[-1], self._step_targets.copy()
         frame = whole_number("frame", 0 if frame is None else frame, 0, frames - 1)
         intervention = Intervention(scene, do, self._lead[:-1], seed)
-        state = interleaved(counterfactual_frames(regime, self._frames(), targets, intervention, frame))
+        state = interleaved(
+            counterfactual_frames(regime, frames_of(self._said, self._lead[-1]), targets, intervention, frame)
+        )
         if frame:
             targets[:, frame - 1] |= np.isin(scene.names("factors"), intervention.names)
         return self._finish(state, "the counterfactual", targets=targets.reshape(*self._lead[:-1], *targets.shape[1:]))
@@ -87,15 +90,12 @@ class Revision:
         steps = read_action(self._regime.scene, untensored(action), self._lead)
         return self._finish(acted(self._regime.model, self._verified(), steps), "the action")
 
-    def _frames(self) -> list[State]:
-        return [self._said.take(slice(number, None, self._lead[-1])) for number in range(self._lead[-1])]
-
     def _verified(self) -> State:
         """Of rows or views that are not known to be a sequence."""
         try:
             return verified(self._regime.model, self._said)
         except WorldgenError:
-            if self._lead and self._lead[-1] > 1 and is_sequence(self._regime, self._frames()):
+            if self._lead and self._lead[-1] > 1 and is_sequence(self._regime, frames_of(self._said, self._lead[-1])):
                 raise misfit(self._regime.scene, "its rows are sequences, and it lacks their key 'targets'") from None
             raise
 

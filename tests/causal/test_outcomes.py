@@ -136,7 +136,11 @@ def test_no_supervision_speaks_of_an_absent_factor(objects):
     np.testing.assert_array_equal(labels["labelled"], labels["present"])
     actions = facts(objects.action_pairs(300))
     assert not ((actions["action"] != 0) & ~actions["present"][:, 0]).any()
-    assert (facts(objects.rank_pairs(300, by=["x2"]))["count"] >= 2).all()
+    for make in objects.rank_pairs, objects.action_pairs:
+        with pytest.warns(UserWarning, match="only rows in which x2 is present"):
+            assert (facts(make(300, by=["x2"]))["count"] >= 2).all()
+    triplets = facts(objects.transfer_triplets(300, transfer=["x3"]))
+    assert (triplets["present"][:, 1, 4] >= triplets["present"][:, 0, 4]).all()
     ranks = facts(objects.rank_pairs(300, by=["x2"], ties="keep"))
     assert not ranks["rank"][(ranks["count"] < 2).any(axis=1)].any()
 

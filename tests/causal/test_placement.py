@@ -28,7 +28,7 @@ placement:
 render: {size: 16}
 """
 NAMES = ["count", "tint", *(f"{key}{i}" for i in OBJECTS for key in ("size", "x", "y"))]
-pytestmark = pytest.mark.filterwarnings("ignore:sharing")
+pytestmark = pytest.mark.filterwarnings("ignore:sharing", "ignore:in this batch", "ignore:about", "ignore:only rows")
 
 
 @pytest.fixture(scope="module")
@@ -184,11 +184,13 @@ def test_info_reports_how_often_a_row_is_drawn_again(tmp_path, capsys):
         ("[x<i>, y<i>]", "§[]", "from 1 to 3"),
         ("radius: size<i>", "radius: §-1", "at least 0"),
         ("radius: size<i>", "radius: 1 + §x1", "not on 'x1'"),
+        ("[x<i>, y<i>], radius: size<i>}", "§[x<i>, y<i>], radius: size<i>}", "all or none have 'next'"),
         ("y<i>: {", "y<i>: {is: §x<i>, ", "y1 cannot depend on x1"),
     ],
 )
 def test_mistakes(tmp_path, old, new, message):
     text = SPEC.replace(old, new).replace("render: {size: 16}", "")
+    text = text.replace("y<i>: {", "y<i>: {next: 0, ") if "'next'" in message else text
     inputs = " + ".join(NAMES)
     text = (
         text if "§" in text else text.replace("  gap: gap", "  §gap: gap")
@@ -199,3 +201,15 @@ def test_mistakes(tmp_path, old, new, message):
 def test_there_is_no_density(world):
     with pytest.raises(wg.WorldgenError, match="with placement"):
         world.log_prob(world.samples(2)[:])
+
+
+def test_rows_that_are_lost_to_set_positions_are_reported(world):
+    """Two objects 1.2 apart overlap only if both are large."""
+    do = {"x1": 0, "y1": 0, "x2": 1.2, "y2": 0}
+    for make in (
+        lambda: world.do(**do).samples(1),
+        lambda: world.environments(1, do=[do]),
+        lambda: world.counterfactual_pairs(1, do=do),
+    ):
+        with pytest.warns(UserWarning, match=r"about [123]\d% of .* do not keep their distributions"):
+            make()

@@ -79,6 +79,7 @@ def test_a_function_that_changes_its_arguments_changes_no_row():
         (lambda u, shape: 1 / 0, "raised ZeroDivisionError"),
         (lambda u: u, "raised TypeError"),
         (lambda u, shape: np.random.default_rng().random(len(u)), "gave a row two different values"),
+        (lambda u, shape: 1000 + np.random.default_rng().random(len(u)), "gave a row two different values"),
         (lambda u, shape: u - u.min() * 9, "gave a row two different values"),
     ],
 )
@@ -146,3 +147,15 @@ def test_a_repeat_numbers_the_parents():
         ("x1", "y1"),
         ("x2", "y2"),
     )
+
+
+def test_a_random_function_is_noticed_in_single_rows_too():
+    noisy = wg.Mechanism(lambda u: np.random.default_rng().random(len(u)), [], name="noisy")
+    with pytest.raises(wg.SpecError, match="two different values"):
+        metered(factors={"x": {"range": [0, 1], "is": noisy}}).samples(9)[0]
+
+
+def test_a_position_that_looks_like_a_label_warns():
+    two = wg.Mechanism(lambda u: np.full(len(u), 2), [], name="two")
+    with pytest.warns(UserWarning, match="gives the label '3'"):
+        metered(factors={"count": {"labels": ["1", "2", "3"], "is": two}}).samples(2)[:]

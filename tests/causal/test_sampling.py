@@ -93,7 +93,7 @@ def test_clipped_shares():
         }
     )
     state = Sampler(Regime(scene), 0, {}).draw(np.arange(N))
-    shares = clipped_shares(scene, state.columns(scene), state.words, state.rows)
+    shares = clipped_shares(scene, scene.variables, state.columns(scene), state.words, state.rows)
     assert shares == pytest.approx({"line": 0.1587 + 0.0228, "circle": 0, "arc": 0.75}, abs=0.006)
 
 

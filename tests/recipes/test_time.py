@@ -150,3 +150,13 @@ def test_interventions_other_than_uniform_draws(still):
 def test_bad_targets(still, options, message):
     with pytest.raises(wg.WorldgenError, match=message):
         still.sequences(1, **options)
+
+
+def test_a_counterfactual_warns_of_a_shift_that_it_cannot_repeat(still):
+    for data in (
+        still.sequences(4, frames=3, intervene={"x": 1}, do={"x": "x + 1"}),
+        still.views(4, do=[{}, {"x": "x + 1"}]),
+    ):
+        assert data[:]["following"][:, -1].tolist() == [[True, False, False, False]] * 4
+        with pytest.warns(UserWarning, match="x follows an intervention that this world lacks"):
+            still.counterfactual(data[:], {"y": 5})

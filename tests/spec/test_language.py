@@ -158,7 +158,7 @@ def test_captions(path):
         texts[:, 1], pairs["factors"][:, 1], pairs["outcomes"][:, 1], strict=True
     ):
         names = ["red", "blue"][int(paint)], ["cube", "sphere"][int(shape)]
-        assert text in (f"a {names[0]} {names[1]}", f"{{{target:.0f}}} {size:+.1f} at 95%")
+        assert text in (f"a {names[0]} {names[1]}", f"{{{target:.0f}}} {size:+z.1f} at 95%")
     is_first = np.char.startswith(texts, "a ")
     assert_frequencies(is_first.ravel(), [True, False], [1, 1])
     assert world.captions(take(pairs, 7)) == texts[7].tolist()
@@ -282,3 +282,14 @@ def test_a_repeat_in_next_reads_the_previous_frame():
 def test_mistakes(tmp_path, old, new, message):
     assert old in SHORTCUT
     assert message in mistake_in(tmp_path, SHORTCUT.replace(old, new, 1))
+
+
+def test_a_level_that_is_a_parameter_stays_out_of_the_streams():
+    worlds = [metered(parameters={"p": p}, factors={"x": {"levels": [0, "p"]}}).do(x={"p": 1, 0: 2}) for p in (3, 6)]
+    np.testing.assert_array_equal(2 * worlds[0].samples(30)[:]["factors"], worlds[1].samples(30)[:]["factors"])
+
+
+def test_numbers_in_captions():
+    factors = {"a": {"levels": [1000000]}, "b": {"range": [-1, 1], "is": "-0.012345"}, "c": {"levels": ["1/3"]}}
+    world = metered(factors=factors, caption="{a} {b} {b:.1f} {b:+.1f} {c} {c:02d}")
+    assert world.captions(world.samples(1)[0]) == "1000000 -0.0123 0.0 +0.0 0.333333 00"

@@ -8,11 +8,14 @@ from numpy.typing import NDArray
 
 from ..errors import WorldgenError, listing, quoted
 from ..portable import Floats
+from ..spec.domains import Domain
 from ..spec.scene import SECTIONS, Scene
 from .model import Mask, State
 from .presence import present
 from .regime import Regime
 from .values import exact_values
+
+_LARGEST_PRINTED = 100.0
 
 # The names of each key's axes, after those of the rows and views.
 DIMENSIONS = {
@@ -87,10 +90,10 @@ def state_of(regime: Regime, batch: Mapping[str, NDArray[Any]]) -> tuple[State, 
     return State(rows, np.stack(values, axis=1), flat["exogenous"].copy().view(np.uint64), is_set), lead
 
 
-def check_fit(scene: Scene, said: State, computed: State) -> None:
-    """Whether a batch's values are those that its words and set values give. They may have been float32."""
+def check_fit(scene: Scene, said: State, computed: State, slack: Floats | None = None) -> None:
+    """Whether a batch's values are those that its words and set values give, to within `slack`."""
     for place, (name, variable) in enumerate(scene.variables.items()):
-        if (wrong := misfitting(scene, name, said, computed)).any():
+        if (wrong := misfitting(scene, name, said, computed, slack)).any():
             row, domain = int(wrong.argmax()), variable.domain
             has, needs = (float(state.values[row, place]) for state in (said, computed))
             shown = [quoted(domain.labels[int(value)] if domain.labels else value) for value in (has, needs)]
@@ -101,24 +104,26 @@ def check_fit(scene: Scene, said: State, computed: State) -> None:
             )
 
 
-def misfitting(scene: Scene, name: str, said: State, computed: State) -> Mask:
+def misfitting(scene: Scene, name: str, said: State, computed: State, slack: Floats | None = None) -> Mask:
+    """A number may have been float32, or printed with six digits. The room for that goes by the values that occur."""
     domain, place = scene.variables[name].domain, scene.column[name]
-    gap = np.abs(said.values[:, place] - computed.values[:, place])
-    gap = np.minimum(gap, np.abs(domain.period - gap)) if domain.period else gap
-    wrong: Mask = gap > (1e-5 * _sizes(scene, name, computed) if gap.any() and not domain.levels else 0.0)
+    gap = _gaps(domain, said.values[:, place], computed.values[:, place])
+    room: Floats | float = 0.0
+    if gap.any() and not domain.levels:
+        own = np.abs(computed.values[:, place])
+        size = domain.period or np.minimum(np.maximum(own, np.median(own)), _LARGEST_PRINTED)
+        room = 2e-7 * own + 1e-5 * size + (0.0 if slack is None else slack[:, place])
+    wrong: Mask = gap > room
     return wrong
 
 
-def _sizes(scene: Scene, name: str, state: State) -> Floats | float:
-    """Of the numbers whose rounding can reach a variable: its own, and the values that were set among its causes."""
-    domain = scene.variables[name].domain
-    largest = max(abs(domain.low), abs(domain.high))
-    if domain.period:
-        return largest
-    causes = [scene.column[n] for n in scene.with_ancestors([name]) if not scene.variables[n].domain.levels]
-    own, of_causes = np.abs(state.values[:, scene.column[name]]), np.abs(state.values * state.is_set)[:, causes]
-    sizes: Floats = np.minimum(largest, np.maximum(np.maximum(own, np.median(own)), of_causes.max(axis=1)))
-    return sizes
+def _gaps(domain: Domain, one: Floats, other: Floats) -> Floats:
+    gap = np.abs(one - other)
+    return np.minimum(gap, np.abs(domain.period - gap)) if domain.period else gap
+
+
+def gaps(scene: Scene, one: State, other: State) -> Floats:
+    return np.array(list(map(_gaps, scene.domains.values(), one.values.T, other.values.T))).T
 
 
 def misfit(scene: Scene, cause: str) -> WorldgenError:

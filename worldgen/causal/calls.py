@@ -27,18 +27,21 @@ def called(
     """
     if not len(rows):
         return np.empty(0)
-    values = _results(scene, name, call, columns, u.copy(), rows)
-    if len(rows) > 1 and not call.is_checked:
-        some = slice(len(rows) // 2, len(rows) // 2 + _CHECKED_ROWS)
-        again = _results(scene, name, call, {p: columns[p][some] for p in call.parents}, u[some], rows[some])
-        if not np.allclose(again, values[some], rtol=1e-3, atol=1e-3 * np.abs(values).mean()):  # BLAS rounds by size.
-            raise call_error(
-                name,
-                call,
-                "gave a row two different values. It may depend only on that row's u and parents, so not on"
-                " a random generator, nor on the other rows of a batch",
-            )
-        call.is_checked = len(rows) >= 2 * _CHECKED_ROWS
+    if call.rows_checked >= _CHECKED_ROWS:
+        return _results(scene, name, call, columns, u, rows)
+    some = slice(len(rows) // 2, len(rows) // 2 + _CHECKED_ROWS)
+    try:
+        alone = _results(scene, name, call, {p: columns[p][some] for p in call.parents}, u[some].copy(), rows[some])
+    finally:  # An error is to be that of the whole batch.
+        values = _results(scene, name, call, columns, u, rows)
+    if not np.allclose(alone, values[some], rtol=1e-5, atol=1e-5 + 1e-3 * values.std()):  # BLAS rounds by size.
+        raise call_error(
+            name,
+            call,
+            "gave a row two different values. It may depend only on that row's u and parents, so not on a random"
+            " generator, nor on the other rows of a batch",
+        )
+    call.rows_checked += len(alone)
     return values
 
 
@@ -65,4 +68,5 @@ def _results(
         where = "".join(f", {parent} = {columns[parent][first]:g}" for parent in call.parents)
         shown = result[first : first + 1].tolist()[0]
         raise call_error(name, call, f"gave {quoted(shown)}, which is not {wanted}, in row {rows[first]}{where}")
+    domain.warn_of_positions(name, result)
     return values

@@ -2,20 +2,21 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
-from ..errors import WorldgenError
+from ..errors import SpecError, WorldgenError
 from ..portable import Floats
 from ..spec.interventions import Change, check_targets, read_changes
 from ..spec.scene import Scene
-from .batches import check_fit, misfitting
-from .model import Mask, Model, Setting, State
+from .batches import check_fit, gaps, misfitting
+from .model import Mask, Model, Setting, Settings, State
 from .regime import Regime, satisfied
-from .values import exact_values, warn_of_positions
+from .values import exact_values
 
 _PER_ROW = (list, tuple, range, np.ndarray)
 
@@ -57,7 +58,7 @@ def per_view(name: str, given: Any, lead: tuple[int, ...], scene: Scene | None =
     if scene:
         flat = array.ravel().tolist() if array.dtype == object else array.ravel()
         array = exact_values(name, scene.variables[name].domain, flat).reshape(array.shape)
-        warn_of_positions(name, scene.variables[name].domain, flat)
+        scene.variables[name].domain.warn_of_positions(name, flat)
     return np.broadcast_to(array.reshape(array.shape + (1,) * (len(lead) - array.ndim)), lead).ravel()
 
 
@@ -67,10 +68,27 @@ def settings_of(scene: Scene, values: Floats, where: Mask) -> dict[str, list[Set
     return {names[place]: [Setting(where[:, place], values[:, place])] for place in np.flatnonzero(where.any(axis=0))}
 
 
-def verified(model: Model, said: State) -> State:
+def verified(
+    model: Model, said: State, settings: Settings | None = None, previous: Mapping[str, Floats] | None = None
+) -> State:
     """The rows of a batch, computed again from their words and set values, and so exact."""
-    computed = model.propagate(said.rows, said.words, settings_of(model.scene, said.values, said.is_set))
-    check_fit(model.scene, said, computed)
+    scene, previous = model.scene, previous or {}
+    settings = settings_of(scene, said.values, said.is_set) if settings is None else settings
+    computed = model.propagate(said.rows, said.words, settings, previous=previous)
+    try:
+        check_fit(scene, said, computed)
+    except WorldgenError:
+        # What was set may have been rounded too, and a mechanism can magnify that.
+        slack = np.zeros(said.values.shape)
+        for name, scale in itertools.product([*settings, *previous], (1 - 3e-7, 1 + 3e-7)):
+            if not scene.domain_of(name).levels:
+                others = {name: [Setting(w, scale * np.asarray(v)) for w, v in settings.get(name, ())]}
+                before = {key: values * scale if key == name else values for key, values in previous.items()}
+                with suppress(SpecError):
+                    slack += gaps(
+                        scene, computed, model.propagate(said.rows, said.words, {**settings, **others}, previous=before)
+                    )
+        check_fit(scene, said, computed, slack)
     return computed
 
 

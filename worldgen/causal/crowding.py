@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..errors import SpecError
+from ..errors import SpecError, listing
 from .mechanisms import Rows
 from .model import Model, State, streams
 from .placement import MOST_ROUNDS
@@ -41,3 +41,17 @@ def check_room(model: Model) -> None:
 def _shown(model: Model, name: str, value: float) -> str:
     labels = model.scene.domain_of(name).labels
     return labels[int(value)] if labels else f"{value:g}"
+
+
+def overlap_caveats(model: Model) -> tuple[str, ...]:
+    """Positions that `do` sets may overlap, or leave no room. Those rows are drawn again, which makes them rarer."""
+    placement, rows = model.scene.placement, np.arange(_PROBE_ENDS[-1])
+    if placement is None or not (names := [name for name in placement.coordinates if name in model.links]):
+        return ()
+    state = model.propagate(rows, streams(model.scene, 0, {"kind": "probe"}).words(rows))
+    lost = 1.0 - placement.apart.evaluate(state.columns(model.scene), rows).mean()
+    caveat = (
+        f"with {listing(names)} set, objects overlap in about {100 * lost:.2g}% of draws. Those are drawn again, so"
+        " counts and sizes do not keep their distributions"
+    )
+    return (caveat,) if 0.0 < lost < 1.0 else ()

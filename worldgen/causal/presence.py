@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..errors import listing
 from ..spec.expressions import constant
 from ..spec.interventions import Condition
 from ..spec.operations import Expression, Term
@@ -27,4 +28,5 @@ def enough_present(scene: Scene, names: list[str], count: int) -> list[Condition
     if (lacking := count - (len(names) - len(whens))) <= 0:
         return []
     term = Term(">=", (Term("sum", tuple(when.term for when in whens)), constant(lacking)))
-    return [Condition(Expression(term, whens[0].location), f"at least {count} of the factors to pick from are present")]
+    text = f"{listing(names)} is present" if count == len(names) else f"at least {count} of the factors are present"
+    return [Condition(Expression(term, whens[0].location), text)]

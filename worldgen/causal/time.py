@@ -11,8 +11,7 @@ from ..errors import WorldgenError
 from ..portable import Floats
 from ..spec.scene import NUISANCE, Scene
 from ..spec.syntax import previous
-from .batches import check_fit
-from .counterfactuals import Intervention, settings_of
+from .counterfactuals import Intervention, settings_of, verified
 from .model import Mask, Setting, State
 from .regime import Regime
 
@@ -29,6 +28,10 @@ def carried_over(scene: Scene, before: State) -> tuple[dict[str, list[Setting]],
 
 def joined(first: Mapping[str, list[Setting]], then: Mapping[str, list[Setting]]) -> dict[str, list[Setting]]:
     return {name: [*first.get(name, ()), *then.get(name, ())] for name in {*first, *then}}
+
+
+def frames_of(state: State, count: int) -> list[State]:
+    return [state.take(slice(number, None, count)) for number in range(count)]
 
 
 def is_sequence(regime: Regime, said: Sequence[State]) -> bool:
@@ -56,11 +59,11 @@ def counterfactual_frames(
             inherited[:, : targets.shape[2]] &= ~targets[:, number - 1]
             newly_set &= ~inherited
         own = settings_of(scene, state.values, newly_set)
-        for history in facts, results:
-            carried, columns = carried_over(scene, history[-1]) if number else ({}, {})
-            if history is results and number == frame:
-                history.append(intervention.applied(model, state, joined(carried, own), columns))
-            else:
-                history.append(model.propagate(state.rows, state.words, joined(carried, own), previous=columns))
-        check_fit(scene, state, facts[-1])
+        carried, columns = carried_over(scene, facts[-1]) if number else ({}, {})
+        facts.append(verified(model, state, joined(carried, own), columns))
+        carried, columns = carried_over(scene, results[-1]) if number else ({}, {})
+        if number == frame:
+            results.append(intervention.applied(model, state, joined(carried, own), columns))
+        else:
+            results.append(model.propagate(state.rows, state.words, joined(carried, own), previous=columns))
     return results

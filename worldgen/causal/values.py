@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import rng
-from ..errors import WorldgenError, listing, quoted, unknown, warn
+from ..errors import WorldgenError, listing, quoted, unknown
 from ..portable import Floats
 from ..spec.domains import Domain
 from ..spec.scene import Scene
@@ -25,7 +25,7 @@ def columns_from(scene: Scene, values: Mapping[str, Any], needed: Collection[str
         if name not in scene.variables:
             raise WorldgenError(unknown("variable", name, scene.variables))
         columns[name] = _column(name, scene.variables[name].domain, given)
-        warn_of_positions(name, scene.variables[name].domain, given)
+        scene.variables[name].domain.warn_of_positions(name, given)
     lengths = {name: len(column) for name, column in columns.items() if column.ndim}
     if len(set(lengths.values())) > 1:
         raise WorldgenError(f"the lengths differ: {listing(f'{name} has {n}' for name, n in lengths.items())}")
@@ -65,20 +65,6 @@ def exact_values(name: str, domain: Domain, given: Any) -> Floats:
             span = f"{domain.low:g} to {domain.high:g}"
             raise WorldgenError(f"{name}: {numbers.flat[inside.argmin()]:g} is outside the domain ({span})")
     return values
-
-
-def warn_of_positions(name: str, domain: Domain, given: Any) -> None:
-    """With the labels 1, 2 and 3, the number 2 is the position of the label 3, which a caller may not expect."""
-    if not domain.numeric_labels:
-        return
-    for number in dict.fromkeys(np.array(given, object).ravel().tolist()):
-        if not isinstance(number, str) and domain.numeric_labels.get(float(number), number) != number:
-            meant, taken = domain.labels[domain.numeric_labels[float(number)]], domain.labels[int(number)]
-            warn(
-                f"{name}: the number {number:g} is taken as a position, and so gives the label {taken!r}. To be clear,"
-                f" give labels as text, such as {meant!r}, or declare {name} with 'levels'"
-            )
-            return
 
 
 def _column(name: str, domain: Domain, given: Any) -> Floats:

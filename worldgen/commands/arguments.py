@@ -67,7 +67,7 @@ def _size(text: str) -> tuple[int, int]:
 def is_store(source: str) -> bool:
     """Whether a SCENE|STORE argument means a store."""
     try:
-        has_ending = ending_of(source) in (ZARR_ENDING, *HDF5_ENDINGS)
+        has_ending = ending_of(source) in (ZARR_ENDING, *HDF5_ENDINGS, ".zip")  # The last is told to be unpacked.
         return source not in bundled_names() and (has_ending or Path(source).expanduser().is_dir())
     except (OSError, RuntimeError):  # Reading it as a scene will say what is wrong with the path.
         return False

@@ -40,6 +40,7 @@ class _Actions(Chain):
         self._reach = np.array([max(1, min(reach, most)) for most in longest])
         if any(domain.is_whole_cycle and not domain.is_even_cycle for domain in self._domains):
             self.corrections.add("uneven-levels")
+        self._need_present(names, 1)
         self.check()
 
     def _step(self, before: State, turn: int, view: int, attempts: Rows) -> tuple[State, Mask]:

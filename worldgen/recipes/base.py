@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
+from ..causal.crowding import overlap_caveats
 from ..causal.mechanisms import Rows
 from ..causal.model import Mask, State
 from ..causal.presence import enough_present, present
@@ -19,12 +20,13 @@ from ..spec import python
 from ..spec.corrections import corrections_in
 from ..spec.interventions import Change
 from ..spec.mechanisms import Call
-from .subsets import Subsets
+from .subsets import mask_of
 
 MOST_ROWS = 2**63 - 1
 MOST_VIEWS = 1024
 _TURN_ATTEMPTS, _MOST_DRAWS = 2**18, 2**20
 _LAST_TURNS = 16
+_NOTABLE_SHARE = 0.05
 
 # From first views, their places among the rows that are being drawn, a turn and attempts, to the other views and
 # whether they pass.
@@ -47,7 +49,6 @@ class Recipe:
     dimensions: ClassVar[dict[str, list[str]]] = {}  # Of the recipe's own keys, after the rows.
     has_views: ClassVar[bool] = False
     capacity = MOST_ROWS  # The rows that the recipe defines.
-    caveats: tuple[str, ...] = ()  # For whoever asks for the recipe.
 
     def __init__(self, regime: Regime, seed: int, changes: Iterable[Change] = (), /, **options: Any) -> None:
         """`changes` are the recipe's own interventions.
@@ -56,11 +57,13 @@ class Recipe:
         """
         self.regime, self.scene, self.model = regime, regime.scene, regime.model
         mechanisms = regime.mechanisms + [change.mechanism for change in changes]
+        self.caveats = overlap_caveats(self.model)  # For whoever asks for the recipe.
         self.corrections = corrections_in(mechanisms)
         if functions := tuple(mechanism.given for mechanism in mechanisms if isinstance(mechanism, Call)):
             python.check_names(functions)
             self.scene = dataclasses.replace(self.scene, functions=functions)
         self.factors = self.scene.names("factors")
+        self._is_continuous = np.array([not self.scene.variables[name].domain.levels for name in self.factors])
         self.seed = rng.checked_seed(seed)
         # It salts the random streams, so an option that is added later must be absent at its default.
         self.canonical = {"kind": self.kind} | options | regime.canonical()
@@ -77,7 +80,10 @@ class Recipe:
         return present(self.scene, state) if self.scene.conditional else None
 
     def _differing(self, first: State, second: State) -> Mask:
-        differ: Mask = np.not_equal(*(view.values[:, : len(self.factors)] for view in (first, second)), order="C")
+        before, after = (view.values[:, : len(self.factors)] for view in (first, second))
+        differ: Mask = np.not_equal(before, after, order="C")
+        if self.scene.functions:  # A matrix product in one may round the same row differently in another batch.
+            differ &= ~(self._is_continuous & np.isclose(before, after, rtol=1e-6, atol=0.0))
         return differ
 
     def _changed(self, first: State, second: State) -> Mask:
@@ -111,15 +117,16 @@ class Views(Samples):
     has_views = True
     _wanted: str  # For the error when none is ever found.
     _effort = 1 / 16  # Until the recipe is checked. So one that passes is all but sure to find every later row.
+    _keeps_first_views = True  # Unless they have no partner.
     _turns_a_view = 1  # A recipe that asks for another kind of partner in each turn keeps its first view for several.
 
     def __init__(self, regime: Regime, seed: int, changes: Iterable[Change] = (), /, **options: Any) -> None:
         super().__init__(regime, seed, changes, **options)
         self._first_views = self._sampler
 
-    def _need_present(self, subsets: Subsets) -> None:
-        """Keep to first views in which as many factors are present as a count has to pick."""
-        if conditions := enough_present(self.scene, subsets.candidates, subsets.least):
+    def _need_present(self, names: list[str], least: int) -> None:
+        """Keep to first views in which so many of these factors are present."""
+        if conditions := enough_present(self.scene, names, least):
             self._first_views = Sampler(self.regime.given(conditions), self.seed, self.canonical)
             if (share := self._first_views.rate / self._sampler.rate) < 1.0:
                 self.caveats += (
@@ -130,9 +137,15 @@ class Views(Samples):
     def check(self) -> None:
         """A recipe that cannot be met fails when it is made. A few rows first: failing is slow."""
         count = max(1, min(64, int(4096 * self._sampler.rate)))
-        for start, stop in (0, 1), (1, 8), (8, count):
-            if start < count:
-                self.draw(np.arange(start, min(stop, count)))
+        parts = [rows for rows in np.split(np.arange(count), [1, 8]) if len(rows)]
+        firsts = [self.draw(rows).views[0] for rows in parts]
+        if self.scene.placement and self._keeps_first_views:
+            words = np.concatenate([first.words for first in firsts])
+            if (lost := (words != self._first_view(np.arange(count), 0).words).any(axis=1).mean()) > _NOTABLE_SHARE:
+                self.caveats += (
+                    f"about {lost:.0%} of first views are replaced, because they have no {self._wanted}, so"
+                    " counts and sizes do not keep their distributions",
+                )
         self._effort = 1.0
 
     @staticmethod
@@ -149,7 +162,17 @@ class Views(Samples):
 
     def _patience_one_by_one(self, views: int) -> int:
         """The attempts to make where factors differ one by one, so that only the regime's conditions can fail."""
-        return min(self._sampler.patience, math.ceil(32 / self._sampler.rate**views))
+        return min(self._sampler.patience, math.ceil(32 / self._first_views.rate**views))
+
+    def _following(self, views: Sequence[State], changes: Sequence[Sequence[Change]]) -> dict[str, Mask]:
+        """The key `following`, if a change that may have set a view's value reads other values."""
+        names = [[change.name for change in own if change.mechanism.parents] for own in changes]
+        if not any(names):
+            return {}
+        is_set = np.stack([view.is_set for view in views], axis=1)
+        return {
+            "following": np.where(self.regime.reactive, ~is_set, is_set & mask_of(list(self.scene.variables), names))
+        }
 
     def _none_found(self, row: int, tries: str) -> NoPartnerError:
         where = f" where {self.regime.describe_conditions()}" if self.regime.is_filtered else ""

@@ -26,7 +26,7 @@ class Chain(Views):
             return [state], passed
 
         def take_turn(places: Rows, turn: int) -> tuple[Sequence[State], Mask]:
-            views, alive = [self._sampler.draw(rows[places], self._view(turn, 0))], np.arange(len(places))
+            views, alive = [self._first_views.draw(rows[places], self._view(turn, 0))], np.arange(len(places))
             for view in range(1, self._steps + 1):
                 step = partial(attempt, views[-1].take(alive), turn, view)
                 (state,), found = first_passing(len(alive), step, self._sampler.patience)

@@ -37,7 +37,7 @@ def canonical_option(changes: Sequence[Change]) -> dict[str, Any]:
 class CounterfactualPairs(Views):
     kind = "counterfactual_pairs"
     dimensions: ClassVar = {"targets": ["factor"], "changed": ["factor"]}
-    _wanted = "counterfactual that stays in its split"
+    _wanted = "counterfactual that is allowed"
 
     def __init__(self, regime: Regime, seed: int, do: Any) -> None:
         options = read_options(regime.scene, do)

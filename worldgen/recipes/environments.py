@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..causal.crowding import overlap_caveats
 from ..causal.mechanisms import Rows
 from ..causal.model import State
 from ..causal.regime import Regime
@@ -30,6 +31,7 @@ class Environments(Recipe):
             Sampler(regime.do(changes), self.seed, self.canonical | {"environment": number})
             for number, changes in enumerate(options)
         ]
+        self.caveats = tuple(caveat for sampler in self._samplers for caveat in overlap_caveats(sampler.regime.model))
         self._following = np.array([sampler.regime.reactive for sampler in self._samplers])
 
     def draw(self, rows: Rows) -> Drawn:

@@ -90,7 +90,7 @@ class MatchPairs(Views):
                 f"sharing {listing(cut)} while a factor that causes it changes is an intervention: the second view does"
                 " not follow the scene's distribution, and `intervened` marks the value",
             )
-        self._need_present(self._subsets)
+        self._need_present(self._subsets.candidates, self._subsets.least)
         self._choose_search()
 
     def _choose_search(self) -> None:

@@ -20,6 +20,7 @@ class RankPairs(Views):
     kind = "rank_pairs"
     dimensions: ClassVar = {"rank": ["ranked_factor"], "changed": ["factor"]}
     _wanted = "pair without a tie (ties='keep' allows them)"
+    _keeps_first_views = False
 
     def __init__(self, regime: Regime, seed: int, by: Any, ties: Any = "redraw") -> None:
         names = factor_names("by", by, regime.scene.names("factors"))
@@ -36,6 +37,7 @@ class RankPairs(Views):
         self._places = [self.scene.column[name] for name in names]
         self._is_ranked = np.isin(self.factors, names)
         self._keeps_ties = ties == "keep"
+        self._need_present(names, 0 if self._keeps_ties else len(names))
         self._one_by_one = False
         try:
             self.check()
@@ -46,14 +48,14 @@ class RankPairs(Views):
     def draw(self, rows: Rows) -> Drawn:
         # A tie redraws both views. Keeping the first would put a common value first more often than second.
         def take_turns(places: Rows, turns: Rows) -> tuple[Sequence[State], Mask]:
-            views = [self._sampler.draw(rows[places], self._view(turns, view)) for view in (0, 1)]
+            views = [self._first_views.draw(rows[places], self._view(turns, view)) for view in (0, 1)]
             return views, self._ranks(*views).all(axis=1) | self._keeps_ties
 
         def untie(places: Rows, turns: Rows) -> tuple[Sequence[State], Mask]:
             own = rows[places]
             words = np.stack([self._words(own, turns, view, 0) for view in (0, 1)], axis=1)
             words, _ = until_different(words, lambda some, tried: self._tied(own[some], tried))
-            (first, fits), (second, fits_too) = (self._sampler.judged(own, words[:, view]) for view in (0, 1))
+            (first, fits), (second, fits_too) = (self._first_views.judged(own, words[:, view]) for view in (0, 1))
             return [first, second], fits & fits_too & self._ranks(first, second).all(axis=1)
 
         if self._one_by_one:

@@ -87,7 +87,8 @@ class Sequences(Chain):
 
     def draw(self, rows: Rows) -> Drawn:
         targets = [self._targets(rows, view) for view in range(1, self._steps + 1)]
-        return Drawn(self._chain(rows), {"targets": np.stack(targets, axis=1)})
+        frames = self._chain(rows)
+        return Drawn(frames, self._following(frames, [self._changes]) | {"targets": np.stack(targets, axis=1)})
 
 
 def _read_groups(groups: Any, factors: Sequence[str]) -> list[list[str]]:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from ..causal.counterfactuals import with_factors
 from ..causal.mechanisms import Rows
 from ..causal.model import Mask, State
+from ..causal.presence import present
 from ..causal.regime import Regime
 from .base import Drawn, Views
 from .subsets import Subsets, read_subset
@@ -21,7 +22,7 @@ class TransferTriplets(Views):
         super().__init__(regime, seed, transfer=subset)
         self._subsets = Subsets(subset, self.factors, self.factors)
         self._picks = self._choices(self._subsets.stream_names)
-        self._need_present(self._subsets)
+        self._need_present(self._subsets.candidates, self._subsets.least)
         self.check()
 
     def draw(self, rows: Rows) -> Drawn:
@@ -30,7 +31,10 @@ class TransferTriplets(Views):
 
         def partners(source: State, places: Rows, turn: int, attempts: Rows) -> tuple[Sequence[State], Mask]:
             donor, passed = self._sampler.candidates(source.rows, self._view(turn, 1), attempts)
-            result = with_factors(self.model, source, moved_from(source), donor.values, source.words)
+            moved = moved_from(source)
+            if self.scene.conditional:  # A donor has to show what the source is to take from it.
+                passed &= ~(moved & present(self.scene, source) & ~present(self.scene, donor)).any(axis=1)
+            result = with_factors(self.model, source, moved, donor.values, source.words)
             return [donor, result], passed & self.regime.allows(result)
 
         views, _ = self._in_turns(rows, self._with_partners(rows, partners))

@@ -18,7 +18,7 @@ from .subsets import mask_of
 class FixedViews(Views):
     kind = "views"
     dimensions: ClassVar = {"targets": ["view", "factor"], "changed": ["factor"]}
-    _wanted = "views that all stay in its split"
+    _wanted = "views that are all allowed"
 
     def __init__(self, regime: Regime, seed: int, do: Any) -> None:
         self._options = read_options(regime.scene, do)
@@ -40,4 +40,5 @@ class FixedViews(Views):
 
         views = self._in_quick_turns(rows, take_turns)
         changed = np.logical_or.reduce([self._changed(views[0], view) for view in views])
-        return Drawn(views, {"targets": self._targets[None].repeat(len(rows), axis=0), "changed": changed})
+        targets = self._targets[None].repeat(len(rows), axis=0)
+        return Drawn(views, self._following(views, self._options) | {"targets": targets, "changed": changed})

@@ -21,9 +21,12 @@ class Field(NamedTuple):
     def text(self, value: float) -> str:
         if self.domain.labels:
             return self.domain.labels[int(value)]
+        if self.format.endswith("d"):
+            return format(round(value), self.format)
         if self.format:
-            return format(round(value) if self.format.endswith("d") else value + 0.0, self.format)
-        return format(value + 0.0, "g" if self.domain.levels else ".3g" if abs(value) < 999.5 else ".0f")
+            return format(value, re.sub(r"^\+?", r"\g<0>z", self.format))  # No "-0.0".
+        is_whole = value.is_integer() if self.domain.levels else abs(value) >= 999.5
+        return format(value, "z.0f" if is_whole else "zg" if self.domain.levels else "z.3g")
 
 
 class Template(NamedTuple):

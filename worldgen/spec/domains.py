@@ -6,7 +6,7 @@ is a range with an infinite end.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import portable
-from ..errors import listing, quoted, unknown
+from ..errors import listing, quoted, unknown, warn
 from ..portable import Floats
 from . import limits
 from .nodes import NUMBER, Node
@@ -35,6 +35,7 @@ class Domain:
     period: float | None = None
     levels: tuple[float, ...] = ()  # For labels: 0, 1, ...
     labels: tuple[str, ...] = ()
+    written: tuple[float | str, ...] = field(default=(), compare=False)  # Listed levels, with any parameter's name.
 
     @cached_property
     def values(self) -> Floats:
@@ -128,6 +129,19 @@ class Domain:
             return unknown("label", value, self.labels)
         return f"{value:.10g} is not a level (levels: {listing(self.levels)})"
 
+    def warn_of_positions(self, name: str, given: Any) -> None:
+        """With the labels 1, 2 and 3, the number 2 is the position of the label 3, which a caller may not expect."""
+        if not self.numeric_labels:
+            return
+        for number in dict.fromkeys(np.array(given, object).ravel().tolist()):
+            if not isinstance(number, str) and self.numeric_labels.get(float(number), number) != number:
+                meant, taken = self.labels[self.numeric_labels[float(number)]], self.labels[int(number)]
+                warn(
+                    f"{name}: the number {number:g} is taken as a position, and so gives the label {taken!r}. To be"
+                    f" clear, give labels as text, such as {meant!r}, or declare {name} with 'levels'"
+                )
+                return
+
     def position_at(self, node: Node) -> int:
         value = node.text() if self.labels else node.number()
         position = self.find(value)
@@ -136,7 +150,7 @@ class Domain:
         return position
 
     def name_of(self, position: int) -> str:
-        return self.labels[position] if self.labels else repr(self.levels[position])
+        return str((self.labels or self.written or self.levels)[position])
 
 
 def labelled(labels: tuple[str, ...]) -> Domain:
@@ -172,7 +186,7 @@ def read_domain(variable: Node, fields: Mapping[str, Node]) -> tuple[Domain, Nod
     if "period" in fields:
         period = _read_period(fields["period"], low, high, bool(levels))
         canonical["period"] = fields["period"].canonical_number()
-    return Domain(low, high, period, levels), node, canonical
+    return Domain(low, high, period, levels, written=tuple(written) if levels and node.is_list else ()), node, canonical
 
 
 def _read_period(node: Node, low: float, high: float, discrete: bool) -> float:

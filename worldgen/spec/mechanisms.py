@@ -51,7 +51,7 @@ class Call:
     parents: dict[str, Location]  # In the order of the function's arguments.
     given: python.Mechanism
     location: Location
-    is_checked: bool = False  # Whether it has been seen to give a row the same value twice.
+    rows_checked: int = 0  # Those that it has been seen to give the same value twice.
 
 
 Mechanism: TypeAlias = Uniform | Formula | Draw | Table | Call

@@ -126,4 +126,6 @@ def _read_coordinates(
     names = tuple(item.text() for item in node.items())
     if len({when and when.term for when in (factors[name].when for name in names)}) > 1:
         raise node.error(f"{listing(names)} are one object's position, so they need the same 'when'")
+    if len({factors[name].transition is None for name in names}) > 1:
+        raise node.error(f"{listing(names)} are one object's position, so all or none have 'next'; prev(x) keeps x")
     return names
