@@ -4,13 +4,13 @@ name: clevr
 factors:
   count: {levels: {from: 3, to: 10, count: 8}}
   for i in 1..10:
-    object<i>_shape:    {labels: [cube, sphere, cylinder]}
-    object<i>_color:    {labels: [gray, red, blue, green, brown, purple, cyan, yellow]}
-    object<i>_material: {labels: [rubber, metal]}
-    object<i>_size:     {labels: [small, large]}
-    object<i>_x:        {range: [-3, 3]}
-    object<i>_y:        {range: [-3, 3]}
-    object<i>_rotation: {range: [0, 360], period: 360}
+    object<i>_shape:    {labels: [cube, sphere, cylinder], when: count >= <i>}
+    object<i>_color:    {labels: [gray, red, blue, green, brown, purple, cyan, yellow], when: count >= <i>}
+    object<i>_material: {labels: [rubber, metal], when: count >= <i>}
+    object<i>_size:     {labels: [small, large], when: count >= <i>}
+    object<i>_x:        {range: [-3, 3], when: count >= <i>}
+    object<i>_y:        {range: [-3, 3], when: count >= <i>}
+    object<i>_rotation: {range: [0, 360], period: 360, when: count >= <i>}
 noise:
   camera_x: {range: [6.98113, 7.98113]}
   camera_y: {range: [-7.00764, -6.00764]}
@@ -24,6 +24,10 @@ noise:
   back_x:   {range: [-2.1685, -0.1685]}
   back_y:   {range: [1.64602, 3.64602]}
   back_z:   {range: [4.81574, 6.81574]}
+placement:
+  gap: 0.25
+  for i in 1..10:
+    object<i>: {at: [object<i>_x, object<i>_y], radius: "pick(object<i>_size, small=0.35, large=0.7)"}
 render:
   renderer: studio
   size: [240, 320]
