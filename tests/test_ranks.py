@@ -33,7 +33,11 @@ class Made(IterableDataset):
 
     def __iter__(self):
         number = get_worker_info().id
-        batches = stream(self.source, 2, **{k: v(number) if callable(v) else v for k, v in self.options.items()})
+        batches = stream(
+            self.source(number) if callable(self.source) else self.source,
+            2,
+            **{k: v(number) if callable(v) else v for k, v in self.options.items()},
+        )
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             first = next(batches)
@@ -78,6 +82,12 @@ def test_a_worker_s_own_seed_or_rank_gives_it_every_step(world):
     ranked = loaded(Made(world, rank=lambda number: number, world_size=2, start_step=1), 4)
     assert rows(ranked) == [[4, 5], [6, 7], [8, 9], [10, 11]]
     assert [batch["warnings"] for batch in seeded[:2] + ranked[:2]] == [""] * 4
+
+
+def test_a_data_set_s_seed_is_a_worker_s_own_if_it_was_given_there(world):
+    seeded = Made(lambda number: world.match_pairs(9, change=1, seed=number))
+    assert rows(loaded(seeded, 4)) == [[0, 1], [0, 1], [2, 3], [2, 3]]
+    assert rows(loaded(Made(lambda _: world.match_pairs(9, change=1)), 4)) == [[0, 1], [2, 3], [4, 5], [6, 7]]
 
 
 @pytest.mark.parametrize("options", [{"seed": 7}, {"rank": 1, "world_size": 2}])

@@ -25,6 +25,13 @@ _GOLDEN, _FIRST, _SECOND, _12, _27, _30, _31 = (
 )
 
 
+class _Default(int):
+    pass
+
+
+NO_SEED = _Default(0)  # It is 0, but can be told from a 0 that a caller chose.
+
+
 def checked_seed(seed: Any) -> int:
     return whole_number("seed", seed, 0, 2**64 - 1)
 

@@ -49,7 +49,8 @@ def stream(
     is running when a batch is read, or else from the environment's RANK and WORLD_SIZE.
 
     The workers of a DataLoader take the steps in turn, so the loader gives the same batches with any number of them.
-    A stream that is made inside a worker with a `seed` or a `rank` is that worker's alone, and gives every step.
+    A stream that is made inside a worker with a `seed` or a `rank`, or of a data set that was given its seed there,
+    is that worker's alone, and gives every step.
     """
     rows = _endless(source, seed)
     batch_size = whole_number("batch_size", batch_size, 1)
@@ -62,7 +63,8 @@ def stream(
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
         raise WorldgenError(f"cannot use the device {quoted(device)}: {str(error).splitlines()[0]}") from None
     check_batch_size(batch_size, rows.manifest.row_bytes)
-    is_private = torch.utils.data.get_worker_info() is not None and (seed is not None or rank is not None)
+    is_own = seed is not None or rank is not None or _was_seeded_here(source)
+    is_private = is_own and torch.utils.data.get_worker_info() is not None
     return _Stream(rows, batch_size, target, start_step, place, is_private)
 
 
@@ -134,6 +136,11 @@ class _Stream(torch.utils.data.IterableDataset[dict[str, torch.Tensor]]):
             weakref.finalize(self, own.unlink, missing_ok=True)
             return any(mark.exists() for mark in marks)
         return False
+
+
+def _was_seeded_here(source: World | Dataset) -> bool:
+    rows = source_of(source) if isinstance(source, Dataset) else None
+    return isinstance(rows, LiveRows) and rows.recipe.seeded_in == os.getpid()
 
 
 def _find_place() -> ranks.Place | None:

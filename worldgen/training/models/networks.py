@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ... import rng
+from ...tensors import unit_floats
 
 # Channels, kernel and stride of the encoder's convolutions. The standard ones are disentanglement_lib's. The quick ones
 # start with patches of 4x4 pixels, which skips the two layers that take most of the standard network's time.
@@ -91,7 +92,8 @@ class ImageAutoencoder(Autoencoder):
     def prepare(self, observations: NDArray[Any]) -> Tensor:
         # The images travel as bytes.
         images = torch.from_numpy(np.require(observations, requirements=["C", "W"])).to(self.device)
-        return images.permute(0, 3, 1, 2).contiguous(memory_format=_layout(self.device)).float().div_(255)
+        floats: Tensor = unit_floats(images.permute(0, 3, 1, 2).contiguous(memory_format=_layout(self.device)))
+        return floats
 
     def encode(self, inputs: Tensor) -> Posterior:
         centred = inputs - 0.5
