@@ -9,7 +9,7 @@ from ..storage.formats import is_hdf5
 from ..storage.manifest import DamagedStoreError
 from ..storage.origin import is_imported
 from ..storage.paths import cause_of
-from ..storage.repair import repair, require_zarr, verify
+from ..storage.repair import ASSETS_CURE, repair, require_zarr, verify
 from ..threads import checked_threads
 from .progress import progress_bar
 
@@ -53,7 +53,7 @@ def _verify_zarr(options: argparse.Namespace, threads: int | None) -> int:
         print(f"{options.store}: FAILED in {count}; its rows are not those that its recipe renders here")
         return _FAILED
     if not options.repair:
-        cure = "--repair mends it from its recipe"
+        cure = ASSETS_CURE if found.lacks_assets else "--repair mends it from its recipe"
         if found.damaged and is_imported(manifest.origin):
             cure = "saving its source here again with resume=True mends it"
         print(f"{options.store}: FAILED{f' in {count}' if found.damaged else ''}; {cure}")

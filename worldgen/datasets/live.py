@@ -5,11 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from ..assets.packing import PackedAssets, none_packed
 from ..causal.batches import DIMENSIONS, interleaved
 from ..causal.mechanisms import Rows
 from ..engine import Batch, Engine, engine_of_spec
 from ..errors import WorldgenError
 from ..recipes import Recipe, from_canonical
+from ..rendering.assets import from_store
 from ..rendering.binding import check_batch_size
 from ..spec import python
 from ..spec.nodes import from_python
@@ -42,8 +44,13 @@ class LiveRows:
         """It renders on one thread, because a writer gives each of its own threads a shard."""
         return partial(self._batch, self._engine.on_one_thread())
 
+    def packed_asset(self, digest: str) -> bytes:
+        return self._engine.packed_asset(digest)
+
     def save(self, path: AnyPath, options: WriteOptions) -> None:
-        options = dataclasses.replace(options, threads=options.threads or self._engine.threads)
+        options = dataclasses.replace(
+            options, threads=options.threads or self._engine.threads, assets=self.packed_asset
+        )
         formats.write(path, self.manifest, self.shard_reader(), options)
 
     def _batch(self, engine: Engine, rows: Rows, rendered: bool = True) -> Batch:
@@ -66,12 +73,12 @@ class LiveRows:
         return Manifest(length, arrays, origin)
 
 
-def replay(title: str, stored: Manifest) -> ReadRows:
+def replay(title: str, stored: Manifest, packed: PackedAssets = none_packed) -> ReadRows:
     """Render a store's rows again. It is refused if they would not be the same, as after a renderer's new version."""
     origin = stored.origin
     if is_imported(origin):
         raise WorldgenError(f"{title} holds rows that worldgen did not render, so it cannot render them again")
-    engine = engine_of_spec(from_python(python.restored(title, origin, ())["spec"], title))
+    engine = engine_of_spec(from_python(python.restored(title, origin, ())["spec"], title), decode=from_store(packed))
     live = LiveRows(engine, from_canonical(engine.scene, origin["recipe"], origin["seed"]), stored.rows)
     if difference := differences(stored, live.manifest):
         raise WorldgenError(f"cannot render the rows of {title} again: {difference}")

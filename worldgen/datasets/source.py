@@ -22,4 +22,7 @@ class RowSource(Protocol):
     def describe(self, rows: Rows) -> Batch:
         """A batch without the keys that the renderer fills."""
 
+    def packed_asset(self, digest: str) -> bytes:
+        """One that the origin names."""
+
     def save(self, path: AnyPath, options: WriteOptions) -> None: ...

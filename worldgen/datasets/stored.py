@@ -1,5 +1,6 @@
 """Rows that are read from a store or a file."""
 
+import dataclasses
 import os
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..rendering.protocol import Renderer
 from ..rendering.registry import checked_renderer
 from ..spec.python import checked_mechanisms
 from ..storage import formats
+from ..storage.assets import sound_asset
 from ..storage.options import WriteOptions
 from ..storage.paths import AnyPath
 
@@ -28,7 +30,9 @@ class StoredRows:
 
     def engine(self) -> Engine:
         """Built only when asked for, so that the rows can be read where their renderer is not installed."""
-        return engine_of_origin(self._title, self.manifest.origin, self._renderer, self._mechanisms)
+        return engine_of_origin(
+            self._title, self.manifest.origin, self._renderer, self._mechanisms, self.reader.packed_asset
+        )
 
     def read(self, rows: Rows) -> Batch:
         return self.reader.read(rows)
@@ -40,7 +44,10 @@ class StoredRows:
         small = [[part[key] for key in keys] for part in parts]
         return {key: np.concatenate(arrays) for key, *arrays in zip(keys, *small, strict=True)}
 
+    def packed_asset(self, digest: str) -> bytes:
+        return sound_asset(self._title, self.manifest, self.reader.packed_asset, digest)
+
     def save(self, path: AnyPath, options: WriteOptions) -> None:
         if self.reader.is_at(path):
             raise WorldgenError(f"cannot save the store {os.fspath(path)} onto itself")
-        formats.write(path, self.manifest, self.reader.read, options)
+        formats.write(path, self.manifest, self.reader.read, dataclasses.replace(options, assets=self.packed_asset))

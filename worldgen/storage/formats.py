@@ -26,6 +26,9 @@ class RowReader(Protocol):
 
     def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]: ...
 
+    def packed_asset(self, digest: str) -> bytes:
+        """As it is stored, unchecked."""
+
     def is_at(self, path: AnyPath) -> bool: ...
 
 

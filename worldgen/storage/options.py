@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ..assets.packing import PackedAssets, none_packed
 from ..errors import WorldgenError, quoted
 from ..threads import checked_threads
 
@@ -21,6 +22,7 @@ class WriteOptions:
     client: Any = None  # Of dask.distributed.
     progress: Callable[[int], object] = lambda rows: None  # Is told the rows of each finished part.
     kept: Callable[[int], object] = lambda rows: None  # Is also told of those that a resumed store already had.
+    assets: PackedAssets = none_packed  # The data set supplies those that its origin names.
 
     def __post_init__(self) -> None:
         for name, value in ("overwrite", self.overwrite), ("resume", self.resume):

@@ -5,21 +5,27 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
+from ..assets.packing import PackedAssets
 from ..errors import WorldgenError
 from ..threads import thread_count
+from .assets import damaged_assets
 from .formats import is_hdf5
 from .manifest import DamagedStoreError, Manifest
 from .options import ReadRows
 from .paths import AnyPath, local_path
+from .zarr.assets import read_asset
 from .zarr.description import manifest_in, read_manifest, read_spare, rewriting_of
 from .zarr.layout import ROOT_FILE, SPARE_FILE, folder_at, record_file
 
-# From a store's title and manifest to a way to render its rows again: `datasets.live.replay`.
-Replay: TypeAlias = Callable[[str, Manifest], ReadRows]
+# From a store's title, manifest and assets to a way to render its rows again: `datasets.live.replay`.
+Replay: TypeAlias = Callable[[str, Manifest, PackedAssets], ReadRows]
 # From the rows of a pass over the store to a function that is told the rows of each finished shard.
 Progress: TypeAlias = Callable[[int], AbstractContextManager[Callable[[int], object]]]
+
+ASSETS_CURE = "only writing it again from its scene, with --resume (resume=True), can put its assets back"
 
 
 class Findings(NamedTuple):
@@ -28,6 +34,7 @@ class Findings(NamedTuple):
     problems: list[str]  # Empty if it is sound.
     damaged: Sequence[int] = ()  # The shards that a repair renders.
     differs: bool = False  # Some rows are as they were written, but not as their recipe renders them here.
+    lacks_assets: bool = False  # So that it cannot be rendered again.
 
 
 def require_zarr(path: AnyPath) -> None:
@@ -59,7 +66,8 @@ def verify(
         if not (spare := manifest_in(read_spare(folder))):
             raise
         manifest, complete, doomed, lost = spare, True, False, [ROOT_FILE]
-    read = replay(os.fspath(path), manifest) if replay else None
+    unsound = [problem for _, problem in damaged_assets(manifest, partial(read_asset, folder))]
+    read = replay(os.fspath(path), manifest, partial(read_asset, folder)) if replay and not unsound else None
     with progress(manifest.rows) as advance:
         faults = find_faults(folder, manifest, range(manifest.shards), read, thread_count(threads), advance)
     if complete:
@@ -68,13 +76,14 @@ def verify(
         problems = [f"{name} is missing or damaged" for name in names if name != SPARE_FILE or folder.has_file(name)]
     else:
         problems = ["the store is unfinished"]
+    problems += unsound
     problems += _lines(manifest, [(fault.shard, fault.text) for fault in faults])
     for key in manifest.arrays:
         is_faulty = any(fault.text.startswith(f"{key}/c/") for fault in faults)
         if is_faulty and (rewriting := rewriting_of(folder, manifest, key)):
             problems = [rewriting, *(line for line in problems if not re.search(rf"(^|: ){key}/(c/|zarr)", line))]
     damaged = sorted(range(manifest.shards) if doomed else {fault.shard for fault in faults})
-    return Findings(path, manifest, problems, damaged, any(fault.differs for fault in faults))
+    return Findings(path, manifest, problems, damaged, any(fault.differs for fault in faults), bool(unsound))
 
 
 def repair(
@@ -85,6 +94,8 @@ def repair(
     require_zarr(found.path)
     if found.differs:
         raise WorldgenError(f"cannot repair {title}: its rows are not those that its recipe renders here")
+    if found.lacks_assets:
+        raise WorldgenError(f"cannot repair {title}: {ASSETS_CURE}")
     from .zarr.claim import locked_store
     from .zarr.job import resumed_job
     from .zarr.verify import find_faults, rewrite
@@ -93,7 +104,7 @@ def repair(
     with locked_store(folder), progress(sum(len(manifest.rows_of(shard)) for shard in found.damaged)) as advance:
         job = resumed_job(folder, manifest)
         if found.damaged:
-            rewrite(job, found.damaged, replay(title, manifest), threads, advance)
+            rewrite(job, found.damaged, replay(title, manifest, partial(read_asset, folder)), threads, advance)
         job.finish()
     return [fault.text for fault in find_faults(folder, manifest, found.damaged, None, threads, lambda rows: None)]
 
@@ -105,7 +116,8 @@ def _verify_hdf5(path: AnyPath, progress: Progress) -> Findings:
     reader = Hdf5Reader(local_path(path))
     if reader.format_version is None:
         raise WorldgenError(f"{os.fspath(path)} was not written by worldgen, so it has no checksums to verify")
-    manifest, problems = reader.manifest, []
+    manifest = reader.manifest
+    problems = [problem for _, problem in damaged_assets(manifest, reader.packed_asset)]
     with progress(manifest.rows) as advance:
         for shard in range(manifest.shards):
             try:

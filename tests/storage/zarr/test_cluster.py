@@ -1,5 +1,6 @@
 import os
 import pickle
+import shutil
 import signal
 import socket
 import sys
@@ -7,10 +8,13 @@ import threading
 import tracemalloc
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 
 import worldgen as wg
-from tests.helpers import room
+from tests.assets.helpers import png
+from tests.assets.worlds import SPEC, Shelf, write_scene
+from tests.helpers import assert_same, room
 from tests.storage.zarr.helpers import Grey, contents, files_of, grey_world, objects
 from worldgen.commands.main import main
 from worldgen.datasets.indexing import source_of
@@ -51,6 +55,27 @@ def test_the_command_writes_the_same_files_to_a_folder_or_a_bucket(client, s3, c
         assert main(["render", "shapes3d-confounded", str(out), *flags]) == 0
     assert contents(tmp_path / "a.zarr") == clean
     assert objects(s3, "a.zarr") == files_of(clean)
+
+
+def test_workers_get_assets_once_and_without_their_files(client, s3, tmp_path, monkeypatch):
+    scene = write_scene(tmp_path / "scene", SPEC.replace("assets:", "assets:\n  large: large.png"))
+    (scene.parent / "large.png").write_bytes(png(np.zeros((1700, 1700, 4), np.uint8)))
+    data = wg.load(scene, renderer=Shelf()).samples(5000)
+    shutil.rmtree(scene.parent)
+    submit, sent = client.submit, []
+
+    def counted(task, payload, *arguments, **options):
+        sent.append(isinstance(payload, bytes))
+        return submit(task, payload, *arguments, **options)
+
+    monkeypatch.setattr(client, "submit", counted)
+    data.save("s3://data/assets.zarr", client=client)
+    assert sum(sent) == 1 < len(sent)
+    stored = wg.open_dataset("s3://data/assets.zarr", renderer=Shelf())
+    assert_same(stored[:], data[:])
+    assert_same(stored.world.samples(50)[:], data[:50])
+    wg.load("mixing").samples(5).save("s3://data/assets.zarr", overwrite=True)
+    assert not [name for name in objects(s3, "assets.zarr") if "assets" in name]
 
 
 def test_a_billion_rows_have_few_tasks_in_flight_and_no_pixels(client, shapes3d, tmp_path, monkeypatch):

@@ -20,6 +20,7 @@ from ..manifest import Array, DamagedStoreError, Manifest
 FORMAT_VERSION = 1
 ATTRIBUTE = "worldgen"
 CHECKSUMS = "worldgen-checksums"  # No batch key can have this name.
+ASSET = "worldgen-asset-"  # And its digest. In a group of their own, they would give the file a time stamp.
 ORIGINAL_NAMES = {"image": "images", "factors": "labels"}  # In 3dshapes.h5.
 # h5py turns the library's complaints about a file into any of these.
 FAILURES = (OSError, RuntimeError, ValueError, KeyError, TypeError, OverflowError)

@@ -13,6 +13,7 @@ from ...errors import listing
 from ..manifest import DamagedStoreError, Manifest
 from ..paths import AnyPath, file_system_path
 from . import layout
+from .assets import read_asset
 from .opening import cause_of, failure, load_filters, open_file
 from .original import Original
 
@@ -53,6 +54,9 @@ class Hdf5Reader:
 
     def is_at(self, path: AnyPath) -> bool:
         return "://" not in os.fspath(path) and file_system_path(path) == self._path
+
+    def packed_asset(self, digest: str) -> bytes:
+        return read_asset(self._path, digest)
 
     def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
         if not len(rows):

@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import WorldgenError
+from ..assets import assets_of
 from ..exports import exporting, write_parts
 from ..manifest import Manifest
 from ..options import ReadRows, WriteOptions
 from . import layout
+from .assets import write_assets
 from .opening import open_file
 
 _GZIP_LEVEL = 4  # h5py's default.
@@ -44,6 +46,7 @@ def _fill(file: h5py.File, manifest: Manifest, read: ReadRows, options: WriteOpt
     description = layout.describe(manifest)
     description_crc = zlib.crc32(description)
     file.attrs[layout.ATTRIBUTE] = np.bytes_(description)
+    write_assets(file, manifest, options.assets)
     sets = {layout.CHECKSUMS: file.create_dataset(layout.CHECKSUMS, (manifest.rows,), np.uint32)}
     for key, array in manifest.arrays.items():
         storage = {"chunks": (1, *array.shape), "compression": _GZIP_LEVEL} if array.large else {}
@@ -78,6 +81,7 @@ def _is_own(path: Path) -> bool:
         with open_file(path) as file:
             manifest = layout.manifest_of(layout.description_in(file), path)
             own = {*manifest.arrays, *layout.ORIGINAL_NAMES.values(), layout.CHECKSUMS}
+            own |= {layout.ASSET + digest for digest in assets_of(manifest)}
             return layout.CHECKSUMS in file and set(file) <= own and len(file.attrs) == 1
     except (*layout.FAILURES, WorldgenError):
         return False

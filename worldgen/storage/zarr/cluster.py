@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ from .job import Job
 _TASKS_PER_THREAD = 2  # In flight: one runs while the next is on its way.
 _MOST_SHARDS_PER_TASK = 16  # Half a second or so, against a millisecond of the scheduler's time.
 _TRIAL_ROWS = 16
+_INLINE_BYTES = 2**20  # A larger payload, as with assets, is sent once and not with every task.
 _CONNECT_SECONDS = _DRAIN_SECONDS = 10
 _LOOK_SECONDS = 2  # How often to look for new workers, while no task ends.
 
@@ -162,7 +164,7 @@ class Cluster:
         return [counts for result in results for counts in result]
 
     @contextmanager
-    def _ordered(self, job: Job) -> Iterator[tuple[bytes, set[Any]]]:
+    def _ordered(self, job: Job) -> Iterator[tuple[Any, set[Any]]]:
         """The payload, once the present workers have tried it; and a set for the tasks in flight, which are stopped."""
         cloudpickle = require_extra("cloudpickle", "dask", "rendering on a cluster")
         order = _Order(job, self._read, self._digest, scratch_name())
@@ -173,6 +175,9 @@ class Cluster:
         running: set[Any] = set()
         job.folder.write(order.token, b"", lambda: None)
         try:
+            if len(payload) > _INLINE_BYTES:  # A task's result, unlike scattered data, outlives its workers.
+                with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of a large graph.
+                    payload = self._client.submit(bytes, payload, pure=False)
             self._try_workers(payload, running)
             yield payload, running
         except self._distributed.KilledWorker as error:
@@ -186,7 +191,7 @@ class Cluster:
             with suppress(Exception):  # Each stops at its next shard, and only then is the folder quiet.
                 self._wait(running, _DRAIN_SECONDS, "ALL_COMPLETED")
 
-    def _try_workers(self, payload: bytes, running: set[Any]) -> None:
+    def _try_workers(self, payload: Any, running: set[Any]) -> None:
         for worker in self._client.nthreads():
             placing = {"workers": [worker], "allow_other_workers": True}
             running.add(self._client.submit(self._task, payload, range(0), pure=False, **placing))

@@ -12,6 +12,7 @@ FORMAT_VERSION = 1
 ROOT_FILE = "zarr.json"
 # Inside the folder of an array that every store has, because Zarr readers warn of strangers in a group.
 RECORDS = "index/done"
+ASSETS = "index/assets"
 # A second copy of the description, since xarray empties the root group's attributes when it adds an array.
 SPARE_FILE = "index/worldgen.json"
 REPLACING = ".replacing"  # Follows a store's name in the name of the folder where its replacement is written.

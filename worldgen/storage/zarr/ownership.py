@@ -18,7 +18,7 @@ from ..manifest import Manifest
 from ..paths import is_litter
 from .description import read_attribute
 from .folders import Folder, is_scratch, scratch_name
-from .layout import RECORDS, ROOT_FILE, SPARE_FILE
+from .layout import ASSETS, RECORDS, ROOT_FILE, SPARE_FILE
 from .metadata import metadata_files
 
 _PAGE = 1000  # Files that are deleted between two checks.
@@ -78,7 +78,9 @@ def _keys(attribute: dict[str, Any]) -> list[str]:
 def _own_files(folder: Folder, keys: list[str], strangers: list[str]) -> Iterator[str]:
     """All but the two that hold the description. The other files are added to `strangers`."""
     arrays = "|".join(map(re.escape, keys))
-    own = re.compile(rf"(zarr\.json|({arrays})/(zarr\.json|c(/\d+)+)|{RECORDS}/\d+\.json)(\.partial)?")
+    own = re.compile(
+        rf"(zarr\.json|({arrays})/(zarr\.json|c(/\d+)+)|{RECORDS}/\d+\.json|{ASSETS}/[0-9a-f]{{64}})(\.partial)?"
+    )
     for name in folder.files():
         if name in (ROOT_FILE, SPARE_FILE):
             continue

@@ -18,6 +18,7 @@ from ...errors import WorldgenError
 from ...threads import run_all
 from ..manifest import DamagedStoreError, Manifest
 from ..paths import AnyPath
+from .assets import read_asset
 from .description import read_manifest, rewriting_of
 from .folders import Folder, Part
 from .layout import FORMAT_VERSION, block_rows, chunks_per_shard, folder_at, record_file, shard_file
@@ -69,6 +70,9 @@ class Reader:
 
     def is_at(self, path: AnyPath) -> bool:
         return str(folder_at(path)) == str(self._folder)
+
+    def packed_asset(self, digest: str) -> bytes:
+        return read_asset(self._folder, digest)
 
     def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
         listed, size, block = rows.tolist(), self._row.itemsize, self._block

@@ -7,6 +7,7 @@ from ...threads import run_all, thread_count
 from ..manifest import Manifest
 from ..options import ReadRows, WriteOptions
 from ..paths import cause_of
+from .assets import write_assets
 from .claim import claim
 from .cluster import Cluster
 from .folders import Folder
@@ -28,6 +29,7 @@ def write_store(folder: Folder, manifest: Manifest, read: ReadRows, options: Wri
         with claim(folder, manifest, options, trial) as job:
             if job.resumed:
                 job.check_same_rows(read)
+            write_assets(job.folder, job.manifest, options.assets, job.check)
             advice = "; the finished shards are kept, and --resume (resume=True) goes on from them"
             if cluster:
                 cluster.run(job, options)
