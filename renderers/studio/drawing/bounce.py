@@ -62,6 +62,7 @@ GRID = record(knee=1, scale=1, first=1, step=1, reach=1)
 # One for each object. A `slope` is three vectors: how a colour changes with the x, y and z of a direction.
 GLOW = record(
     radius=1,
+    colour=3,
     mean=3,  # With `slope`, the ball's radiance towards a direction.
     slope=9,
     wall=3,  # With `wall_slope`, what the sweep adds to the sky's light on a surface with a given normal.
@@ -107,7 +108,7 @@ def _floor_radiance(glows: Plane, owner: int, position: Vector, normal: Vector) 
         at = GLOW.probe_position + probe
         way = difference((glows[owner, at], glows[owner, at + WIDTH], glows[owner, at + 2 * WIDTH]), position)
         area = glows[owner, GLOW.probe_area + probe]
-        square = dot(way, way) + area * 0.05
+        square = dot(way, way) + area * 0.2
         weight = (positive(dot(way, normal)) + glows[owner, GLOW.radius] * 0.02) * area / (square * square)
         at = GLOW.probe_radiance + probe
         light = along(light, weight, (glows[owner, at], glows[owner, at + WIDTH], glows[owner, at + 2 * WIDTH]))
@@ -137,7 +138,9 @@ def _among_balls(stage: Stage, glows: Plane, light: Vector, owners: Lanes, posit
         owner = place + 1
         way = difference(position, vector_at(stage.bodies, owner, BODY.centre))
         inverse = inverse_root(dot(way, way) + 1e-12)
-        way, sine = scaled(way, inverse), minimum(inverse * glows[owner, GLOW.radius], 1.0)
+        way, ratio = scaled(way, inverse), inverse * glows[owner, GLOW.radius]
+        # A mesh may be hollow, like a bowl or a room, so its ball fades towards the centre.
+        sine = minimum(ratio, 1.0 / ratio) if stage.bodies[owner, BODY.level] else minimum(ratio, 1.0)
         cosine = 0.0 - dot(way, normal)
         # A ball's form factor is sine squared times cosine, until it starts to set behind the surface's horizon.
         risen = positive(cosine + sine)

@@ -37,6 +37,10 @@ PACKET = record(
     towards=_VECTOR,
     irradiance=WIDTH,
     lamp_angle=WIDTH,
+    # Where the point lies in one shadow map. `wanted` is positive to test it from afar, and negative from nearby.
+    spot=4 * WIDTH,
+    wanted=WIDTH,
+    half=2 * WIDTH,
     # The light that leaves the surface along the ray.
     radiance=_VECTOR,
     # The share of that which reaches the camera, and all that has reached it.

@@ -35,7 +35,7 @@ from ...kit.vectors import (
     store_vector,
     vector_at,
 )
-from ..preparing.stock import SHAPE
+from ..preparing.stock import PICTURE, SHAPE
 from .bounce import GLOW, GRID, PATCH_LIGHT, PATCH_ROWS, Glows, light_indirectly
 from .bundle import PACKET, next_bit
 from .ground import hit_ground, hit_sweep
@@ -193,7 +193,7 @@ def _gather_wall(shot: Plane, centre: Vector, bundle: Plane, glows: Plane, owner
 @device
 def _add_glow(bodies: Plane, glows: Plane, owner: int, mean: Vector, slope: Vector, towards: Vector) -> None:
     """Light a ball. A matte white one would have the radiance `mean + slope * cos(angle from towards)`."""
-    colour = vector_at(bodies, owner, BODY.colour)
+    colour = vector_at(glows, owner, GLOW.colour)
     put_vector(glows, owner, GLOW.mean, added(vector_at(glows, owner, GLOW.mean), product(colour, mean)))
     if bodies[owner, BODY.material] == METAL:  # A mirror sends as much light on as back, but a top sends it up.
         towards = 0.0, 0.0, towards[2]
@@ -219,6 +219,13 @@ def _light_ball(stage: Stage, bundle: Plane, glows: Plane, owner: int) -> None:
     radius = math.sqrt(area / (4.0 * math.pi)) + 1e-6
     # A mesh may have surface within it.
     glows[owner, GLOW.radius] = min(radius, 0.75 * bodies[owner, BODY.radius]) if bodies[owner, BODY.level] else radius
+    picture = int(bodies[owner, BODY.texture])
+    paint = (
+        vector_at(stage.stock.pictures, picture, PICTURE.colour)
+        if picture
+        else vector_at(stage.stock.shapes, shape, SHAPE.colour)
+    )
+    put_vector(glows, owner, GLOW.colour, product(vector_at(bodies, owner, BODY.colour), paint))
     for column in range(GLOW.mean, GLOW.wall):
         glows[owner, column] = 0.0
     _gather_wall(shot, centre, bundle, glows, owner)

@@ -22,7 +22,8 @@ from .glows import set_glows
 from .layers import fill_depth_and_normal, fill_mask
 from .raster import SET_UP, SIDE, TILE
 from .shading import Lighting
-from .shadow_maps import MAP, MAP_RANGE, MOST_MAPS, MOST_SIDE, POOL_SIZE, Shadows, draw_shadow_maps
+from .shadow_maps import MAP_RANGE, MOST_MAPS, MOST_SIDE, POOL_SIZE, Shadows, draw_shadow_maps
+from .shadow_tables import CELL_MARGIN, CELLS, MAP
 from .stage import BODY, LAMP, SHOT, SPHERES, Stage, set_stage
 
 
@@ -39,10 +40,10 @@ def _draw_rows(
     blocks: NDArray[np.uint8],
     spare: NDArray[np.uint8],
 ) -> None:
-    shot, bodies, spheres, lamps, maps, ranges, pool, work, glows, grid, patch_light = planes[:11]
+    shot, bodies, spheres, lamps, maps, ranges, pool, cells, glows, grid, patch_light = planes[:11]
     tiles, film, set_up, bundle, nodes, square = planes[11:]
     stage = Stage(Stock(*arrays), shot, bodies, spheres, lamps)
-    lighting = Lighting(Shadows(maps, ranges, pool, work), Glows(glows, grid, patch_light))
+    lighting = Lighting(Shadows(maps, ranges, pool, cells), Glows(glows, grid, patch_light))
     foreground, height, width = Foreground(tiles, blocks, film), images.shape[1], images.shape[2] // 3
     for row in range(len(images)):
         for column in range(len(places)):
@@ -81,7 +82,7 @@ def _scratch(height: int, width: int) -> tuple[Any, ...]:
         (MOST_MAPS, MAP.size),
         (MOST_LAMPS * MOST_OBJECTS, MAP_RANGE.size),
         (1, POOL_SIZE + WIDTH),
-        (1, 2 * MOST_SIDE**2 + WIDTH),
+        ((MOST_SIDE // SIDE + 2 * CELL_MARGIN + 1) * CELLS.size, MOST_SIDE // SIDE + 2 * WIDTH),
         (MOST_OBJECTS + 1, GLOW.size),
         (1, GRID.size),
         (1, PATCH_ROWS * WIDTH * PATCH_LIGHT.size),

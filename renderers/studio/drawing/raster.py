@@ -131,10 +131,12 @@ def bounds_in(view: View, stage: Stage, owner: int) -> tuple[float, float, float
 @inline
 def _keep(tiles: Plane, tile: int, inside: Any, nearness: Lanes, other: Any, for_lamp: bool) -> None:
     before, other_before = load(tiles, tile, TILE.nearness), load(tiles, tile, TILE.other)
-    nearer = inside & (nearness > before)
-    replaced = inside & (other < other_before) if for_lamp else nearer
-    store(tiles, tile, TILE.nearness, fence(where(nearer, nearness, before)))
-    store(tiles, tile, TILE.other, fence(where(replaced, other, other_before)))
+    nearness = where(inside, nearness, FAR)
+    store(tiles, tile, TILE.nearness, fence(maximum(nearness, before)))
+    if for_lamp:
+        store(tiles, tile, TILE.other, fence(minimum(where(inside, other, NEAR), other_before)))
+    else:
+        store(tiles, tile, TILE.other, fence(where(nearness > before, other, other_before)))
 
 
 @device

@@ -1,105 +1,47 @@
 """Each lamp's view of each object, from which `shadows` reads how much of the lamp the object hides.
 
-A map has three tables.
-
-- `sums` is a summed-area table (Crow 1984) of the texels that the object covers.
-- `blockers` has, for every few texels, the nearness of the middle of the part of the object that is closest to them.
-- `fronts`, for a mesh, has the nearness of its front, in steps from `farthest` to `nearest`.
-
-Each keeps neighbouring rows together, so that one gather fetches all the texels that a look-up blends. A lamp that is
-close to an object, or inside it, has a map for each face of a cube.
+A lamp that is close to an object, or inside it, has a map for each face of a cube.
 """
 
 import math
 from typing import NamedTuple
 
-from worldgen.compiling import device, inline
+from worldgen.compiling import device
 
 from ...kit.lanes import (
     WIDTH,
-    Lanes,
     Plane,
-    count_from,
-    evens,
-    gather,
-    greatest,
-    least,
-    load,
-    load_quads,
-    maximum,
-    minimum,
-    odds,
-    packing,
-    positive,
-    rearrangement,
     repeat,
     store,
-    where,
 )
 from ...kit.records import record
 from ...kit.vectors import Vector, along, difference, dot, put_vector, scaled, vector_at
 from ..inputs import MOST_LAMPS, MOST_OBJECTS
 from ..preparing.stock import LEVEL
 from .bundle import next_bit
-from .raster import FAR, NEAR, PROJECTION, SIDE, TILE, View, bounds_in, draw_object, put_projection
+from .raster import FAR, NEAR, SIDE, TILE, View, bounds_in, draw_object, put_projection
+from .shadow_tables import MAP, fill_tables
 from .stage import BODY, LAMP, SHOT, SQUARE, SUN, Stage, frame_along, level_within, pixel_at
 
-MAP = record(
-    projection=PROJECTION.size,  # From an offset from the object's centre.
-    columns=1,
-    rows=1,
-    stride=1,  # Texels from one row to the next.
-    sums=1,  # With the next two, where a table starts in the pool.
-    blockers=1,
-    fronts=1,
-    blocker_stride=1,
-    nearest=1,
-    farthest=1,
-    axes=6,  # The directions of its x and y in the world.
-    softness=3,  # A penumbra's half width in texels, for each unit of nearness behind its blocker: x, y, the greater.
-    focal=1,  # Texels in a unit of length, times w.
-    texel_nearness=1,  # The nearness that a step of one texel's length towards the lamp adds, times w.
-    error=1,  # In texels: how far the level of detail may lie from the surface that the camera sees.
-    face=1,  # For a face of a cube, the texels from its middle to where the next face takes over; otherwise 0.
-    middle=2,
-)
 MOST_MAPS = 6 * MOST_OBJECTS * MOST_LAMPS
 MAP_RANGE = record(first=1, end=1)
 POOL_SIZE = 3 * 2**22  # Offsets into it must be exact in a float32.
 MOST_SIDE = 512
-BLOCKER_SPACING = 4  # In texels.
-FRONT_BITS = 10
-_POOL_PER_TEXEL = 3.5  # At most.
+_POOL_PER_TEXEL = 3.6  # At most.
 FACE_OVERLAP = 0.5  # A cube's face reaches this much of its half width into its neighbours, for the sake of penumbrae.
 
 _MARGIN = 3  # Empty texels around the object.
+_FOOT = 2.0  # In texels.
 _FEWEST_TEXELS = 16  # Across the bounding sphere.
 _TEXELS_PER_PIXEL = 0.9
 _SHADOW_ERROR = 0.3  # In texels: how far the level of detail may lie from its mesh.
-
-_by_1, _by_2, _by_4, _by_8 = (
-    rearrangement(max(lane - step, -1) % (WIDTH + 1) for lane in range(WIDTH)) for step in (1, 2, 4, 8)
-)
-_packed = packing(FRONT_BITS)
-_last = rearrangement([WIDTH - 1] * WIDTH)
-_first_pairs, _last_pairs = (
-    rearrangement(start + lane // 2 + WIDTH * (lane % 2) for lane in range(WIDTH)) for start in (0, WIDTH // 2)
-)
 
 
 class Shadows(NamedTuple):
     maps: Plane
     ranges: Plane  # For `lamp * MOST_OBJECTS + owner - 1`, its rows of `maps`.
     pool: Plane  # One row.
-    work: Plane  # One row, for the map that is being made: sums of (coverage, coverage times nearness).
-
-
-@inline
-def _running_sum(values: Lanes, before: Lanes) -> Lanes:
-    values = values + _by_1(values, 0.0)
-    values = values + _by_2(values, 0.0)
-    values = values + _by_4(values, 0.0)
-    return values + _by_8(values, 0.0) + _last(before, before)
+    cells: Plane  # Scratch for `shadow_tables`.
 
 
 @device
@@ -116,104 +58,6 @@ def _ground_nearness(view: View, shot: Plane) -> Vector:
         constant = view.slope + factor * view.forward[2]
     x, y = factor * view.right[2] / view.focal, factor * view.down[2] / view.focal
     return x, y, constant - x * view.middle_x - y * view.middle_y
-
-
-@inline
-def _run_of(tiles: Plane, stride: int, row: int, column: int, field: int) -> Lanes:
-    return load_quads(tiles, ((row >> 2) * stride + column) >> 2, field + (row & 3) * SIDE, TILE.size)
-
-
-@inline
-def _store_pairs(plane: Plane, at: int, first: Lanes, second: Lanes) -> None:
-    store(plane, 0, at, _first_pairs(first, second))
-    store(plane, 0, at + WIDTH, _last_pairs(first, second))
-
-
-@inline
-def _load_pairs(plane: Plane, at: int) -> tuple[Lanes, Lanes]:
-    """The reverse of `_store_pairs`."""
-    early, late = load(plane, 0, at), load(plane, 0, at + WIDTH)
-    return evens(early, late), odds(early, late)
-
-
-@device
-def _sum_up(view: View, shot: Plane, tiles: Plane, shadows: Shadows, number: int) -> None:
-    """Fill in `sums`, where a texel has the sums to the row above and to its own, and `work`."""
-    maps, pool, work = shadows.maps, shadows.pool, shadows.work
-    stride, sums = int(maps[number, MAP.stride]), int(maps[number, MAP.sums])
-    ground, nearest, farthest = _ground_nearness(view, shot), repeat(FAR), repeat(NEAR)
-    for row in range(int(maps[number, MAP.rows])):
-        covered = weighted = repeat(0.0)
-        for column in range(0, stride, WIDTH):
-            front = minimum(
-                _run_of(tiles, stride, row, column, TILE.nearness), view.near if view.parallel else -7.0 * view.slope
-            )
-            floor = count_from(column) * ground[0] + (row * ground[1] + ground[2])
-            back = minimum(maximum(_run_of(tiles, stride, row, column, TILE.other), floor), front)
-            solid = front > floor
-            nearest, farthest = maximum(nearest, where(solid, front, FAR)), minimum(farthest, where(solid, back, NEAR))
-            covered = _running_sum(where(solid, 1.0, 0.0), covered)
-            weighted = _running_sum(where(solid, (front + back) * 0.5, 0.0), weighted)
-            at = 2 * (row * stride + column)
-            above = _load_pairs(work, at - 2 * stride) if row else (repeat(0.0), repeat(0.0))
-            _store_pairs(work, at, above[0] + covered, above[1] + weighted)
-            _store_pairs(pool, sums + at, above[0], above[0] + covered)
-    maps[number, MAP.nearest], maps[number, MAP.farthest] = greatest(nearest), least(farthest)
-
-
-@inline
-def _box_sums(work: Plane, stride: int, top: int, bottom: int, left: Lanes, right: Lanes) -> tuple[Lanes, Lanes]:
-    a, b = gather(work, 0, 2 * top * stride, left, 2, 0), gather(work, 0, 2 * top * stride, right, 2, 0)
-    c, d = gather(work, 0, 2 * bottom * stride, left, 2, 0), gather(work, 0, 2 * bottom * stride, right, 2, 0)
-    return (d[0] - c[0]) - (b[0] - a[0]), (d[1] - c[1]) - (b[1] - a[1])
-
-
-@device
-def _find_blockers(shadows: Shadows, number: int) -> None:
-    """Each is a mean over boxes around it, in which the smallest box that has any of the object counts most."""
-    maps, work = shadows.maps, shadows.work
-    stride, columns, rows = int(maps[number, MAP.stride]), int(maps[number, MAP.columns]), int(maps[number, MAP.rows])
-    last, across = 2 * ((rows - 1) * stride + columns - 1), int(maps[number, MAP.blocker_stride])
-    overall = work[0, last + 1] / work[0, last]
-    for column in range(0, across, WIDTH):
-        x, above = count_from(column) * BLOCKER_SPACING, repeat(0.0)
-        for row in range(rows // BLOCKER_SPACING + 2):
-            y, weight = row * BLOCKER_SPACING, 1.0
-            covered, weighted = repeat(1e-3), repeat(1e-3 * overall)
-            for reach in (2, 7):
-                top, bottom = min(max(y - reach - 1, 0), rows - 1), min(y + reach, rows - 1)
-                left, right = minimum(positive(x - (reach + 1)), columns - 1), minimum(x + reach, columns - 1)
-                count, total = _box_sums(work, stride, top, bottom, left, right)
-                covered, weighted = covered + count * weight, weighted + where(count > 0.0, total, 0.0) * weight
-                weight *= 0.01
-            _store_pairs(
-                shadows.pool, int(maps[number, MAP.blockers]) + 2 * (row * across + column), above, weighted / covered
-            )
-            above = weighted / covered
-
-
-@inline
-def steps_per_nearness(maps: Plane, number: int) -> float:
-    return float(
-        (2**FRONT_BITS - 2) / (maps[number, MAP.nearest] - maps[number, MAP.farthest] + 1e-2 / maps[number, MAP.focal])
-    )
-
-
-@device
-def _pack_fronts(tiles: Plane, maps: Plane, number: int, pool: Plane) -> None:
-    """A texel has the steps of two rows above, and its own. They are rounded down, so no surface shadows itself."""
-    stride, fronts, steps = (
-        int(maps[number, MAP.stride]),
-        int(maps[number, MAP.fronts]),
-        steps_per_nearness(maps, number),
-    )
-    for column in range(0, stride, WIDTH):
-        first = second = repeat(0.0)
-        for row in range(int(maps[number, MAP.rows])):
-            front = positive(_run_of(tiles, stride, row, column, TILE.nearness) - maps[number, MAP.farthest])
-            third = minimum(front * steps, 2**FRONT_BITS - 2)
-            store(pool, 0, fronts + row * stride + column, _packed(first, second, third))
-            first, second = second, third
 
 
 @device
@@ -282,13 +126,14 @@ def _draw_map(
     focal = w / _texel_for(stage, lamp, owner, forward, distance)
     focal = min(focal, (side - 2 * _MARGIN - 1) / max(end - left, bottom - top))
     columns, rows = int((end - left) * focal) + 2 * _MARGIN + 1, int((bottom - top) * focal) + 2 * _MARGIN + 1
+    rows += -rows % SIDE
     middle_x, middle_y = (columns - 1 - (left + end) * focal) / 2.0, (rows - 1 - (top + bottom) * focal) / 2.0
     view, stride = (
         View(eye, right, down, forward, focal, middle_x, middle_y, parallel, near, slope),
         -(-columns // WIDTH) * WIDTH,
     )
 
-    for tile in range(stride // SIDE * -(-rows // SIDE)):
+    for tile in range(stride // SIDE * rows // SIDE):
         store(tiles, tile, TILE.nearness, repeat(FAR))
         store(tiles, tile, TILE.other, repeat(NEAR))
     visible = int(stage.bodies[owner, BODY.level])
@@ -309,19 +154,13 @@ def _draw_map(
     maps[number, MAP.middle], maps[number, MAP.middle + 1] = middle_x, middle_y
     error = stage.stock.levels[level, LEVEL.error] * stage.bodies[owner, BODY.scale]
     maps[number, MAP.error] = 0.0 if level == visible else error * focal / w
-    _sum_up(view, stage.shot, tiles, shadows, number)
-    if maps[number, MAP.nearest] <= FAR:
-        return 0
-    across = -(-(columns // BLOCKER_SPACING + 2) // WIDTH) * WIDTH
-    size = 2 * stride * rows
-    maps[number, MAP.blockers], maps[number, MAP.blocker_stride] = used + size, across
-    _find_blockers(shadows, number)
-    size += 2 * across * (rows // BLOCKER_SPACING + 2)
-    if level:
-        maps[number, MAP.fronts] = used + size
-        _pack_fronts(tiles, maps, number, shadows.pool)
-        size += stride * rows
-    return size
+    floor = _ground_nearness(view, stage.shot)
+    # Where an object stands on the ground, its blurred outline would darken the side that faces the lamp. So the
+    # object's foot casts no shadow, which would only have fallen under it.
+    floor = floor[0], floor[1], floor[2] + _FOOT * w / focal
+    return fill_tables(
+        tiles, floor, near if parallel else 7.0 * distance, level > 0, maps, number, shadows.pool, shadows.cells
+    )
 
 
 @device

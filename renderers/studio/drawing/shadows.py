@@ -5,11 +5,12 @@ Seen from a point, the lamp covers a rectangle of the map, which grows with the 
 of some of the mesh and behind the rest, so there texels are compared one by one.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from worldgen.compiling import device, inline
 
 from ...kit.lanes import (
+    WIDTH,
     Lanes,
     Plane,
     absolute,
@@ -22,16 +23,16 @@ from ...kit.lanes import (
     maximum,
     minimum,
     positive,
-    repeat,
     sqrt,
     store,
     truncated,
     where,
 )
-from ...kit.vectors import Vector, difference, dot, load_vector, saturate, vector_at
+from ...kit.vectors import Vector, difference, dot, load_vector, saturate, store_vector, vector_at
 from .bundle import PACKET, next_bit
-from .raster import PROJECTION, affine
-from .shadow_maps import BLOCKER_SPACING, FACE_OVERLAP, FRONT_BITS, MAP, steps_per_nearness
+from .raster import FAR, NEAR, PROJECTION, SIDE, affine
+from .shadow_maps import FACE_OVERLAP
+from .shadow_tables import FRONT_BITS, MAP
 from .stage import BODY, GROUND
 
 _BEAM_BLUR = 0.7  # A box of this half width, in beam widths, blurs about as much as the film's filter.
@@ -55,6 +56,12 @@ def _spot_of(maps: Plane, number: int, offset: Vector) -> _Spot:
     over_w = 1.0 / affine(maps, number, PROJECTION.w, offset)
     x, y = affine(maps, number, PROJECTION.x, offset), affine(maps, number, PROJECTION.y, offset)
     return _Spot(x * over_w, y * over_w, affine(maps, number, PROJECTION.nearness, offset) * over_w, over_w)
+
+
+@inline
+def _load_spot(bundle: Plane, packet: int) -> _Spot:
+    x, y, nearness = load_vector(bundle, packet, PACKET.spot)
+    return _Spot(x, y, nearness, load(bundle, packet, PACKET.spot + 3 * WIDTH))
 
 
 @inline
@@ -83,8 +90,8 @@ def _covered_texels(
 
 @inline
 def _blocker_at(maps: Plane, number: int, pool: Plane, spot: _Spot) -> Lanes:
-    column, right = _split(spot.x * (1 / BLOCKER_SPACING), (maps[number, MAP.columns] - 1.0) / BLOCKER_SPACING)
-    row, lower = _split(spot.y * (1 / BLOCKER_SPACING), (maps[number, MAP.rows] - 1.0) / BLOCKER_SPACING)
+    column, right = _split((spot.x - (SIDE - 1) / 2) * (1 / SIDE), (maps[number, MAP.columns] - 1.0) / SIDE)
+    row, lower = _split((spot.y - (SIDE - 1) / 2) * (1 / SIDE), (maps[number, MAP.rows] - 1.0) / SIDE)
     a, b, c, d = gather(
         pool, 0, int(maps[number, MAP.blockers]), (row + 1.0) * maps[number, MAP.blocker_stride] + column, 2, 0
     )
@@ -126,16 +133,19 @@ def _half_width(maps: Plane, number: int, axis: int, bundle: Plane, packet: int,
 
 
 @inline
-def _hidden_from_afar(maps: Plane, number: int, pool: Plane, bundle: Plane, packet: int, spot: _Spot) -> Lanes:
-    gap, texels = positive(_blocker_at(maps, number, pool, spot) - spot.nearness), spot.over_w * maps[number, MAP.focal]
+def _size_penumbra(maps: Plane, number: int, pool: Plane, bundle: Plane, packet: int) -> None:
+    spot = _load_spot(bundle, packet)
+    gap, texels = _blocker_at(maps, number, pool, spot) - spot.nearness, spot.over_w * maps[number, MAP.focal]
     beam = load(bundle, packet, PACKET.width) * texels * _BEAM_BLUR
-    half_x, half_y = (
-        _half_width(maps, number, 0, bundle, packet, gap, beam),
-        _half_width(maps, number, 1, bundle, packet, gap, beam),
-    )
-    # Where an object stands on the ground, its blurred outline would also darken the side that faces the lamp.
-    behind = saturate(gap * texels * 0.5 - 0.5)
-    return behind * _coverage(maps, number, pool, spot, half_x, half_y)
+    for axis in range(2):
+        store(
+            bundle,
+            packet,
+            PACKET.half + axis * WIDTH,
+            _half_width(maps, number, axis, bundle, packet, positive(gap), beam),
+        )
+    behind = where(load(bundle, packet, PACKET.owner) == GROUND, 1.0, saturate(gap * texels))
+    store(bundle, packet, PACKET.wanted, load(bundle, packet, PACKET.wanted) * behind)
 
 
 @inline
@@ -156,7 +166,7 @@ def _hidden_in_column(texel: Lanes, surface: Lanes, step: Lanes, weights: Vector
 @inline
 def _hidden_from_nearby(maps: Plane, number: int, pool: Plane, bundle: Plane, packet: int, spot: _Spot) -> Lanes:
     """Percentage-closer filtering (Reeves, Salesin and Cook 1987), against a plane a little above the surface."""
-    normal, steps = load_vector(bundle, packet, PACKET.normal), steps_per_nearness(maps, number)
+    normal, steps = load_vector(bundle, packet, PACKET.normal), maps[number, MAP.steps]
     secant = 1.0 / maximum(dot(normal, load_vector(bundle, packet, PACKET.towards)), 0.15)
     # The steps of nearness that a length as long as a texel makes, and so the plane's slopes.
     texel = spot.over_w * (maps[number, MAP.texel_nearness] * steps) * secant
@@ -175,50 +185,84 @@ def _hidden_from_nearby(maps: Plane, number: int, pool: Plane, bundle: Plane, pa
     return minimum(hidden + _hidden_in_column(fronts[2], surface + x_step, y_step, down) * across[2], 1.0)
 
 
+@inline
+def _is_nearby(bodies: Plane, owner: int, maps: Plane, number: int, owners: Lanes, nearness: Lanes) -> Any:
+    within = (owners > GROUND) & (nearness > (maps[number, MAP.farthest] if bodies[owner, BODY.level] else NEAR))
+    return (owners == owner) | within
+
+
+@inline
+def _locate(bodies: Plane, owner: int, maps: Plane, number: int, bundle: Plane, packet: int) -> tuple[bool, bool]:
+    """Find the packet's spot. Say whether any of it is to be tested from nearby, and whether any from afar."""
+    offset = difference(load_vector(bundle, packet, PACKET.position), vector_at(bodies, owner, BODY.centre))
+    x, y, nearness, over_w = _spot_of(maps, number, offset)
+    gap = maps[number, MAP.nearest] - nearness
+    beam = load(bundle, packet, PACKET.width) * load(bundle, packet, PACKET.inverse_facing) * over_w
+    half = gap * maps[number, MAP.softness + 2] + maximum(beam * (maps[number, MAP.focal] * _BEAM_BLUR), _LEAST_BLUR)
+    wanted = (load(bundle, packet, PACKET.irradiance) > 0.0) & (minimum(over_w, gap) > 0.0)
+    wanted = wanted & (
+        minimum(minimum(x, maps[number, MAP.columns] - x), minimum(y, maps[number, MAP.rows] - y)) + half > 0.0
+    )
+    if maps[number, MAP.face]:
+        aside = maximum(absolute(x - maps[number, MAP.middle]), absolute(y - maps[number, MAP.middle + 1]))
+        wanted = wanted & (aside < maps[number, MAP.face] * 1.00001)
+    nearby = _is_nearby(bodies, owner, maps, number, load(bundle, packet, PACKET.owner), nearness)
+    store_vector(bundle, packet, PACKET.spot, (x, y, nearness))
+    store(bundle, packet, PACKET.spot + 3 * WIDTH, over_w)
+    store(bundle, packet, PACKET.half, half)
+    store(bundle, packet, PACKET.wanted, where(wanted, where(nearby, -1.0, 1.0), 0.0))
+    return bits(wanted & nearby) != 0, bits(wanted & ~nearby) != 0
+
+
+@inline
+def _survey(maps: Plane, number: int, pool: Plane, bundle: Plane, packet: int) -> tuple[bool, bool]:
+    """By one rectangle around the whole packet: whether the shadow touches it, and whether it is all in the umbra."""
+    spot, half, wanted = (
+        _load_spot(bundle, packet),
+        load(bundle, packet, PACKET.half),
+        load(bundle, packet, PACKET.wanted) > 0.0,
+    )
+    left, right = least(where(wanted, spot.x - half, NEAR)), greatest(where(wanted, spot.x + half, FAR))
+    top, bottom = least(where(wanted, spot.y - half, NEAR)), greatest(where(wanted, spot.y + half, FAR))
+    covered, texels = _covered_texels(maps, number, pool, left, top, right, bottom)
+    in_front = wanted & (load(bundle, packet, PACKET.owner) > GROUND) & (spot.nearness > maps[number, MAP.farthest])
+    return covered > 0.0, (covered == texels) & (bits(in_front) == 0)
+
+
+@inline
+def _dim(bundle: Plane, packet: int, sign: float, hidden: Any) -> None:
+    """The lanes whose `wanted` has this sign."""
+    wanted = load(bundle, packet, PACKET.wanted) * sign
+    left = where(wanted > 0.0, 1.0 - wanted * hidden, 1.0)
+    store(bundle, packet, PACKET.irradiance, load(bundle, packet, PACKET.irradiance) * left)
+
+
 @device
 def cast_shadow(bodies: Plane, owner: int, maps: Plane, number: int, pool: Plane, bundle: Plane, active: int) -> None:
-    """Take from each point's irradiance the share that one map of one object hides."""
-    is_mesh, face = bodies[owner, BODY.level] > 0.0, maps[number, MAP.face]
+    """Take from each point's irradiance the share that one map of one object hides.
+
+    Each step has its own loop, without branches, so that the processor overlaps one packet's waits with another's.
+    """
+    nearby = afar = touched = dark = 0
     while active:
         packet, active = next_bit(active)
-        spot = _spot_of(
-            maps,
-            number,
-            difference(load_vector(bundle, packet, PACKET.position), vector_at(bodies, owner, BODY.centre)),
-        )
-        irradiance, owners = load(bundle, packet, PACKET.irradiance), load(bundle, packet, PACKET.owner)
-        gap = maps[number, MAP.nearest] - spot.nearness
-        wanted = (irradiance > 0.0) & (spot.over_w > 0.0) & (gap > 0.0)
-        if face:
-            aside = maximum(
-                absolute(spot.x - maps[number, MAP.middle]), absolute(spot.y - maps[number, MAP.middle + 1])
-            )
-            wanted = wanted & (aside < face * 1.00001)
-        nearby = owners == owner  # A solid is convex, and so does not shadow itself.
-        if is_mesh:
-            nearby = nearby | ((owners > GROUND) & (spot.nearness > maps[number, MAP.farthest]))
-            if bits(wanted & nearby):
-                hidden = _hidden_from_nearby(maps, number, pool, bundle, packet, spot)
-                irradiance = where(wanted & nearby, irradiance * (1.0 - hidden), irradiance)
-                store(bundle, packet, PACKET.irradiance, irradiance)
-        wanted = wanted & ~nearby
-        if not bits(wanted):
-            continue
-        # Most packets lie wholly outside the shadow or inside its umbra, which one rectangle around them shows.
-        beam = load(bundle, packet, PACKET.width) * load(bundle, packet, PACKET.inverse_facing) * spot.over_w
-        half = gap * maps[number, MAP.softness + 2] + maximum(beam * (maps[number, MAP.focal] * _BEAM_BLUR), 0.75)
-        columns, rows = maps[number, MAP.columns], maps[number, MAP.rows]
-        wanted = (
-            wanted & (spot.x + half > 0.0) & (spot.x - half < columns) & (spot.y + half > 0.0) & (spot.y - half < rows)
-        )
-        if not bits(wanted):
-            continue
-        left, right = least(where(wanted, spot.x - half, columns)), greatest(where(wanted, spot.x + half, 0.0))
-        top, bottom = least(where(wanted, spot.y - half, rows)), greatest(where(wanted, spot.y + half, 0.0))
-        covered, texels = _covered_texels(maps, number, pool, left, top, right, bottom)
-        if covered == 0.0:
-            continue
-        hidden = repeat(1.0)
-        if covered < texels or bits(wanted & (owners > GROUND) & (spot.nearness > maps[number, MAP.farthest])):
-            hidden = _hidden_from_afar(maps, number, pool, bundle, packet, spot)
-        store(bundle, packet, PACKET.irradiance, where(wanted, irradiance * (1.0 - hidden), irradiance))
+        is_nearby, is_afar = _locate(bodies, owner, maps, number, bundle, packet)
+        nearby, afar = nearby | is_nearby << packet, afar | is_afar << packet
+    while nearby and bodies[owner, BODY.level]:  # A solid is convex, and so does not shadow itself.
+        packet, nearby = next_bit(nearby)
+        _dim(bundle, packet, -1.0, _hidden_from_nearby(maps, number, pool, bundle, packet, _load_spot(bundle, packet)))
+    while afar:
+        packet, afar = next_bit(afar)
+        is_touched, is_dark = _survey(maps, number, pool, bundle, packet)
+        touched, dark = touched | is_touched << packet, dark | (is_touched & is_dark) << packet
+    remaining = penumbra = touched & ~dark
+    while dark:
+        packet, dark = next_bit(dark)
+        _dim(bundle, packet, 1.0, 1.0)
+    while remaining:
+        packet, remaining = next_bit(remaining)
+        _size_penumbra(maps, number, pool, bundle, packet)
+    while penumbra:
+        packet, penumbra = next_bit(penumbra)
+        half_x, half_y = load(bundle, packet, PACKET.half), load(bundle, packet, PACKET.half + WIDTH)
+        _dim(bundle, packet, 1.0, _coverage(maps, number, pool, _load_spot(bundle, packet), half_x, half_y))

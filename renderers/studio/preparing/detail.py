@@ -40,6 +40,9 @@ def levels_of(mesh: Mesh, advance: Callable[[int], object]) -> Iterator[Level]:
     points, triangles = _welded(mesh)
     faces = faces_of(points[triangles])
     originals = np.flatnonzero(dots(faces, faces) > 0.0)
+    if len(originals) == 0:  # No triangle has an area.
+        yield Level(np.zeros((1, 3, 3)), np.ones((1, 3, ATTRIBUTES.size), np.float32), np.full(1, -1, np.int32), 0.0)
+        return
     triangles, faces = triangles[originals], faces[originals]
     quadrics, smooth = np.zeros((len(points), QUADRIC.size)), np.zeros((triangles.size, 3), np.float32)
     SURVEY.load()(points, triangles, faces, quadrics, smooth)

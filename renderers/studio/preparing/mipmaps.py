@@ -43,6 +43,11 @@ def mipmaps_of(picture: Picture, advance: Callable[[int], object]) -> list[NDArr
     return [np.pad(texels, (0, 1), "wrap") for texels in mipmaps]
 
 
+def mean_colour(mipmaps: list[NDArray[np.uint32]]) -> list[float]:
+    most = 2**CHANNEL_BITS - 1
+    return [(int(mipmaps[-1][0, 0]) >> CHANNEL_BITS * channel & most) ** 2 / most**2 for channel in range(3)]
+
+
 def _halved(rows: NDArray[np.float32]) -> NDArray[np.float32]:
     count, half = len(rows), len(rows) // 2
     if count == 1:

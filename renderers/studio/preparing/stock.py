@@ -15,16 +15,17 @@ from ...kit.lanes import WIDTH, Plane
 from ...kit.padding import aligned_plane
 from ...kit.records import record
 from ..meshes import MESHES
-from .detail import dots, faces_of, levels_of
+from .collapse import ATTRIBUTES
+from .detail import Level, dots, faces_of, levels_of
 from .geometry import leaves_for, sections_of
-from .mipmaps import mipmaps_of
+from .mipmaps import mean_colour, mipmaps_of
 
 # A shape with no levels is a solid. `half` is half of each side of its box; `radius` is that of the sphere around it,
-# and `area` its surface's. `textures` is the first of its own among the pictures.
-SHAPE = record(first_level=1, levels=1, half=3, radius=1, area=1, textures=1)
+# and `area` its surface's. `colour` is its mean. `textures` is the first of its own among the pictures.
+SHAPE = record(first_level=1, levels=1, half=3, radius=1, area=1, colour=3, textures=1)
 # The last five are where each section starts among the values, or -1.
 LEVEL = record(triangles=1, leaves=1, error=1, corners=1, bounds=1, normals=1, uvs=1, colours=1)
-PICTURE = record(start=1, first_mipmap=1, mipmaps=1)
+PICTURE = record(start=1, first_mipmap=1, mipmaps=1, colour=3)
 # `row` is where it starts, in rows of its own length beyond its picture's start. That number is exact in a float32.
 MIPMAP = record(width=1, height=1, row=1, spare=1)
 
@@ -47,7 +48,7 @@ class _Level(NamedTuple):
 
 class _Prepared(NamedTuple):
     levels: list[_Level]
-    measures: tuple[float, ...]  # A shape's `half`, `radius` and `area`.
+    measures: tuple[float, ...]  # A shape's `half`, `radius`, `area` and `colour`.
 
 
 _prepared: WeakKeyDictionary[Mesh, _Prepared] = WeakKeyDictionary()
@@ -64,25 +65,33 @@ def _progress(name: str, total: int) -> "tqdm[Any]":
     return tqdm(desc=f"Preparing {name}", total=total, delay=2.0, leave=False, disable=None, bar_format=layout)
 
 
+def _mipmaps_of(name: str, picture: Picture) -> list[NDArray[np.uint32]]:
+    if picture not in _mipmaps:
+        with _progress(name, 3) as bar:
+            _mipmaps[picture] = mipmaps_of(picture, bar.update)
+    return _mipmaps[picture]
+
+
+def _measures(name: str, mesh: Mesh, level: Level) -> tuple[float, ...]:
+    faces = faces_of(level.corners)
+    areas = np.sqrt(dots(faces, faces)) / 2 + 1e-30
+    textures = np.array([*(mean_colour(_mipmaps_of(name, texture)) for texture in mesh.textures), (1.0, 1.0, 1.0)])
+    colours = level.attributes[:, 0, ATTRIBUTES.colour :] * textures[level.textures]
+    # A running sum has only one order.
+    area, *light = (np.column_stack([areas, areas[:, None] * colours])).cumsum(axis=0)[-1]
+    half, radius = np.abs(level.corners).max(axis=(0, 1)), np.sqrt(dots(level.corners, level.corners).max())
+    return *(half + 1e-3), radius + 1e-3, area, *(np.array(light) / area)
+
+
 def _prepare(name: str, mesh: Mesh) -> _Prepared:
     levels: list[_Level] = []
-    half, radius, area = np.full(3, 1e-3), 0.5, 0.0
+    measures: tuple[float, ...] = ()
     with _progress(name, len(mesh.triangles)) as bar:
         for level in levels_of(mesh, bar.update):
-            if len(level.corners) == 0:  # No triangle has an area.
-                level = level._replace(
-                    corners=np.zeros((1, 3, 3)),
-                    attributes=np.ones((1, 3, 8), np.float32),
-                    textures=np.full(1, -1, np.int32),
-                )
+            measures = measures or _measures(name, mesh, level)
             sections = sections_of(level, mesh.uvs is not None, mesh.colours is not None)
-            if not levels:
-                faces = faces_of(level.corners)
-                area = float(np.sqrt(dots(faces, faces)).cumsum()[-1] / 2)
-                half = np.maximum(half, np.abs(level.corners).max(axis=(0, 1)))
-                radius = float(np.sqrt(dots(level.corners, level.corners).max(initial=0.01)))
             levels.append(_Level(len(level.corners), level.error, sections))
-    return _Prepared(levels, (*half, radius, area))
+    return _Prepared(levels, measures)
 
 
 class _Values:
@@ -112,7 +121,7 @@ def stock_of(shapes: Mapping[str, Mesh | None], pictures: Mapping[str, Picture])
     level_rows: list[tuple[float, ...]] = [(0,) * LEVEL.size]
     for name, mesh in shapes.items():
         if mesh is None:
-            shape_rows.append((0, 0, 0.5, 0.5, 0.5, *_SOLID_MEASURES.get(name, (0.0, 0.0)), 0))
+            shape_rows.append((0, 0, 0.5, 0.5, 0.5, *_SOLID_MEASURES.get(name, (0.0, 0.0)), 1, 1, 1, 0))
             continue
         prepared = _prepared.get(mesh) or _prepared.setdefault(mesh, _prepare(name, mesh))
         shape_rows.append((len(level_rows), len(prepared.levels), *prepared.measures, 1 + len(named)))
@@ -121,18 +130,16 @@ def stock_of(shapes: Mapping[str, Mesh | None], pictures: Mapping[str, Picture])
             starts = [values.add(sections[key]) if key in sections else -1 for key in LEVEL._fields[LEVEL.corners : -1]]
             level_rows.append((triangles, leaves_for(triangles), error, *starts))
 
-    picture_rows, mipmap_rows = [(0, 0, 0)], [(1, 1, 0, 0)]
+    picture_rows: list[tuple[float, ...]] = [(0,) * PICTURE.size]
+    mipmap_rows = [(1, 1, 0, 0)]
     for name, picture in named:
-        if picture not in _mipmaps:
-            with _progress(name, 3) as bar:
-                _mipmaps[picture] = mipmaps_of(picture, bar.update)
-        start, rows = values.end, []
-        for texels in reversed(_mipmaps[picture]):
+        start, rows, mipmaps = values.end, [], _mipmaps_of(name, picture)
+        for texels in reversed(mipmaps):
             height, width = texels.shape
             row = -(-(values.end - start) // width)
             values.add(texels, start + row * width)
             rows.append((width - 1, height - 1, row, 0))
-        picture_rows.append((start, len(mipmap_rows), len(rows)))
+        picture_rows.append((start, len(mipmap_rows), len(rows), *mean_colour(mipmaps)))
         mipmap_rows += reversed(rows)
     tables = (np.array(rows, np.float64) for rows in (shape_rows, level_rows, picture_rows))
     return Stock(values.joined(), next(tables), next(tables), next(tables), np.array(mipmap_rows, np.float32))
