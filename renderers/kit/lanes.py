@@ -17,6 +17,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
+from .bare import Bare, element_address
+
 WIDTH = 16
 
 Lanes: TypeAlias = Any
@@ -214,8 +216,10 @@ trailing_zeros = intrinsic(_trailing_zeros)
 def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: Any) -> Any:
     """Of `array[row, column]`, which are the call's first three arguments."""
     kind = signature.args[0]
-    array = context.make_array(kind)(context, builder, values[0])
     index = [context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2)]
+    if isinstance(kind, Bare):
+        return builder.bitcast(element_address(builder, values[0], *index), pointee.as_pointer())
+    array = context.make_array(kind)(context, builder, values[0])
     return builder.bitcast(cgutils.get_item_pointer(context, builder, kind, array, index), pointee.as_pointer())
 
 

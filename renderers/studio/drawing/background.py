@@ -10,6 +10,7 @@ from typing import Any
 from worldgen.compiling import device, inline
 
 from ...kit.antialiasing import SAMPLES
+from ...kit.bare import row_length
 from ...kit.colour import mix, srgb
 from ...kit.lanes import (
     WIDTH,
@@ -93,7 +94,11 @@ def _second_differences(nodes: Plane, row: int, column: int, rows: int, inner: A
 
 @device
 def shade_nodes(stage: Stage, lighting: Lighting, height: int, width: int, nodes: Plane, bundle: Plane) -> None:
-    rows, columns, step = (height + SIDE - 1) // SIDE + 1, (width + SIDE - 1) // SIDE + 1, NODES.size * nodes.shape[1]
+    rows, columns, step = (
+        (height + SIDE - 1) // SIDE + 1,
+        (width + SIDE - 1) // SIDE + 1,
+        NODES.size * row_length(nodes),
+    )
     for top in range(0, rows, WIDTH):
         for left in range(0, columns, WIDTH):
             remaining = active = _tiles_within(columns - left, rows - top)
@@ -141,7 +146,7 @@ def _along_nodes(nodes: Plane, at: int, column: int) -> Vector:
 def shade_pixels(
     stage: Stage, lighting: Lighting, top: int, left: int, active: int, samples: int, square: Plane, bundle: Plane
 ) -> None:
-    step = square.shape[1]
+    step = row_length(square)
     for sample in range(samples):
         remaining = active
         while remaining:
@@ -186,7 +191,7 @@ def interpolate(nodes: Plane, top: int, left: int, shown: bool, square: Plane) -
 @inline
 def rough_tiles(nodes: Plane, top: int, left: int, rows: int, columns: int) -> tuple[int, int]:
     """Of the square at this pixel: the tiles that bend, and those at a horizon. So many rows and columns remain."""
-    row, column, step = top // SIDE, left // SIDE + 1, NODES.size * nodes.shape[1]
+    row, column, step = top // SIDE, left // SIDE + 1, NODES.size * row_length(nodes)
     at, below = row * NODES.size + NODES.bend, (row + 1) * NODES.size + NODES.bend
     bend = maximum(load_quads(nodes, at, column, step), load_quads(nodes, at, column + 1, step))
     bend = maximum(bend, maximum(load_quads(nodes, below, column, step), load_quads(nodes, below, column + 1, step)))

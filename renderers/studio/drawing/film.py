@@ -54,9 +54,10 @@ def _near_objects(blocks: NDArray[np.uint8], y: int, x: int) -> bool:
 def _show(square: Plane, foreground: Foreground, top: int, left: int, rows: int) -> None:
     """Lay the objects over a square of the background, and turn its light into levels."""
     film = foreground.film
+    halves = _near_objects(foreground.blocks, top, left), _near_objects(foreground.blocks, top + WIDTH // 2, left)
     for line in range(rows):
         light, y = load_vector(square, line, 0), top + line
-        if _near_objects(foreground.blocks, y, left):
+        if halves[2 * line // WIDTH]:
             objects = _filtered(film, y, left, 0), _filtered(film, y, left, 1), _filtered(film, y, left, 2)
             light = along(objects, 1.0 - _filtered(film, y, left, FILM.coverage), light)
         store_vector(square, line, 0, (srgb(light[0]), srgb(light[1]), srgb(light[2])))

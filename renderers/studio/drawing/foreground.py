@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from worldgen.compiling import device, inline
 
+from ...kit.bare import row_length
 from ...kit.lanes import Lanes, Plane, bits, load, repeat, store, store_quads, truncated, where
 from ...kit.records import record
 from ...kit.vectors import load_vector, scaled, vector_at
@@ -95,7 +96,7 @@ def _collect(shot: Plane, foreground: Foreground, row: int, column: int, bundle:
 @device
 def shade_objects(stage: Stage, lighting: Lighting, foreground: Foreground, bundle: Plane) -> None:
     blocks, film = foreground.blocks, foreground.film
-    step = FILM.size * film.shape[1]
+    step = FILM.size * row_length(film)
     for row in range(blocks.shape[0]):
         for column in range(blocks.shape[1]):
             active = _collect(stage.shot, foreground, row, column, bundle) if blocks[row, column] else 0

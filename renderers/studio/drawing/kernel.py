@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from worldgen.compiling import Kernel
 
+from ...kit.bare import bare
 from ...kit.lanes import WIDTH, Plane
 from ...kit.padding import aligned_plane, padded_width
 from ..inputs import MOST_LAMPS, MOST_OBJECTS
@@ -27,6 +28,26 @@ from .shadow_tables import CELL_MARGIN, CELLS, MAP
 from .stage import BODY, LAMP, SHOT, SPHERES, Stage, set_stage
 
 
+class _Planes(NamedTuple):
+    shot: Plane
+    bodies: Plane
+    spheres: Plane
+    lamps: Plane
+    maps: Plane
+    ranges: Plane
+    pool: Plane
+    cells: Plane
+    glows: Plane
+    grid: Plane
+    patch_light: Plane
+    tiles: Plane
+    film: Plane
+    set_up: Plane
+    bundle: Plane
+    nodes: Plane
+    square: Plane
+
+
 def _draw_rows(
     table: NDArray[np.float64],
     places: NDArray[np.int64],
@@ -36,21 +57,24 @@ def _draw_rows(
     masks: NDArray[np.uint8],
     depths: NDArray[np.float32],
     normals: NDArray[np.float32],
-    planes: tuple[Plane, ...],
+    scratch: tuple[Plane, ...],
     blocks: NDArray[np.uint8],
     spare: NDArray[np.uint8],
 ) -> None:
-    shot, bodies, spheres, lamps, maps, ranges, pool, cells, glows, grid, patch_light = planes[:11]
-    tiles, film, set_up, bundle, nodes, square = planes[11:]
-    stage = Stage(Stock(*arrays), shot, bodies, spheres, lamps)
-    lighting = Lighting(Shadows(maps, ranges, pool, cells), Glows(glows, grid, patch_light))
-    foreground, height, width = Foreground(tiles, blocks, film), images.shape[1], images.shape[2] // 3
+    planes = _Planes(*scratch)
+    stock = Stock(bare(arrays[0]), bare(arrays[1]), bare(arrays[2]), bare(arrays[3]), bare(arrays[4]))
+    stage = Stage(stock, bare(planes.shot), bare(planes.bodies), bare(planes.spheres), bare(planes.lamps))
+    shadows = Shadows(bare(planes.maps), bare(planes.ranges), bare(planes.pool), bare(planes.cells))
+    lighting = Lighting(shadows, Glows(bare(planes.glows), bare(planes.grid), bare(planes.patch_light)))
+    tiles, set_up, bundle = bare(planes.tiles), bare(planes.set_up), bare(planes.bundle)
+    foreground, nodes, square = Foreground(tiles, blocks, bare(planes.film)), bare(planes.nodes), bare(planes.square)
+    height, width = images.shape[1], images.shape[2] // 3
     for row in range(len(images)):
         for column in range(len(places)):
             table[places[column, 0], places[column, 1]] = given[column, row]
-        set_stage(table, height, width, stage)
+        set_stage(bare(table), height, width, stage)
         draw_shadow_maps(stage, lighting.shadows, tiles, set_up)
-        if has_indirect_light(shot):
+        if has_indirect_light(stage.shot):
             set_glows(stage, lighting.shadows, lighting.glows, bundle)
         rasterise(stage, height, width, foreground, set_up)
         shade_objects(stage, lighting, foreground, bundle)
@@ -74,27 +98,26 @@ KERNEL = Kernel(
 def _scratch(height: int, width: int) -> tuple[Any, ...]:
     rows, columns = (2 * padded_width(side) // BLOCK + 1 for side in (height, width))
     node_rows, node_columns = (padded_width(padded_width(side) // SIDE + 1) for side in (height, width))
-    shapes = [
-        (1, SHOT.size),
-        (MOST_OBJECTS + 1, BODY.size),
-        (1, SPHERES.size),
-        (MOST_LAMPS, LAMP.size),
-        (MOST_MAPS, MAP.size),
-        (MOST_LAMPS * MOST_OBJECTS, MAP_RANGE.size),
-        (1, POOL_SIZE + WIDTH),
-        ((MOST_SIDE // SIDE + 2 * CELL_MARGIN + 1) * CELLS.size, MOST_SIDE // SIDE + 2 * WIDTH),
-        (MOST_OBJECTS + 1, GLOW.size),
-        (1, GRID.size),
-        (1, PATCH_ROWS * WIDTH * PATCH_LIGHT.size),
-        (max(rows * columns * PACKETS, (MOST_SIDE // SIDE) ** 2), TILE.size),
-        (rows * BLOCK * FILM.size, columns * BLOCK),
-        (1, SET_UP.size),
-        (PACKETS, PACKET.size),
-        (node_rows * NODES.size, node_columns + WIDTH),
-        (WIDTH, 3 * WIDTH),
-    ]
-    planes = tuple(aligned_plane(*shape) for shape in shapes)
-    return planes, np.zeros((rows, columns), np.uint8), np.zeros((1, 3 * WIDTH), np.uint8)
+    planes = _Planes(
+        shot=aligned_plane(1, SHOT.size),
+        bodies=aligned_plane(MOST_OBJECTS + 1, BODY.size),
+        spheres=aligned_plane(1, SPHERES.size),
+        lamps=aligned_plane(MOST_LAMPS, LAMP.size),
+        maps=aligned_plane(MOST_MAPS, MAP.size),
+        ranges=aligned_plane(MOST_LAMPS * MOST_OBJECTS, MAP_RANGE.size),
+        pool=aligned_plane(1, POOL_SIZE + WIDTH),
+        cells=aligned_plane((MOST_SIDE // SIDE + 2 * CELL_MARGIN + 1) * CELLS.size, MOST_SIDE // SIDE + 2 * WIDTH),
+        glows=aligned_plane(MOST_OBJECTS + 1, GLOW.size),
+        grid=aligned_plane(1, GRID.size),
+        patch_light=aligned_plane(1, PATCH_ROWS * WIDTH * PATCH_LIGHT.size),
+        tiles=aligned_plane(max(rows * columns * PACKETS, (MOST_SIDE // SIDE) ** 2), TILE.size),
+        film=aligned_plane(rows * BLOCK * FILM.size, columns * BLOCK),
+        set_up=aligned_plane(1, SET_UP.size),
+        bundle=aligned_plane(PACKETS, PACKET.size),
+        nodes=aligned_plane(node_rows * NODES.size, node_columns + WIDTH),
+        square=aligned_plane(WIDTH, 3 * WIDTH),
+    )
+    return tuple(planes), np.zeros((rows, columns), np.uint8), np.zeros((1, 3 * WIDTH), np.uint8)
 
 
 @lru_cache(maxsize=4)

@@ -76,12 +76,26 @@ def _texel_for(stage: Stage, lamp: int, owner: int, forward: Vector, distance: f
 
 
 @device
-def _softness(lamps: Plane, lamp: int, axis: Vector) -> float:
-    """The lamp's half width along an axis of a map."""
-    if lamps[lamp, LAMP.kind] != SQUARE:
-        return float(lamps[lamp, LAMP.half])
-    a, b = dot(vector_at(lamps, lamp, LAMP.across), axis), dot(vector_at(lamps, lamp, LAMP.upward), axis)
-    return float(lamps[lamp, LAMP.half] * math.sqrt(a * a + b * b))
+def _put_softness(
+    lamps: Plane, lamp: int, view: View, w: float, axis: int, texels: int, maps: Plane, number: int
+) -> float:
+    """Of one axis, which has so many texels. Returns its greatest.
+
+    Moving over the lamp by a step s shifts a blocker in the map by `s . (side - tangent * forward)`.
+    """
+    side, middle = (view.down, view.middle_y) if axis else (view.right, view.middle_x)
+    aside, mixed, ahead = 1.0, 0.0, 0.0 if view.parallel else 1.0
+    if lamps[lamp, LAMP.kind] == SQUARE:
+        facing = vector_at(lamps, lamp, LAMP.axis)  # No step goes this way.
+        a, b = dot(facing, side), dot(facing, view.forward)
+        aside, mixed, ahead = 1.0 - a * a, 2.0 * a * b, 1.0 - b * b
+    scale = lamps[lamp, LAMP.half] / (w * w)
+    # A polynomial in the tangent, (texel - middle) / focal, is one in the texel.
+    square = scale * scale * ahead
+    linear = scale * scale * mixed * view.focal - 2.0 * middle * square
+    constant = scale * scale * (aside * view.focal - mixed * middle) * view.focal + square * middle * middle
+    put_vector(maps, number, MAP.softness + 3 * axis, (constant, linear, square))
+    return math.sqrt(max(constant, constant + (linear + square * texels) * texels, 0.0))
 
 
 @device
@@ -144,9 +158,10 @@ def _draw_map(
     put_projection(view, centre, maps, number, MAP.projection)
     maps[number, MAP.columns], maps[number, MAP.rows], maps[number, MAP.stride] = columns, rows, stride
     maps[number, MAP.sums] = used
-    maps[number, MAP.softness] = _softness(stage.lamps, lamp, right) * focal / (w * w)
-    maps[number, MAP.softness + 1] = _softness(stage.lamps, lamp, down) * focal / (w * w)
-    maps[number, MAP.softness + 2] = max(maps[number, MAP.softness], maps[number, MAP.softness + 1])
+    maps[number, MAP.softest] = max(
+        _put_softness(stage.lamps, lamp, view, w, 0, columns, maps, number),
+        _put_softness(stage.lamps, lamp, view, w, 1, rows, maps, number),
+    )
     maps[number, MAP.focal], maps[number, MAP.face] = focal, focal if face >= 0 else 0.0
     maps[number, MAP.texel_nearness] = w * w / focal
     put_vector(maps, number, MAP.axes, right)

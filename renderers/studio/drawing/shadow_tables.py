@@ -49,7 +49,10 @@ MAP = record(
     farthest=1,
     steps=1,  # Of the fronts, in a unit of nearness.
     axes=6,  # The directions of its x and y in the world.
-    softness=3,  # A penumbra's half width in texels, for each unit of nearness behind its blocker: x, y, the greater.
+    # A penumbra's half width in texels, for each unit of nearness behind its blocker: its square along x as a
+    # quadratic in x, the same for y, and its greatest.
+    softness=6,
+    softest=1,
     focal=1,  # Texels in a unit of length, times w.
     texel_nearness=1,  # The nearness that a step of one texel's length towards the lamp adds, times w.
     error=1,  # In texels: how far the level of detail may lie from the surface that the camera sees.

@@ -127,8 +127,10 @@ def _half_width(maps: Plane, number: int, axis: int, bundle: Plane, packet: int,
     gradient = vector_at(maps, number, MAP.axes + 3 * axis)
     slant = dot(gradient, load_vector(bundle, packet, PACKET.direction)) * load(bundle, packet, PACKET.inverse_facing)
     stretch = 1.0 + slant * (slant + 2.0 * dot(gradient, load_vector(bundle, packet, PACKET.normal)))
-    lamp = gap * maps[number, MAP.softness + axis]
-    half = sqrt(lamp * lamp + maximum(stretch * beam * beam, _LEAST_BLUR**2))
+    constant, linear, square = vector_at(maps, number, MAP.softness + 3 * axis)
+    texel = minimum(positive(load(bundle, packet, PACKET.spot + axis * WIDTH)), maps[number, MAP.columns + axis])
+    softness = positive((texel * square + linear) * texel + constant)
+    half = sqrt(gap * gap * softness + maximum(stretch * beam * beam, _LEAST_BLUR**2))
     return minimum(half, maps[number, MAP.face] * FACE_OVERLAP) if maps[number, MAP.face] else half
 
 
@@ -198,7 +200,7 @@ def _locate(bodies: Plane, owner: int, maps: Plane, number: int, bundle: Plane, 
     x, y, nearness, over_w = _spot_of(maps, number, offset)
     gap = maps[number, MAP.nearest] - nearness
     beam = load(bundle, packet, PACKET.width) * load(bundle, packet, PACKET.inverse_facing) * over_w
-    half = gap * maps[number, MAP.softness + 2] + maximum(beam * (maps[number, MAP.focal] * _BEAM_BLUR), _LEAST_BLUR)
+    half = gap * maps[number, MAP.softest] + maximum(beam * (maps[number, MAP.focal] * _BEAM_BLUR), _LEAST_BLUR)
     wanted = (load(bundle, packet, PACKET.irradiance) > 0.0) & (minimum(over_w, gap) > 0.0)
     wanted = wanted & (
         minimum(minimum(x, maps[number, MAP.columns] - x), minimum(y, maps[number, MAP.rows] - y)) + half > 0.0

@@ -25,6 +25,7 @@ ATTRIBUTES = record(normal=3, uv=2, colour=3)
 _CREASE = 0.75  # The cosine of the sharpest angle between two faces that counts as smooth.
 _MOST_NEIGHBOURS = 64  # The middle of a fan may have a million.
 _BORDER_WEIGHT = 2.0
+_COLOUR_WEIGHT = 0.1
 
 
 @allocating
@@ -108,9 +109,16 @@ def _price(
 ) -> None:
     """Find each vertex's cheapest neighbour, other than the one it was refused. A cost is a squared distance.
 
-    Sliding along a flat face moves no surface, but it moves the paint: `stretch` of the way for any edge, and more
-    where the colour changes.
+    Sliding along a flat face moves no surface, but it moves a texture by `stretch` of the way, and it changes the
+    colour of all the triangles around the vertex.
     """
+    areas = np.zeros(len(points))
+    for triangle in range(len(triangles)):
+        first = vector_at(points, triangles[triangle, 0], 0)
+        second, third = vector_at(points, triangles[triangle, 1], 0), vector_at(points, triangles[triangle, 2], 0)
+        face = cross(difference(second, first), difference(third, first))
+        for place in range(3):
+            areas[triangles[triangle, place]] += math.sqrt(dot(face, face)) / 2.0
     for triangle in range(len(triangles)):
         for edge in range(6):
             here, there = edge % 3, (edge + 1 + edge // 3) % 3
@@ -123,7 +131,7 @@ def _price(
                 vector_at(attributes, sources[triangle, here], ATTRIBUTES.colour),
                 vector_at(attributes, sources[triangle, there], ATTRIBUTES.colour),
             )
-            cost += dot(way, way) * (stretch * stretch + 0.05 * dot(change, change))
+            cost += dot(way, way) * stretch * stretch + _COLOUR_WEIGHT * areas[vertex] * dot(change, change)
             if cost < costs[vertex] and target != refused[vertex]:
                 costs[vertex], targets[vertex] = cost, target
 

@@ -1,7 +1,17 @@
 import numba
 import numpy as np
 
-from worldgen.renderers.kit.lanes import WIDTH, bit_field, gather, inverse_root, load, load_quads, packing, store, store_quads
+from worldgen.renderers.kit.lanes import (
+    WIDTH,
+    bit_field,
+    gather,
+    inverse_root,
+    load,
+    load_quads,
+    packing,
+    store,
+    store_quads,
+)
 
 _packed, _middle = packing(10), bit_field(10, 10)
 
@@ -19,7 +29,11 @@ def work(table, given, out):
 def test_gathers_quads_roots_and_bits():
     random = np.random.default_rng(0)
     table, out = random.random((20, 30), np.float32), np.zeros((10, WIDTH), np.float32)
-    steps, offsets, squares = random.integers(60, size=WIDTH), random.integers(9, size=WIDTH), 10 ** random.uniform(-25, 25, WIDTH)
+    steps, offsets, squares = (
+        random.integers(60, size=WIDTH),
+        random.integers(9, size=WIDTH),
+        10 ** random.uniform(-25, 25, WIDTH),
+    )
     work(table, np.array([steps + 0.9, offsets, squares], np.float32), out)
     assert np.array_equal(out[:4], table.ravel()[32 + 7 * steps + offsets + np.arange(4)[:, None]])
     assert np.array_equal(out[4:8, 4:8], table.ravel()[63:99].reshape(4, 9)[:, :4])

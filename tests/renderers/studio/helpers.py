@@ -17,7 +17,7 @@ def draw(inputs, assets=None, size=64, layers=LAYERS):
 
 
 def psnr(a, b):
-    return 10 * np.log10(255**2 / np.mean(np.square(a - np.asarray(b, float))))
+    return 10 * np.log10(255**2 / (np.mean(np.square(a - np.asarray(b, float))) + 1e-9))
 
 
 def picture_of(rgb):

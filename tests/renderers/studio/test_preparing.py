@@ -9,7 +9,14 @@ from worldgen.renderers.studio.preparing import detail
 from .helpers import blotches, draw, psnr, sheet, torus
 from .oracle import read
 
-POSED = {"object1_shape": "own", "object1_scale": 3, "object1_z": 1, "object1_rotation_x": 40, "ground_value": 0.3, "camera_target_z": 1}
+POSED = {
+    "object1_shape": "own",
+    "object1_scale": 3,
+    "object1_z": 1,
+    "object1_rotation_x": 40,
+    "ground_value": 0.3,
+    "camera_target_z": 1,
+}
 
 
 def levels_of(mesh):
@@ -27,7 +34,10 @@ def test_each_level_lies_about_as_near_its_mesh_as_it_says():
 
 
 def test_ten_times_the_triangles_need_no_more_for_the_same_error():
-    few, many = (min(len(level.corners) for level in levels_of(torus(*grid)) if level.error < 1e-3) for grid in ((80, 40), (250, 128)))
+    few, many = (
+        min(len(level.corners) for level in levels_of(torus(*grid)) if level.error < 1e-3)
+        for grid in ((80, 40), (250, 128))
+    )
     assert many < 1.5 * few
 
 

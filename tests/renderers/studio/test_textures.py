@@ -40,10 +40,18 @@ def test_a_picture_of_any_size_fades_to_its_mean(size):
 @pytest.mark.parametrize("height", [0.3, 3])
 def test_checks_finer_than_pixels_are_an_even_grey(height):
     """Also at a grazing angle, and on an object. Unfiltered, they would be noise that changes with every small move."""
-    inputs = EVEN | {"ground_texture": "checks", "camera_z": height, "camera_target_z": height - 2.5, "camera_target_x": 0.01}
+    inputs = EVEN | {
+        "ground_texture": "checks",
+        "camera_z": height,
+        "camera_target_z": height - 2.5,
+        "camera_target_x": 0.01,
+    }
     inputs |= {"object1_texture": "checks", "object1_texture_size": 0.2, "object1_present": 0}
     assert np.abs(draw(inputs | {"ground_texture_size": 0.1}, {"checks": CHECKS})["image"] - shown(0.5)).max() < 1.5
-    sphere = draw(inputs | {"object1_present": 1, "object1_shape": "sphere", "object1_z": height - 2.5, "ground_present": 0}, {"checks": CHECKS})
+    sphere = draw(
+        inputs | {"object1_present": 1, "object1_shape": "sphere", "object1_z": height - 2.5, "ground_present": 0},
+        {"checks": CHECKS},
+    )
     assert np.abs(np.median(sphere["image"][sphere["mask"] > 0]) - shown(0.5)) < 1
     assert sphere["image"].min() > shown(0.5) - 2
 
