@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from worldgen.compiling import device, inline
 
-from .lanes import WIDTH, Lanes, Plane, inverse_root, load, minimum, positive, store, where
+from .lanes import WIDTH, Lanes, Plane, inverse_root, load, maximum, minimum, positive, store, truncated, where
 
 Vector: TypeAlias = tuple[Any, Any, Any]
 
@@ -106,6 +106,20 @@ def store_vector(plane: Plane, row: int, column: int, vector: Vector) -> None:
     store(plane, row, column, vector[0])
     store(plane, row, column + WIDTH, vector[1])
     store(plane, row, column + 2 * WIDTH, vector[2])
+
+
+@inline
+def whole_and_fraction(coordinate: Lanes, end: float) -> tuple[Lanes, Lanes]:
+    """Of a coordinate that is kept from 0 to the end. A NaN gives 0, so that a gather stays within its array."""
+    coordinate = minimum(maximum(coordinate, 0.0), end)
+    return truncated(coordinate), coordinate - truncated(coordinate)
+
+
+@inline
+def slab(start: Lanes, inverse: Lanes, low: Any, high: Any) -> tuple[Lanes, Lanes]:
+    """Where a ray enters and leaves the space between two planes. `inverse` is 1 over its direction."""
+    first, second = (low - start) * inverse, (high - start) * inverse
+    return minimum(first, second), maximum(first, second)
 
 
 @inline

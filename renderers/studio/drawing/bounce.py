@@ -1,6 +1,6 @@
 """Indirect light: the sky's, and what has bounced off the ground and the objects. Nothing here samples at random.
 
-Three smooth models stand for the scene, and `glows` fills them in for each image.
+Three smooth models stand for the scene, and `glows` fills them in for each image. A mesh also has its openness.
 
 - The sweep and the floor before it are a grid of *patches*, which light each other.
 - Each object has sixteen *probes* on the floor around it, which are lit and shadowed as the floor is.
@@ -27,7 +27,6 @@ from ...kit.lanes import (
     minimum,
     positive,
     repeat,
-    truncated,
     where,
 )
 from ...kit.records import record
@@ -39,21 +38,27 @@ from ...kit.vectors import (
     difference,
     dot,
     load_vector,
+    normalised,
     product,
     saturate,
     scaled,
     store_vector,
     vector_at,
+    whole_and_fraction,
 )
+from ..preparing.stock import SHAPE
+from ..preparing.tracing import GRID_POINTS, GRID_STEP, OPENNESS
 from .bundle import PACKET, next_bit, next_value
 from .ground import uphill_and_across
 from .materials import MIRROR_SHARE
-from .stage import BODY, GROUND, METAL, SHOT, Stage, combination
+from .stage import BODY, GROUND, METAL, SHOT, Stage, combination, into_body
 
 # Fitted to path-traced frames. The first three are the shares of even light that a lobe reflects.
 _VELVET_ALBEDO, _GLOSS_ALBEDO, _METAL_ALBEDO = 0.75, 1.2, 0.95
 _LOBE_SHARPNESS = 0.4  # How much faster than a matte surface rough metal loses sight of the floor as it looks up.
-_BALL_BRIGHTNESS = 0.7  # A ball is lit as though it stood alone, with no shadow on it.
+_BALL_BRIGHTNESS = 0.75
+
+_OPENNESS_LIFT = 1.2  # In steps of its grid.
 
 PATCH_ROWS = 8  # Across the sweep. Each is one packet along its profile.
 PATCH_LIGHT = record(light=3, spare=1)  # What arrives at one.
@@ -80,6 +85,11 @@ class Glows(NamedTuple):
 
 
 @inline
+def _grid_place(coordinate: Lanes) -> tuple[Lanes, Lanes]:
+    return whole_and_fraction(coordinate, GRID_POINTS - 1.001)
+
+
+@inline
 def _patch_light(table: Plane, row: Lanes, column: Lanes) -> Vector:
     red, green, blue, _ = gather(table, 0, 0, row * WIDTH + column, PATCH_LIGHT.size, 0)
     return red, green, blue
@@ -92,11 +102,10 @@ def _light_on_ground(shot: Plane, glows: Glows, position: Vector) -> Vector:
     along_profile = uphill + position[2] - grid[0, GRID.knee]
     x = (along_profile / (absolute(along_profile) + grid[0, GRID.scale]) - grid[0, GRID.first]) / grid[0, GRID.step]
     y = across * (PATCH_ROWS / 2 / grid[0, GRID.reach]) + (PATCH_ROWS - 1) / 2
-    x, y = minimum(maximum(x, 0.0), WIDTH - 1.001), minimum(maximum(y, 0.0), PATCH_ROWS - 1.001)
-    column, row = truncated(x), truncated(y)
-    upper = mix(_patch_light(table, row, column), _patch_light(table, row, column + 1.0), x - column)
-    lower = mix(_patch_light(table, row + 1.0, column), _patch_light(table, row + 1.0, column + 1.0), x - column)
-    return mix(upper, lower, y - row)
+    (column, right), (row, below) = whole_and_fraction(x, WIDTH - 1.001), whole_and_fraction(y, PATCH_ROWS - 1.001)
+    upper = mix(_patch_light(table, row, column), _patch_light(table, row, column + 1.0), right)
+    lower = mix(_patch_light(table, row + 1.0, column), _patch_light(table, row + 1.0, column + 1.0), right)
+    return mix(upper, lower, below)
 
 
 @inline
@@ -127,6 +136,36 @@ def _light_on_object(shot: Plane, glows: Plane, owner: int, position: Vector, no
         floor = scaled(_floor_radiance(glows, owner, position, normal), shot[0, SHOT.bounce])
         light = along(light, floor_share, difference(floor, sky))
     return positive(light[0]), positive(light[1]), positive(light[2])
+
+
+@device
+def _openness(stage: Stage, owner: int, position: Vector, outward: Vector, direction: Vector) -> Lanes:
+    """Of a mesh, towards a direction. It is read a little outward of the surface, clear of grid points within."""
+    bodies, last = stage.bodies, GRID_POINTS - 1
+    point = into_body(bodies, owner, difference(position, vector_at(bodies, owner, BODY.centre)))
+    point = along(scaled(point, 1 / GRID_STEP), _OPENNESS_LIFT, normalised(into_body(bodies, owner, outward)))
+    x, y, z = _grid_place(point[0] + last / 2), _grid_place(point[1] + last / 2), _grid_place(point[2] + last / 2)
+    start, first = (
+        int(stage.stock.shapes[int(bodies[owner, BODY.shape]), SHAPE.openness]),
+        (z[0] * GRID_POINTS + y[0]) * GRID_POINTS + x[0],
+    )
+    direction, openness = normalised(into_body(bodies, owner, direction)), repeat(0.0)
+    for corner in range(8):
+        i, j, k = corner & 1, corner >> 1 & 1, corner >> 2
+        a, b, c, mean = gather(
+            stage.stock.values, 0, start, first + (k * GRID_POINTS + j) * GRID_POINTS + i, OPENNESS.size, 0
+        )
+        weight = (x[1] if i else 1.0 - x[1]) * (y[1] if j else 1.0 - y[1]) * (z[1] if k else 1.0 - z[1])
+        openness = openness + weight * (mean + dot((a, b, c), direction))
+    return saturate(openness)
+
+
+@inline
+def _within_mesh(stage: Stage, glows: Plane, owner: int, light: Vector, openness: Lanes, direction: Vector) -> Vector:
+    """What the mesh hides from itself is replaced by its own ball's glow, from the side that faces back."""
+    glow = difference(vector_at(glows, owner, GLOW.mean), combination(glows, owner, GLOW.slope, scaled(direction, 0.5)))
+    glow = positive(glow[0]), positive(glow[1]), positive(glow[2])
+    return along(scaled(light, openness), (1.0 - openness) * stage.shot[0, SHOT.bounce], glow)
 
 
 @inline
@@ -178,9 +217,11 @@ def light_indirectly(stage: Stage, glows: Glows, bundle: Plane, active: int, mir
         remaining = bits(owners > GROUND)
         while remaining:
             owner, own, remaining = next_value(bundle, packet, PACKET.owner, owners, remaining)
-            light = chosen(
-                own, _light_on_object(shot, glows.objects, owner, position, normal, where(metal, 1.0, 0.0)), light
-            )
+            around = _light_on_object(shot, glows.objects, owner, position, normal, where(metal, 1.0, 0.0))
+            if stage.bodies[owner, BODY.level]:
+                openness = _openness(stage, owner, position, load_vector(bundle, packet, PACKET.normal), normal)
+                around = _within_mesh(stage, glows.objects, owner, around, openness, normal)
+            light = chosen(own, around, light)
         light = _among_balls(stage, glows.objects, light, owners, position, normal)
         coloured = load(bundle, packet, PACKET.diffuse) + load(bundle, packet, PACKET.velvet) * _VELVET_ALBEDO
         coloured = where(metal, _METAL_ALBEDO - MIRROR_SHARE if mirrors else _METAL_ALBEDO, coloured)

@@ -82,3 +82,8 @@ def put_camera_hit(
 def across_beam(gradient: Vector, direction: Vector, normal: Vector, inverse_facing: Lanes) -> Vector:
     """Given a quantity's gradient along a surface, how it changes as a ray that meets the surface moves sideways."""
     return along(gradient, dot(gradient, direction) * inverse_facing, normal)
+
+
+@inline
+def lane_of(bundle: Plane, packet: int, field: int, lane: int) -> Vector:
+    return bundle[packet, field + lane], bundle[packet, field + WIDTH + lane], bundle[packet, field + 2 * WIDTH + lane]

@@ -22,10 +22,11 @@ from .foreground import BLOCK, FILM, Foreground, rasterise, shade_objects, wipe
 from .glows import set_glows
 from .layers import fill_depth_and_normal, fill_mask
 from .raster import SET_UP, SIDE, TILE
+from .setting import set_stage
 from .shading import Lighting
 from .shadow_maps import MAP_RANGE, MOST_MAPS, MOST_SIDE, POOL_SIZE, Shadows, draw_shadow_maps
 from .shadow_tables import CELL_MARGIN, CELLS, MAP
-from .stage import BODY, LAMP, SHOT, SPHERES, Stage, set_stage
+from .stage import BODY, LAMP, SHOT, SPHERES, Stage
 
 
 class _Planes(NamedTuple):

@@ -34,11 +34,10 @@ from ...kit.vectors import (
     store_vector,
     vector_at,
 )
-from ..inputs import MOST_OBJECTS
 from .bundle import PACKET, next_bit
 from .materials import reflected_share
-from .shadow_maps import MAP_RANGE, Shadows
-from .shadows import cast_shadow
+from .shadow_maps import Shadows
+from .shadows import cast_shadows
 from .stage import GROUND, LAMP, MISS, SHOT, SPHERES, SQUARE, SUN, Stage
 
 
@@ -141,7 +140,5 @@ def light_directly(stage: Stage, shadows: Shadows, bundle: Plane, active: int, w
         casters = _casters(stage, lamp, centre, radius) if lit and with_shadows else 0
         while casters:
             place, casters = next_bit(casters)
-            row = lamp * MOST_OBJECTS + place
-            for number in range(int(shadows.ranges[row, MAP_RANGE.first]), int(shadows.ranges[row, MAP_RANGE.end])):
-                cast_shadow(stage.bodies, place + 1, shadows.maps, number, shadows.pool, bundle, lit)
+            cast_shadows(stage.bodies, shadows, lamp, place + 1, bundle, lit)
         _reflect(stage.lamps, lamp, bundle, lit)

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from worldgen.compiling import device, inline
 
-from ...kit.lanes import WIDTH, Lanes, Plane, absolute, bits, load, maximum, minimum, repeat, store, where
+from ...kit.lanes import Lanes, Plane, absolute, bits, load, maximum, minimum, repeat, store, where
 from ...kit.vectors import (
     Vector,
     along,
-    cross,
     difference,
     dot,
     load_vector,
@@ -17,65 +19,19 @@ from ...kit.vectors import (
     store_vector,
     vector_at,
 )
-from ..preparing.geometry import GROUP, LEAF, NODE
-from ..preparing.stock import LEVEL, Stock
+from ..preparing.stock import LEVEL
+from ..preparing.tracing import Tree, hit_mesh
 from .bundle import PACKET, next_bit
 from .ground import hit_ground
 from .materials import MIRROR_SHARE
-from .solids import hit_solid, slab
+from .solids import hit_solid
 from .stage import BODY, GROUND, METAL, MISS, SHOT, SKY, Stage, into_body
 
 
 @inline
-def _corner(values: Plane, at: int) -> Vector:
-    return values[0, at], values[0, at + WIDTH], values[0, at + 2 * WIDTH]
-
-
-@inline
-def _hit_triangle(values: Plane, at: int, origin: Vector, direction: Vector) -> tuple[Any, Lanes]:
-    """Möller and Trumbore's test."""
-    first = _corner(values, at + GROUP.first)
-    second, third = (
-        difference(_corner(values, at + GROUP.second), first),
-        difference(_corner(values, at + GROUP.third), first),
-    )
-    offset, aside = difference(origin, first), cross(direction, third)
-    inverse, other = 1.0 / dot(second, aside), cross(offset, second)
-    u, v, distance = dot(offset, aside) * inverse, dot(direction, other) * inverse, dot(third, other) * inverse
-    return (minimum(u, v) > -1e-4) & (u + v < 1.0001) & (distance > 0.0), distance
-
-
-@device
-def _hit_mesh(stock: Stock, level: int, origin: Vector, direction: Vector, nearest: Lanes) -> tuple[Lanes, Lanes]:
-    """The distance and the triangle, where one is nearer than `nearest`. All lanes walk the tree together."""
-    values, leaves, count = (
-        stock.values,
-        int(stock.levels[level, LEVEL.leaves]),
-        int(stock.levels[level, LEVEL.triangles]),
-    )
-    bounds, corners = int(stock.levels[level, LEVEL.bounds]), int(stock.levels[level, LEVEL.corners])
-    inverse = 1.0 / (direction[0] + 1e-20), 1.0 / (direction[1] + 1e-20), 1.0 / (direction[2] + 1e-20)
-    found, node = repeat(0.0), 1
-    while node:
-        at, enter, leave = bounds + node * NODE.size, repeat(0.0), nearest
-        for axis in range(3):
-            near, far = slab(
-                origin[axis], inverse[axis], values[0, at + NODE.low + axis], values[0, at + NODE.high + axis]
-            )
-            enter, leave = maximum(enter, near), minimum(leave, far)
-        if bits(enter < leave) and values[0, at + NODE.low] < values[0, at + NODE.high]:
-            if node < leaves:
-                node *= 2
-                continue
-            for triangle in range((node - leaves) * LEAF, min((node - leaves + 1) * LEAF, count)):
-                at = corners + triangle // WIDTH * GROUP.size + triangle % WIDTH
-                inside, distance = _hit_triangle(values, at, origin, direction)
-                nearer = inside & (distance < nearest)
-                nearest, found = where(nearer, distance, nearest), where(nearer, triangle, found)
-        while node & 1:  # On to the next subtree. After the last, the node is 0.
-            node >>= 1
-        node += node > 0
-    return nearest, found
+def _tree_of(levels: NDArray[np.float64], level: int) -> Tree:
+    triangles, leaves = int(levels[level, LEVEL.triangles]), int(levels[level, LEVEL.leaves])
+    return Tree(triangles, leaves, int(levels[level, LEVEL.corners]), int(levels[level, LEVEL.bounds]))
 
 
 @inline
@@ -96,7 +52,9 @@ def _trace(stage: Stage, origin: Vector, direction: Vector, sources: Lanes, want
         if bits(near):
             start, way = into_body(bodies, owner, offset), into_body(bodies, owner, direction)
             if level:
-                distance, triangle = _hit_mesh(stage.stock, level, start, way, where(near, nearest, 0.0))
+                distance, triangle = hit_mesh(
+                    stage.stock.values, _tree_of(stage.stock.levels, level), start, way, where(near, nearest, 0.0)
+                )
             else:
                 distance = hit_solid(int(bodies[owner, BODY.shape]), bodies[owner, BODY.rounding], start, way)[0]
                 triangle = repeat(0.0)

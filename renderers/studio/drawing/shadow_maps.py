@@ -32,6 +32,7 @@ FACE_OVERLAP = 0.5  # A cube's face reaches this much of its half width into its
 
 _MARGIN = 3  # Empty texels around the object.
 _FOOT = 2.0  # In texels.
+_FINER_IF_HARD = 0.6  # A hard shadow would show its texels as steps.
 _FEWEST_TEXELS = 16  # Across the bounding sphere.
 _TEXELS_PER_PIXEL = 0.9
 _SHADOW_ERROR = 0.3  # In texels: how far the level of detail may lie from its mesh.
@@ -71,7 +72,9 @@ def _texel_for(stage: Stage, lamp: int, owner: int, forward: Vector, distance: f
     shrink = 1.0
     if lamps[lamp, LAMP.kind] != SUN:
         angle, shrink = angle / distance, max(distance / (distance + beyond), 0.25)
-    texel = max(sharp * shrink, min(sharp, 0.5 * angle * beyond * shrink), 0.2 * min(angle, 0.25) * radius)
+    texel = max(
+        sharp * shrink * _FINER_IF_HARD, min(sharp, 0.5 * angle * beyond * shrink), 0.2 * min(angle, 0.25) * radius
+    )
     return float(min(texel, 2.0 * radius / _FEWEST_TEXELS))
 
 

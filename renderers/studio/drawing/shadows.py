@@ -25,18 +25,18 @@ from ...kit.lanes import (
     positive,
     sqrt,
     store,
-    truncated,
     where,
 )
-from ...kit.vectors import Vector, difference, dot, load_vector, saturate, store_vector, vector_at
+from ...kit.vectors import Vector, difference, dot, load_vector, saturate, store_vector, vector_at, whole_and_fraction
+from ..inputs import MOST_OBJECTS
 from .bundle import PACKET, next_bit
 from .raster import FAR, NEAR, PROJECTION, SIDE, affine
-from .shadow_maps import FACE_OVERLAP
+from .shadow_maps import FACE_OVERLAP, MAP_RANGE, Shadows
 from .shadow_tables import FRONT_BITS, MAP
 from .stage import BODY, GROUND
 
 _BEAM_BLUR = 0.7  # A box of this half width, in beam widths, blurs about as much as the film's filter.
-_LEAST_BLUR = 0.7  # In texels. With less, the texels would show.
+_LEAST_BLUR = 1.0  # In texels. With less, the texels would show.
 _LIFT = 0.3  # In texels: how far above a surface its plane is taken to lie.
 
 _first_row, _second_row, _third_row = (bit_field(FRONT_BITS * row, FRONT_BITS) for row in range(3))
@@ -65,13 +65,6 @@ def _load_spot(bundle: Plane, packet: int) -> _Spot:
 
 
 @inline
-def _split(coordinate: Lanes, end: float) -> tuple[Lanes, Lanes]:
-    """Its whole part and its fraction, from 0 to the end. A NaN gives 0, so that a gather stays within its array."""
-    coordinate = minimum(maximum(coordinate, 0.0), end)
-    return truncated(coordinate), coordinate - truncated(coordinate)
-
-
-@inline
 def _covered_texels(
     maps: Plane, number: int, pool: Plane, left: float, top: float, right: float, bottom: float
 ) -> tuple[float, float]:
@@ -90,8 +83,8 @@ def _covered_texels(
 
 @inline
 def _blocker_at(maps: Plane, number: int, pool: Plane, spot: _Spot) -> Lanes:
-    column, right = _split((spot.x - (SIDE - 1) / 2) * (1 / SIDE), (maps[number, MAP.columns] - 1.0) / SIDE)
-    row, lower = _split((spot.y - (SIDE - 1) / 2) * (1 / SIDE), (maps[number, MAP.rows] - 1.0) / SIDE)
+    column, right = whole_and_fraction((spot.x - (SIDE - 1) / 2) * (1 / SIDE), (maps[number, MAP.columns] - 1.0) / SIDE)
+    row, lower = whole_and_fraction((spot.y - (SIDE - 1) / 2) * (1 / SIDE), (maps[number, MAP.rows] - 1.0) / SIDE)
     a, b, c, d = gather(
         pool, 0, int(maps[number, MAP.blockers]), (row + 1.0) * maps[number, MAP.blocker_stride] + column, 2, 0
     )
@@ -113,8 +106,8 @@ def _sum_to(
 @inline
 def _coverage(maps: Plane, number: int, pool: Plane, spot: _Spot, half_x: Lanes, half_y: Lanes) -> Lanes:
     end_x, end_y = maps[number, MAP.columns] - 2.0, maps[number, MAP.rows] - 2.0
-    left, right = _split(spot.x - 0.5 - half_x, end_x), _split(spot.x - 0.5 + half_x, end_x)
-    top, bottom = _split(spot.y - 0.5 - half_y, end_y), _split(spot.y - 0.5 + half_y, end_y)
+    left, right = whole_and_fraction(spot.x - 0.5 - half_x, end_x), whole_and_fraction(spot.x - 0.5 + half_x, end_x)
+    top, bottom = whole_and_fraction(spot.y - 0.5 - half_y, end_y), whole_and_fraction(spot.y - 0.5 + half_y, end_y)
     a, b = _sum_to(maps, number, pool, left, top), _sum_to(maps, number, pool, right, top)
     c, d = _sum_to(maps, number, pool, left, bottom), _sum_to(maps, number, pool, right, bottom)
     area = ((d[0] - c[0]) - (b[0] - a[0])) + ((d[1] - c[1]) - (b[1] - a[1]))
@@ -176,8 +169,8 @@ def _hidden_from_nearby(maps: Plane, number: int, pool: Plane, bundle: Plane, pa
         0.0 - dot(normal, vector_at(maps, number, MAP.axes)) * texel,
         0.0 - dot(normal, vector_at(maps, number, MAP.axes + 3)) * texel,
     )
-    column, right = _split(spot.x - 0.5, maps[number, MAP.columns] - 2.01)
-    row, lower = _split(spot.y - 0.5, maps[number, MAP.rows] - 2.01)
+    column, right = whole_and_fraction(spot.x - 0.5, maps[number, MAP.columns] - 2.01)
+    row, lower = whole_and_fraction(spot.y - 0.5, maps[number, MAP.rows] - 2.01)
     surface = (spot.nearness - maps[number, MAP.farthest]) * steps + texel * (_LIFT + maps[number, MAP.error]) + 0.5
     surface = surface + x_step * (0.5 - right) + y_step * (0.5 - lower)
     stride, across, down = maps[number, MAP.stride], _spline(right), _spline(lower)
@@ -239,12 +232,9 @@ def _dim(bundle: Plane, packet: int, sign: float, hidden: Any) -> None:
     store(bundle, packet, PACKET.irradiance, load(bundle, packet, PACKET.irradiance) * left)
 
 
-@device
-def cast_shadow(bodies: Plane, owner: int, maps: Plane, number: int, pool: Plane, bundle: Plane, active: int) -> None:
-    """Take from each point's irradiance the share that one map of one object hides.
-
-    Each step has its own loop, without branches, so that the processor overlaps one packet's waits with another's.
-    """
+@inline
+def _cast(bodies: Plane, owner: int, maps: Plane, number: int, pool: Plane, bundle: Plane, active: int) -> None:
+    """Each step has its own loop, so that the processor overlaps one packet's waits with another's work."""
     nearby = afar = touched = dark = 0
     while active:
         packet, active = next_bit(active)
@@ -268,3 +258,11 @@ def cast_shadow(bodies: Plane, owner: int, maps: Plane, number: int, pool: Plane
         packet, penumbra = next_bit(penumbra)
         half_x, half_y = load(bundle, packet, PACKET.half), load(bundle, packet, PACKET.half + WIDTH)
         _dim(bundle, packet, 1.0, _coverage(maps, number, pool, _load_spot(bundle, packet), half_x, half_y))
+
+
+@device
+def cast_shadows(bodies: Plane, shadows: Shadows, lamp: int, owner: int, bundle: Plane, active: int) -> None:
+    """Take from each point's irradiance the share of a lamp that an object hides."""
+    row = lamp * MOST_OBJECTS + owner - 1
+    for number in range(int(shadows.ranges[row, MAP_RANGE.first]), int(shadows.ranges[row, MAP_RANGE.end])):
+        _cast(bodies, owner, shadows.maps, number, shadows.pool, bundle, active)

@@ -1,26 +1,14 @@
 """The cube, the sphere and the cylinder, in their own space, where each reaches 1/2 along every axis."""
 
-from typing import Any
-
 from worldgen.compiling import device, inline
 
 from ...kit.lanes import Lanes, absolute, bits, copysign, maximum, minimum, positive, repeat, sqrt, where
-from ...kit.vectors import Vector, along, dot, scaled
-from ..inputs import SOLIDS
-from .stage import MISS
-
-CUBE, SPHERE, CYLINDER = (SOLIDS.index(name) for name in ("cube", "sphere", "cylinder"))
+from ...kit.vectors import Vector, along, dot, scaled, slab
+from .stage import CUBE, MISS, SPHERE
 
 _SHARPEST = 2e-3  # A normal comes from the rounding, so even a sharp edge has this much.
 _TOUCHING = 2e-4
 _NEWTON_STEPS = 6
-
-
-@inline
-def slab(start: Lanes, inverse: Lanes, low: Any, high: Any) -> tuple[Lanes, Lanes]:
-    """Where a ray enters and leaves the space between two planes. `inverse` is 1 over its direction."""
-    first, second = (low - start) * inverse, (high - start) * inverse
-    return minimum(first, second), maximum(first, second)
 
 
 @inline

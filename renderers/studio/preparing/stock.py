@@ -1,5 +1,6 @@
 """All of a scene's prepared meshes and pictures, in the few arrays that the kernel takes."""
 
+import math
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
@@ -19,17 +20,20 @@ from .collapse import ATTRIBUTES
 from .detail import Level, dots, faces_of, levels_of
 from .geometry import leaves_for, sections_of
 from .mipmaps import mean_colour, mipmaps_of
+from .tracing import openness_of
 
-# A shape with no levels is a solid. `half` is half of each side of its box; `radius` is that of the sphere around it,
-# and `area` its surface's. `colour` is its mean. `textures` is the first of its own among the pictures.
-SHAPE = record(first_level=1, levels=1, half=3, radius=1, area=1, colour=3, textures=1)
+# A shape with no levels is a solid. `half` is half of each side of its box, `radius` is that of the sphere around it,
+# and `area` and `colour` are its surface's. `textures` is the first of its own among the pictures, and `openness` is
+# where that starts among the values.
+SHAPE = record(first_level=1, levels=1, half=3, radius=1, area=1, colour=3, textures=1, openness=1)
 # The last five are where each section starts among the values, or -1.
 LEVEL = record(triangles=1, leaves=1, error=1, corners=1, bounds=1, normals=1, uvs=1, colours=1)
 PICTURE = record(start=1, first_mipmap=1, mipmaps=1, colour=3)
 # `row` is where it starts, in rows of its own length beyond its picture's start. That number is exact in a float32.
 MIPMAP = record(width=1, height=1, row=1, spare=1)
 
-_SOLID_MEASURES = {"cube": (0.75**0.5, 6.0), "sphere": (0.5, np.pi), "cylinder": (0.5**0.5, 1.5 * np.pi)}
+_OPENNESS_ERROR = 0.01  # Of the level on which it is measured.
+_SOLID_MEASURES = {"cube": (math.sqrt(0.75), 6.0), "sphere": (0.5, np.pi), "cylinder": (math.sqrt(0.5), 1.5 * np.pi)}
 
 
 class Stock(NamedTuple):
@@ -49,6 +53,7 @@ class _Level(NamedTuple):
 class _Prepared(NamedTuple):
     levels: list[_Level]
     measures: tuple[float, ...]  # A shape's `half`, `radius`, `area` and `colour`.
+    openness: NDArray[np.float32]
 
 
 _prepared: WeakKeyDictionary[Mesh, _Prepared] = WeakKeyDictionary()
@@ -91,7 +96,8 @@ def _prepare(name: str, mesh: Mesh) -> _Prepared:
             measures = measures or _measures(name, mesh, level)
             sections = sections_of(level, mesh.uvs is not None, mesh.colours is not None)
             levels.append(_Level(len(level.corners), level.error, sections))
-    return _Prepared(levels, measures)
+    coarse = [level for level in levels if level.error <= _OPENNESS_ERROR or level is levels[0]][-1]
+    return _Prepared(levels, measures, openness_of(coarse.triangles, coarse.sections))
 
 
 class _Values:
@@ -121,10 +127,12 @@ def stock_of(shapes: Mapping[str, Mesh | None], pictures: Mapping[str, Picture])
     level_rows: list[tuple[float, ...]] = [(0,) * LEVEL.size]
     for name, mesh in shapes.items():
         if mesh is None:
-            shape_rows.append((0, 0, 0.5, 0.5, 0.5, *_SOLID_MEASURES.get(name, (0.0, 0.0)), 1, 1, 1, 0))
+            shape_rows.append((0, 0, 0.5, 0.5, 0.5, *_SOLID_MEASURES.get(name, (0.0, 0.0)), 1, 1, 1, 0, 0))
             continue
         prepared = _prepared.get(mesh) or _prepared.setdefault(mesh, _prepare(name, mesh))
-        shape_rows.append((len(level_rows), len(prepared.levels), *prepared.measures, 1 + len(named)))
+        shape_rows.append(
+            (len(level_rows), len(prepared.levels), *prepared.measures, 1 + len(named), values.add(prepared.openness))
+        )
         named += [(name, texture) for texture in mesh.textures]
         for triangles, error, sections in prepared.levels:
             starts = [values.add(sections[key]) if key in sections else -1 for key in LEVEL._fields[LEVEL.corners : -1]]

@@ -1,10 +1,13 @@
 """Random scenes, unlike the bundled ones, against a path tracer. Its own noise is near 40 dB."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy.ndimage import binary_erosion
 
 from .helpers import ASSETS, draw, psnr, random_scene
-from .oracle import Oracle
+from .oracle import Oracle, shown
 
 SIZE = [45, 60]
 
@@ -39,6 +42,15 @@ def test_bounced_light_and_the_sky():
     without, bounced = np.transpose(scores)
     assert bounced.min() > 26
     assert np.mean(bounced - without) > 4
+
+
+def test_a_mesh_hides_the_sky_from_its_own_hollows():
+    inputs = {"object1_shape": "scroll", "object1_scale": 3, "object1_value": 0.5, "camera_z": 5, "ground_present": 0}
+    inputs |= {"lamp1_power": 0, "sky_power": 1}
+    assets = {"scroll": replace(ASSETS["scroll"], colours=None)}
+    drawn, true = draw(inputs, assets, SIZE), Oracle(inputs, assets, SIZE).image(64, 2)
+    inside = binary_erosion(drawn["mask"])
+    assert psnr(drawn["image"][inside], true[inside]) > psnr(shown(0.5), true[inside]) + 3
 
 
 @pytest.mark.parametrize(

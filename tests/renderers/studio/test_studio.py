@@ -79,6 +79,13 @@ def test_things_exist_if_the_scene_sets_them():
     assert not third["image"].any()
 
 
+@pytest.mark.parametrize(("shape", "turn"), [("sphere", 37), ("cylinder", 37), ("cube", 90)])
+def test_a_turn_that_leaves_a_solid_as_it_was_changes_no_pixel(shape, turn):
+    inputs = {"object1_shape": shape, "object1_material": "metal", "object1_rounding": 0.2, "lamp1_size": 10}
+    a, b = (draw(inputs | {"object1_rotation_z": angle})["image"] for angle in (10, 10 + turn))
+    assert np.array_equal(a, b)
+
+
 def test_a_hue_is_saturated_unless_the_scene_says_otherwise():
     plain = {"bounce": 0, "ground_present": 0}
     assert np.array_equal(

@@ -1,0 +1,220 @@
+"""From a row of inputs to the records of the stage."""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldgen.compiling import device
+
+from ...kit.colour import hsv
+from ...kit.lanes import WIDTH, Plane
+from ...kit.vectors import (
+    Vector,
+    along,
+    difference,
+    dot,
+    product,
+    put_vector,
+    scaled,
+    sine_and_cosine,
+    unit,
+    vector_at,
+)
+from ..inputs import (
+    CAMERA_IN,
+    GROUND_IN,
+    LAMP_IN,
+    MOST_LAMPS,
+    MOST_OBJECTS,
+    OBJECT_IN,
+    SKY_IN,
+    SWEEP_IN,
+    THING,
+    WORLD_IN,
+)
+from ..preparing.stock import SHAPE
+from .stage import (
+    BODY,
+    CUBE,
+    GROUND,
+    LAMP,
+    METAL,
+    SHOT,
+    SPHERE,
+    SPHERES,
+    SQUARE,
+    SUN,
+    Stage,
+    frame_along,
+    level_within,
+    pixel_at,
+)
+
+Table: TypeAlias = NDArray[np.float64]  # One row's inputs, as (things, properties).
+
+_VISIBLE_ERROR = 0.06  # In pixels: how far the level of detail that the camera sees may lie from its mesh.
+_TRIANGLES_PER_PIXEL = 2.0  # Of the bounding sphere's disc. A finer level is not used, however large the error.
+
+
+@device
+def _aim(table: Table, thing: int, position: int, target: int) -> Vector:
+    way = difference(vector_at(table, thing, target), vector_at(table, thing, position))
+    return unit(way) if dot(way, way) > 1e-18 else (0.0, 0.0, -1.0)
+
+
+@device
+def _colour(table: Table, thing: int) -> Vector:
+    tint = hsv(table[thing, SKY_IN.hue], table[thing, SKY_IN.saturation], table[thing, SKY_IN.value])
+    return product(vector_at(table, thing, SKY_IN.red), tint)
+
+
+@device
+def _set_camera(table: Table, height: int, width: int, shot: Plane) -> None:
+    forward = _aim(table, THING.camera, CAMERA_IN.x, CAMERA_IN.target_x)
+    right, down = frame_along(forward)
+    sine, cosine = sine_and_cosine(table[THING.camera, CAMERA_IN.roll])
+    put_vector(shot, 0, SHOT.eye, vector_at(table, THING.camera, CAMERA_IN.x))
+    put_vector(shot, 0, SHOT.right, along(scaled(right, cosine), sine, down))
+    put_vector(shot, 0, SHOT.down, along(scaled(down, cosine), -sine, right))
+    put_vector(shot, 0, SHOT.forward, forward)
+    sine, cosine = sine_and_cosine(table[THING.camera, CAMERA_IN.fov] / 2.0)
+    shot[0, SHOT.focal] = max(height, width) / 2.0 * cosine / sine
+    shot[0, SHOT.middle], shot[0, SHOT.middle + 1] = width / 2.0, height / 2.0
+
+
+@device
+def _set_surroundings(table: Table, shot: Plane) -> None:
+    put_vector(shot, 0, SHOT.sky, scaled(_colour(table, THING.sky), table[THING.sky, SKY_IN.power]))
+    shot[0, SHOT.backdrop] = table[THING.world, WORLD_IN.backdrop]
+    shot[0, SHOT.bounce] = table[THING.world, WORLD_IN.bounce]
+    shot[0, SHOT.ground] = table[THING.ground, GROUND_IN.present] >= 0.5
+    shot[0, SHOT.ground_z] = table[THING.ground, GROUND_IN.z]
+    shot[0, SHOT.ground_reach] = table[THING.ground, GROUND_IN.extent] / 2.0
+    sine, cosine = sine_and_cosine(table[THING.sweep, SWEEP_IN.azimuth])
+    put_vector(shot, 0, SHOT.uphill, (cosine, sine, 0.0))
+    bend = table[THING.sweep, SWEEP_IN.bend]
+    shot[0, SHOT.sweep_bend] = max(bend, 1e-3) if bend > 0.0 and shot[0, SHOT.ground] else 0.0
+    shot[0, SHOT.sweep_start] = table[THING.sweep, SWEEP_IN.start]
+    shot[0, SHOT.sweep_length] = table[THING.sweep, SWEEP_IN.length]
+    shot[0, SHOT.sweep_height] = table[THING.sweep, SWEEP_IN.height]
+
+
+@device
+def _set_paint(table: Table, thing: int, bodies: Plane, owner: int) -> None:
+    put_vector(bodies, owner, BODY.colour, _colour(table, thing))
+    bodies[owner, BODY.material] = table[thing, OBJECT_IN.material]
+    bodies[owner, BODY.texture] = table[thing, OBJECT_IN.texture]
+    bodies[owner, BODY.repeats] = 1.0 / table[thing, OBJECT_IN.texture_extent]
+
+
+@device
+def _rotated(vector: Vector, x: tuple[float, float], y: tuple[float, float], z: tuple[float, float]) -> Vector:
+    """About the fixed x, y and z axes, in that order. Each angle is (sine, cosine)."""
+    a, b, c = vector
+    b, c = b * x[1] - c * x[0], b * x[0] + c * x[1]
+    c, a = c * y[1] - a * y[0], c * y[0] + a * y[1]
+    return a * z[1] - b * z[0], a * z[0] + b * z[1], c
+
+
+@device
+def _least_angles(table: Table, thing: int, shapes: NDArray[np.float64]) -> Vector:
+    """Without a turn that leaves a plain solid as it was. Rounding would let a model see that turn."""
+    shape, (x, y, z) = int(table[thing, OBJECT_IN.shape]), vector_at(table, thing, OBJECT_IN.rotation_x)
+    sides = vector_at(table, thing, OBJECT_IN.scale_x)
+    if shapes[shape, SHAPE.levels] or table[thing, OBJECT_IN.texture]:
+        return x, y, z
+    if shape == SPHERE and sides[0] == sides[1] == sides[2] and table[thing, OBJECT_IN.material] != METAL:
+        return 0.0, 0.0, 0.0
+    if x != 0.0 or y != 0.0:
+        return x, y, z
+    if sides[0] == sides[1] and shape != CUBE:
+        return x, y, 0.0
+    period = 90.0 if sides[0] == sides[1] else 180.0
+    return x, y, z - period * math.floor(z / period)
+
+
+@device
+def _set_object(table: Table, stage: Stage, owner: int) -> None:
+    thing, bodies, shapes = THING.ground + owner, stage.bodies, stage.stock.shapes
+    shape = int(table[thing, OBJECT_IN.shape])
+    _set_paint(table, thing, bodies, owner)
+    angles, least = vector_at(table, thing, OBJECT_IN.rotation_x), _least_angles(table, thing, shapes)
+    x, y, z = sine_and_cosine(least[0]), sine_and_cosine(least[1]), sine_and_cosine(least[2])
+    pivot = product(vector_at(table, thing, OBJECT_IN.pivot_x), vector_at(table, thing, OBJECT_IN.scale_x))
+    pivot = _rotated(pivot, sine_and_cosine(angles[0]), sine_and_cosine(angles[1]), sine_and_cosine(angles[2]))
+    centre, greatest, diagonal = (
+        along(vector_at(table, thing, OBJECT_IN.x), -table[thing, OBJECT_IN.scale], pivot),
+        0.0,
+        0.0,
+    )
+    for axis in range(3):
+        scale = table[thing, OBJECT_IN.scale] * table[thing, OBJECT_IN.scale_x + axis]
+        direction = _rotated((1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2)), x, y, z)
+        put_vector(bodies, owner, BODY.axes + 3 * axis, scaled(direction, scale))
+        put_vector(bodies, owner, BODY.inverse + 3 * axis, scaled(direction, 1.0 / scale))
+        half = scale * shapes[shape, SHAPE.half + axis]
+        greatest, diagonal = max(greatest, scale), diagonal + half * half
+    radius = min(greatest * shapes[shape, SHAPE.radius], math.sqrt(diagonal))
+    put_vector(bodies, owner, BODY.centre, centre)
+    bodies[owner, BODY.shape], bodies[owner, BODY.scale], bodies[owner, BODY.radius] = shape, greatest, radius
+    bodies[owner, BODY.rounding] = table[thing, OBJECT_IN.rounding] / 2.0
+    pixel = pixel_at(stage.shot, bodies, owner)
+    most_triangles = 500.0 + _TRIANGLES_PER_PIXEL * math.pi * (radius / pixel) * (radius / pixel)
+    bodies[owner, BODY.level] = level_within(stage, owner, _VISIBLE_ERROR * pixel, most_triangles)
+    for axis in range(3):
+        stage.spheres[0, SPHERES.centre + axis * WIDTH + owner - 1] = centre[axis]
+    stage.spheres[0, SPHERES.radius + owner - 1] = radius
+
+
+@device
+def _is_buried(shot: Plane, position: Vector, axis: Vector, kind: int) -> bool:
+    """Whether the ground stands between a lamp and everything on it."""
+    if not shot[0, SHOT.ground]:
+        return False
+    return bool(axis[2] > -1e-4 if kind == SUN else position[2] <= shot[0, SHOT.ground_z])
+
+
+@device
+def _set_lamp(table: Table, thing: int, shot: Plane, lamps: Plane, lamp: int) -> bool:
+    """Say whether it lights anything. Powers mean what they do in Blender 3."""
+    kind, size = int(table[thing, LAMP_IN.kind]), table[thing, LAMP_IN.extent]
+    position, axis = vector_at(table, thing, LAMP_IN.x), _aim(table, thing, LAMP_IN.x, LAMP_IN.target_x)
+    across, upward = frame_along(axis)
+    power, half = table[thing, LAMP_IN.power], size / 2.0
+    if kind == SUN:
+        sine, cosine = sine_and_cosine(half)
+        half = sine / cosine
+    else:
+        power /= 4.0 if kind == SQUARE else 4.0 * math.pi
+    if kind != SQUARE:
+        half *= math.sqrt(0.75)  # A square of this size has a disc's variance.
+    outer = sine_and_cosine(table[thing, LAMP_IN.cone] / 2.0)[1]
+    blend = (1.0 - outer) * table[thing, LAMP_IN.blend]
+    intensity = scaled(_colour(table, thing), power)
+    put_vector(lamps, lamp, LAMP.position, position)
+    put_vector(lamps, lamp, LAMP.axis, axis)
+    put_vector(lamps, lamp, LAMP.across, across)
+    put_vector(lamps, lamp, LAMP.upward, upward)
+    put_vector(lamps, lamp, LAMP.intensity, intensity)
+    lamps[lamp, LAMP.kind], lamps[lamp, LAMP.half] = kind, half
+    lamps[lamp, LAMP.cone], lamps[lamp, LAMP.blend] = outer + blend / 2.0, blend
+    return bool(dot(intensity, intensity) > 0.0 and not _is_buried(shot, position, axis, kind))
+
+
+@device
+def set_stage(table: Table, height: int, width: int, stage: Stage) -> None:
+    shot = stage.shot
+    _set_camera(table, height, width, shot)
+    _set_surroundings(table, shot)
+    _set_paint(table, THING.ground, stage.bodies, GROUND)
+    objects = lamps = 0
+    for owner in range(1, MOST_OBJECTS + 1):
+        if table[THING.ground + owner, OBJECT_IN.present] >= 0.5:
+            _set_object(table, stage, owner)
+            objects |= 1 << owner - 1
+    for thing in range(THING.lamp1, THING.lamp1 + MOST_LAMPS):
+        if table[thing, LAMP_IN.present] >= 0.5:
+            lamps += _set_lamp(table, thing, shot, stage.lamps, lamps)
+    shot[0, SHOT.objects], shot[0, SHOT.lamps] = objects, lamps
