@@ -8,6 +8,7 @@ from pathlib import Path
 
 import peers
 from sections import ENDLESS, Contender, Line, Session
+from studio import draws_with_studio
 from timing import machine
 
 import worldgen as wg
@@ -69,10 +70,10 @@ def threads(session: Session) -> list[Line]:
 
 
 def scenes(session: Session) -> list[Line]:
-    """The bundled scenes that have images"""
+    """The bundled scenes that have images, except the studio's"""
     contenders = [Contender("moderngl", session.peer("moderngl"))]
     for name in bundled_names():
-        if "image" in wg.load(name).samples(1)[0]:
+        if not draws_with_studio(name) and "image" in wg.load(name).samples(1)[0]:
             comparison = ("shapes3d", 1.0) if name == "sprites" else ("moderngl", _SCENE_TARGETS.get(name))
             contenders.append(Contender(name, session.scene(name), *comparison))
     return session.race(contenders)

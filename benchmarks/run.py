@@ -16,8 +16,9 @@ import reading
 import rendering
 import report
 import storing
+import studio
 from sections import Line, Session
-from startup import startup
+from startup import compiling, startup
 from timing import machine
 
 SECTIONS = {
@@ -25,12 +26,18 @@ SECTIONS = {
     for section in (
         storing.memory,  # First, because a child's peak memory starts from its parent's.
         startup,
+        compiling,
         rendering.batches,
         rendering.sizes,
         rendering.threads,
         rendering.scenes,
         rendering.objects,
         rendering.recipes,
+        studio.teapot,
+        studio.triangles,
+        studio.clevr,
+        studio.placement,
+        studio.studios,
         reading.sources,
         reading.loader,
         storing.writing,
@@ -58,10 +65,17 @@ def parse_arguments() -> argparse.Namespace:
         metavar="SCRIPT",
         help="a script whose last line starts with its images per second; may be repeated",
     )
+    parser.add_argument(
+        "--teapot", type=Path, metavar="FILE", help="a mesh for the studio (default: the built-in teapot)"
+    )
+    parser.add_argument(
+        "--baseline", type=Path, metavar="FOLDER", help="a checkout from before the studio, for start-up"
+    )
     options = parser.parse_args()
     if unknown := [name for name in options.sections if name not in SECTIONS]:
         parser.error(f"unknown section {unknown[0]!r} (known: {', '.join(SECTIONS)})")
-    for path in *options.yardstick, *(out.parent for out in (options.chart, options.json) if out):
+    inputs = filter(None, (*options.yardstick, options.teapot, options.baseline))
+    for path in *inputs, *(out.parent for out in (options.chart, options.json) if out):
         if not path.exists():  # Now, and not after minutes of measuring.
             parser.error(f"{path} does not exist")
     return options
@@ -76,7 +90,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in [name for name in SECTIONS if name in (options.sections or SECTIONS)]:
             with ExitStack() as stack:
-                lines = SECTIONS[name](Session(options.quick, Path(folder), stack, tuple(options.yardstick), rounds))
+                given = tuple(options.yardstick), rounds, options.teapot, options.baseline
+                lines = SECTIONS[name](Session(options.quick, Path(folder), stack, *given))
             if lines:
                 heading = str(SECTIONS[name].__doc__)
                 tables[heading] = lines

@@ -37,6 +37,8 @@ class Session:
     stack: ExitStack  # Closes when the section ends.
     yardsticks: tuple[Path, ...]
     rounds: int  # The windows that each contender gets.
+    teapot: Path | None  # A mesh in place of the built-in one.
+    baseline: Path | None  # A checkout of worldgen from before the studio.
 
     @property
     def seconds(self) -> float:

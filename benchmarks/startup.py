@@ -1,4 +1,4 @@
-"""The section on how long a fresh process takes."""
+"""The sections on how long a fresh process takes."""
 
 import os
 import subprocess
@@ -9,8 +9,12 @@ from pathlib import Path
 
 from sections import Line, Session
 
-_LAUNCHER = str(Path(__file__).parent.parent / "cli.py")
+_CHECKOUT = Path(__file__).resolve().parent.parent
+_LAUNCHER = str(_CHECKOUT / "cli.py")
 _FIRST_IMAGE = ["-c", "import worldgen; worldgen.load('shapes3d').samples(1)[0]"]
+_FIRST_STUDIO_IMAGE = ["-c", "import worldgen; worldgen.load('causal3dident').samples(1)[0]"]
+_STUDIO_MODULES = f"{_FIRST_IMAGE[1]}; import sys; print(sum('.studio' in name for name in sys.modules))"
+_BEFORE = "shapes3d, first image, before the studio"
 # With the most seconds that are wanted.
 _COMMANDS: dict[str, tuple[list[str], float | None]] = {
     "python, doing nothing": (["-c", ""], None),
@@ -28,12 +32,37 @@ def startup(session: Session) -> list[Line]:
         for (name, (_, target)), times in zip(_COMMANDS.items(), zip(*rounds, strict=True), strict=True)
     ]
     if not session.quick:
-        compiling = _seconds(_FIRST_IMAGE, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=session.folder))
-        lines.append(Line("first image, compiling", compiling, "s", None, 15.0))
+        seconds = _seconds(_FIRST_IMAGE, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=session.folder))
+        lines.append(Line("first image, compiling", seconds, "s", None, 15.0))
     return lines
 
 
-def _seconds(arguments: list[str], **environment: str) -> float:
+def compiling(session: Session) -> list[Line]:
+    """The studio's start-up, and what it costs a scene that does not use it"""
+    checkouts = {"shapes3d, first image": _CHECKOUT} | ({_BEFORE: session.baseline} if session.baseline else {})
+    rounds = [
+        [_seconds(_FIRST_IMAGE, folder) for folder in checkouts.values()] for _ in range(1 if session.quick else 5)
+    ]
+    ours, *before = map(min, zip(*rounds, strict=True))
+    run = subprocess.run([sys.executable, "-c", _STUDIO_MODULES], cwd=_CHECKOUT, capture_output=True, check=True)
+    lines = [
+        Line("shapes3d, first image", ours, "s"),
+        # A tenth is what the times repeat to.
+        Line(_BEFORE, before[0] if before else "it needs --baseline", "s", "shapes3d, first image", 0.9),
+        Line("shapes3d, studio modules imported", int(run.stdout), "modules", None, 0),
+    ]
+    if not session.quick:
+        cache = tempfile.mkdtemp(dir=session.folder)
+        for name, target in ("compiling", 60.0), ("kernels cached", None):
+            seconds = _seconds(_FIRST_STUDIO_IMAGE, _CHECKOUT, NUMBA_CACHE_DIR=cache)
+            lines.append(Line(f"causal3dident, first image, {name}", seconds, "s", None, target))
+    return lines
+
+
+def _seconds(arguments: list[str], folder: Path | None = None, **environment: str) -> float:
+    """Python imports worldgen from `folder`, if it is there."""
     start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], env=os.environ | environment, capture_output=True, check=True)
+    subprocess.run(
+        [sys.executable, *arguments], cwd=folder, env=os.environ | environment, capture_output=True, check=True
+    )
     return time.perf_counter() - start

@@ -1,18 +1,70 @@
-"""The benchmark command runs. No figure is checked here."""
+"""The benchmark command runs. No time is checked here."""
 
 import json
+import math
 import os
+import textwrap
 
-from tests.helpers import ROOT, python
+import pytest
+
+from tests.helpers import ROOT, python, reference_file
+
+BENCHMARKS = ROOT / "benchmarks"
+
+
+def printed_by(program, *arguments):
+    """The benchmarks' modules have everyday names, so they stay out of this process."""
+    head = f"import sys; sys.path.insert(0, {str(BENCHMARKS)!r})\n"
+    return json.loads(python("-c", head + textwrap.dedent(program), *arguments).stdout)
 
 
 def test_a_missing_peer_is_reported_as_missing(tmp_path):
     (tmp_path / "moderngl.py").write_text("raise ImportError('no OpenGL here')")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])}
-    run = python(ROOT / "benchmarks" / "run.py", "--quick", "scenes", "--json", "a.json", cwd=tmp_path, env=environment)
+    run = python(BENCHMARKS / "run.py", "--quick", "scenes", "--json", "a.json", cwd=tmp_path, env=environment)
     assert "moderngl, which is missing" in run.stdout
     (lines,) = json.loads((tmp_path / "a.json").read_text())["tables"].values()
     values = {line["name"]: line["value"] for line in lines}
     assert values["moderngl"] == "ImportError: no OpenGL here"
     assert values["shapes3d"] > 0
+    assert "clevr" not in values
     assert (tmp_path / "benchmark.png").exists() != ("The chart is missing" in run.stdout)
+
+
+def test_the_sections_on_the_studio_run(tmp_path):
+    python(
+        BENCHMARKS / "run.py", "--quick", "compiling", "teapot", "clevr", "placement", "--json", "a.json", cwd=tmp_path
+    )
+    tables = json.loads((tmp_path / "a.json").read_text())["tables"].values()
+    values = {line["name"]: line["value"] for lines in tables for line in lines}
+    assert values["shapes3d, studio modules imported"] == 0
+    assert min(values["worldgen, 224x224"], values["240x320"], values["placing, batch 1,024"]) > 0
+
+
+def test_a_subdivided_sphere_is_closed_and_rounder():
+    triangles, is_closed, before, after = printed_by("""
+        import json, trimesh, studio
+        coarse = trimesh.creation.icosphere(1)
+        fine = studio.subdivided(coarse)
+        print(json.dumps([len(fine.faces), bool(fine.is_volume), coarse.volume, fine.volume]))
+    """)
+    assert (triangles, is_closed) == (800, True)
+    assert abs(after - 4 / 3 * math.pi) < abs(before - 4 / 3 * math.pi) / 2
+
+
+def test_the_mesh_peer_draws_the_generators_frames():
+    psnr = printed_by(
+        """
+        import contextlib, json, pathlib, numpy as np, peers, studio
+        frames = np.load(sys.argv[1])
+        teapots = frames["shape"] == "teapot"
+        with contextlib.ExitStack() as stack:
+            why, images = peers.start_meshes(pathlib.Path(sys.argv[2]), 224, frames["latents"][teapots], 0, stack)
+        print(json.dumps(why if images is None else studio.mean_psnr(images, frames["images"][teapots])))
+        """,
+        reference_file("reference/causal3dident_frames.npz"),
+        reference_file("reference/meshes/teapot.obj"),
+    )
+    if isinstance(psnr, str):
+        pytest.skip(f"the peer is missing: {psnr}")
+    assert psnr > 37

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import scene
 
-_NO_SCREEN: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+NO_SCREEN: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
 _ATLAS_HEIGHT = 16_384  # The most that llvmpipe allows.
 _PASSES = ("FLOOR", "WALLS", "SHADOW", "SOLID")
 _LAYOUT = ("3f 3f 3f 1f 1f 1f/i", "floor_colour", "wall_colour", "solid_colour", "scale", "orientation", "tile")
@@ -23,7 +23,7 @@ _INSTANCE_BYTES = 12 * 4
 class Peer:
     def __init__(self, size: int, batch: int) -> None:
         self._size, self._tiles = size, min(batch, _ATLAS_HEIGHT // size)
-        self._context = moderngl.create_context(standalone=True, **_NO_SCREEN)
+        self._context = moderngl.create_context(standalone=True, **NO_SCREEN)
         self._context.blend_func = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
         self._atlas = self._context.framebuffer(self._context.renderbuffer((size, size * self._tiles)))
         self._atlas.use()
