@@ -76,7 +76,7 @@ def row_records(manifest: Manifest, rows: range, batch: Batch, files: Batch) -> 
 
 
 def _with_nulls(values: NDArray[Any]) -> NDArray[Any]:
-    """JSON has no NaN and no infinity."""
+    """JSON has no NaN and no infinity, and Arrow, with which the loader reads it, refuses both."""
     if values.dtype.kind != "f":
         return values
     plain = values.astype(object)

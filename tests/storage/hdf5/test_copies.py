@@ -110,6 +110,16 @@ def test_a_copy_of_a_worldgen_file_with_other_values(tmp_path, change, message):
     assert message in refusal(copy_of_own(tmp_path / "a.h5", change))
 
 
+@pytest.mark.parametrize("attribute", [None, "made with worldgen", [0, 1]])
+def test_a_copy_of_images_and_labels_alone_with_an_attribute(tmp_path, attribute):
+    with h5py.File(OWN) as source, h5py.File(tmp_path / "a.h5", "w") as file:
+        file["images"], file["labels"] = source["images"][:].transpose(0, 3, 1, 2), source["labels"][:]
+        file.attrs["worldgen"] = attribute or source.attrs["worldgen"]
+    got, expected = (wg.open_dataset(path)[:] for path in (tmp_path / "a.h5", OWN))
+    for key in "image", "factors":
+        np.testing.assert_array_equal(got[key], expected[key])
+
+
 @pytest.mark.skipif(not shutil.which("h5repack"), reason="needs h5repack")
 @pytest.mark.parametrize("flags", [[], ["-l", "CONTI", "-f", "NONE"], ["-f", "SHUF", "-f", "GZIP=9", "-m", "1"]])
 def test_h5repack(tmp_path, flags):

@@ -55,6 +55,26 @@ def test_a_store_survives_an_array_that_xarray_adds(data, store, consolidated):
     assert_codes_are_kept(store)
 
 
+@pytest.mark.parametrize("has_spare", [True, False])
+@pytest.mark.parametrize("is_a_description", [True, False])
+def test_another_attribute_in_the_description_s_place(data, store, has_spare, is_a_description):
+    """A repair that believed another store's description would render that store's rows over these."""
+    data.world.samples(ROWS, seed=99).save(other := store.with_name("other.zarr"))
+    attribute = xarray.open_zarr(other).attrs["worldgen"] if is_a_description else "0.1"
+    codes = xarray.Dataset({"codes": ("row", np.ones(ROWS))}, attrs={"model": "mine", "worldgen": attribute})
+    codes.to_zarr(store, mode="a")
+    shards = shard_stamps(store)
+    if has_spare:
+        assert_same(wg.open_dataset(store)[:], data[:])
+    else:
+        (store / "index/worldgen.json").unlink()
+    assert (main(["verify", str(store), "--repair"]) == 0) == has_spare
+    data.save(store, resume=True)
+    assert shard_stamps(store) == shards
+    assert xarray.open_zarr(store).attrs["worldgen"]["fingerprint"] == source_of(data).manifest.fingerprint
+    assert_codes_are_kept(store)
+
+
 def test_a_store_without_its_attributes_is_overwritten(data, clean, old):
     zarr.open_group(old, mode="r+").attrs.put({})
     data.save(old, overwrite=True)

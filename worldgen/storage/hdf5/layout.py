@@ -32,6 +32,12 @@ def describe(manifest: Manifest) -> bytes:
     return json.dumps(header | {"rows": manifest.rows, "arrays": arrays, "origin": manifest.origin}).encode()
 
 
+def is_described(file: Any) -> bool:
+    """A copy of `images` and `labels` alone is another program's file, whatever attributes were copied with them."""
+    is_copy = ORIGINAL_NAMES["image"] in file and CHECKSUMS not in file and "factors" not in file
+    return ATTRIBUTE in file.attrs and not is_copy
+
+
 def description_in(file: Any) -> bytes:
     """A copy may have it as text, or as an array of one element."""
     description = np.asarray(file.attrs[ATTRIBUTE]).item()

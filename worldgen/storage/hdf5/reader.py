@@ -31,7 +31,7 @@ class Hdf5Reader:
         try:
             self._identity = _identity(self._path)
             with open_file(self._path) as file:
-                if layout.ATTRIBUTE in file.attrs:
+                if layout.is_described(file):
                     description = layout.description_in(file)
                     self.manifest = layout.manifest_of(description, self._path)
                     self._description_crc = zlib.crc32(description)

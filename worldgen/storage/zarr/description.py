@@ -12,7 +12,7 @@ from ..manifest import Array, DamagedStoreError, Manifest
 from ..paths import cause_of, is_litter
 from ..signatures import what_it_is
 from .folders import Folder, LocalFolder
-from .layout import FORMAT_VERSION, RECORDS, REPLACING, ROOT_FILE, SPARE_FILE
+from .layout import FORMAT_VERSION, RECORDS, REPLACING, ROOT_FILE, SPARE_FILE, record_file
 
 _REWRITTEN = (
     f"none of the checksums in {RECORDS}, without which a lost chunk would read as zeros. Zarr programs leave them out"
@@ -46,11 +46,35 @@ def read_spare(folder: Folder) -> Any:
     return None
 
 
+def recorded_fingerprint(folder: Folder, shard: int) -> Any:
+    """None if the shard's record is missing or damaged."""
+    with suppress(FileNotFoundError if folder.remote else OSError, PermissionError):
+        return _read_object(folder, record_file(shard)).get("fingerprint")
+    return None
+
+
+def attribute_in(folder: Folder, root: dict[str, Any]) -> dict[str, Any] | None:
+    """None if another program has removed it, or has put something else in its place.
+
+    xarray carries attributes along, so that may be another store's sound description. Two of this one's files must
+    agree against it, since one may be damaged.
+    """
+    attribute = root.get("attributes", {}).get("worldgen")
+    if not isinstance(attribute, dict):
+        return None
+    recorded = recorded_fingerprint(folder, 0) if attribute.get("complete") else None
+    if recorded not in (None, attribute.get("fingerprint")) and manifest_in(attribute):
+        spare = manifest_in(read_spare(folder))
+        if recorded == (spare.fingerprint if spare else recorded_fingerprint(folder, 1)):
+            return None
+    return attribute
+
+
 def read_attribute(folder: Folder, *, remains: bool = False) -> dict[str, Any]:
     """The `worldgen` attribute of a store of any version, finished or not. `remains` accepts a half-deleted one."""
     try:
         root = read_root(folder)
-        attribute = root and (root.get("attributes", {}).get("worldgen") or read_spare(folder))
+        attribute = root and (attribute_in(folder, root) or read_spare(folder))
         if not isinstance(attribute, dict) or not isinstance(attribute.get("format_version"), int):
             raise _no_description(folder, bool(root))
         needs_records = attribute["format_version"] == FORMAT_VERSION and attribute.get("complete") and not remains

@@ -4,13 +4,12 @@ import dataclasses
 import itertools
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 
 from ...errors import WorldgenError
 from ..manifest import Manifest
-from .description import attributes, manifest_in, read_root
+from .description import attribute_in, attributes, manifest_in, read_root, recorded_fingerprint
 from .folders import Folder
-from .layout import ROOT_FILE, record_file
+from .layout import ROOT_FILE
 from .metadata import metadata_files
 
 _SEARCHED_RECORDS = 64  # They are written roughly in order.
@@ -19,10 +18,7 @@ _SHARD_ROWS = [2**power for power in range(11)]
 
 def adopted(folder: Folder, wanted: Manifest) -> Manifest:
     """The lost manifest of a store that was written with the same request. Its records' fingerprints prove it."""
-    fingerprints = set()
-    for shard in range(_SEARCHED_RECORDS):
-        with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
-            fingerprints.add(str(json.loads(folder.read(record_file(shard)))["fingerprint"]))
+    fingerprints = [recorded_fingerprint(folder, shard) for shard in range(_SEARCHED_RECORDS)]
     for manifest in _earlier_forms(wanted):
         if manifest.fingerprint in fingerprints:
             return manifest
@@ -43,7 +39,7 @@ def restore_description(folder: Folder, manifest: Manifest) -> None:
     """Unless it is there. What else the root group holds is kept."""
 
     def is_there() -> bool:
-        return manifest_in(read_root(folder).get("attributes", {}).get("worldgen")) is not None
+        return manifest_in(attribute_in(folder, read_root(folder))) is not None
 
     def check() -> None:
         if is_there():
