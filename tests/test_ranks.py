@@ -90,6 +90,23 @@ def test_a_data_set_s_seed_is_a_worker_s_own_if_it_was_given_there(world):
     assert rows(loaded(Made(lambda _: world.match_pairs(9, change=1)), 4)) == [[0, 1], [2, 3], [4, 5], [6, 7]]
 
 
+def test_a_map_style_data_set_gets_the_step_that_it_asks_for(world):
+    class Steps(torch.utils.data.Dataset):
+        def __getitem__(self, step):
+            return next(stream(world, 1, start_step=step))
+
+    class Next(torch.utils.data.Dataset):
+        batches = None
+
+        def __getitem__(self, _):
+            self.batches = self.batches or stream(world, 1)
+            return next(self.batches)
+
+    for data, expected in (Steps(), [3, 0, 1, 2]), (Next(), [0, 1, 2, 3]):
+        loader = DataLoader(data, None, sampler=[3, 0, 1, 2], num_workers=2, multiprocessing_context="fork")
+        assert [batch["index"].item() for batch in loader] == expected
+
+
 @pytest.mark.parametrize("options", [{"seed": 7}, {"rank": 1, "world_size": 2}])
 def test_workers_with_one_seed_and_rank_are_warned(world, options, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))

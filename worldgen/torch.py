@@ -26,6 +26,8 @@ else:
 
 __all__ = ["stream"]
 
+_FIRST_STEP = rng.NO_SEED  # A 0 that can be told from one that a caller chose.
+
 ranks.pass_place_to_children()  # Now, because a stream may first be made in a worker that has already been spawned.
 
 
@@ -35,7 +37,7 @@ def stream(
     *,
     seed: int | None = None,
     device: str | torch.device = "cpu",
-    start_step: int = 0,
+    start_step: int = _FIRST_STEP,
     rank: int | None = None,
     world_size: int | None = None,
 ) -> Iterator[dict[str, torch.Tensor]]:
@@ -50,10 +52,18 @@ def stream(
 
     The workers of a DataLoader take the steps in turn, so the loader gives the same batches with any number of them.
     A stream that is made inside a worker with a `seed` or a `rank`, or of a data set that was given its seed there,
-    is that worker's alone, and gives every step.
+    is that worker's alone, and gives every step. So is one that a map-style data set makes there with a `start_step`.
     """
     rows = _endless(source, seed)
     batch_size = whole_number("batch_size", batch_size, 1)
+    worker = torch.utils.data.get_worker_info()
+    is_private = worker is not None and (
+        seed is not None
+        or rank is not None
+        or _was_seeded_here(source)
+        # The loader has already shared out the indices from which such a data set works out its steps.
+        or (start_step is not _FIRST_STEP and not isinstance(worker.dataset, torch.utils.data.IterableDataset))
+    )
     start_step = whole_number("start_step", start_step, 0)
     if (rank is None) != (world_size is None):
         raise WorldgenError("give both rank and world_size, or neither")
@@ -63,8 +73,6 @@ def stream(
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
         raise WorldgenError(f"cannot use the device {quoted(device)}: {str(error).splitlines()[0]}") from None
     check_batch_size(batch_size, rows.manifest.row_bytes)
-    is_own = seed is not None or rank is not None or _was_seeded_here(source)
-    is_private = is_own and torch.utils.data.get_worker_info() is not None
     return _Stream(rows, batch_size, target, start_step, place, is_private)
 
 
