@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from . import rng
 from .causal.batches import misfit, state_of
 from .causal.counterfactuals import verified
-from .causal.densities import agrees, log_prob_of
-from .causal.mechanisms import value_of
+from .causal.densities import could_give, log_prob_of
 from .causal.model import Link, Mask, State
 from .causal.regime import Regime
 from .causal.time import frames_of, is_sequence
@@ -95,7 +94,8 @@ def _restore_bounds(scene: Scene, arrays: Mapping[str, NDArray[Any]], state: Sta
         for place, name in enumerate(scene.names(section)):
             domain, given = scene.variables[name].domain, arrays[section][..., place].ravel()
             for bound in (domain.low, domain.high) if given.dtype.kind == "f" and not domain.levels else ():
-                state.values[given == given.dtype.type(bound), scene.column[name]] = bound
+                with np.errstate(over="ignore"):
+                    state.values[given == given.dtype.type(bound), scene.column[name]] = bound
 
 
 def _are_sequences(regime: Regime, arrays: Batch, state: State, lead: Lead) -> bool:
@@ -126,13 +126,9 @@ def _set_values(regime: Regime, arrays: Batch, state: State, lead: Lead) -> Mask
             rows = np.flatnonzero(
                 following[:, place] if regime.reactive[place] and "following" in arrays else is_set[:, place]
             )
-            values, own = (
-                columns[name][rows],
-                {parent: columns[parent][rows] for parent in link.change.mechanism.parents},
-            )
-            words = _words_of(link, state.words[rows, place])
-            expected = value_of(scene, name, link.change.mechanism, own, words, state.rows[rows])
-            fits = agrees(domain, values, expected, [own[p] for p in own if not scene.domain_of(p).levels])
+            own = {key: columns[key][rows] for key in (name, *link.change.mechanism.parents)}
+            values, words = own[name], _words_of(link, state.words[rows, place])
+            fits = could_give(scene, name, link.change.mechanism, own, words, state.rows[rows])
             if not fits.all() and not isinstance(link.change.mechanism, Formula):
                 # A level or a bound that was set can equal the one that was drawn. Its environment's other rows tell.
                 by_chance = fits & (bool(domain.levels) | (values == domain.low) | (values == domain.high))

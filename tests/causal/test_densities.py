@@ -311,3 +311,19 @@ def test_bad_batches(world):
     fragile = metered(factors={"a": OPEN | {"is": "gamma(2, 1)"}, "b": OPEN | {"is": "normal(0, a)"}})
     with pytest.raises(wg.SpecError, match=r"factors\.b.*deviation of at least 0"):
         fragile.log_prob({"factors": [[-1, 0]]})
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("formula", ["x / 1e6", "sin(x / 1e5)", "exp(-x / 5e3)", "(x - 5e5) / 1e6", "0.5 * (x >= 1e6)"])
+def test_a_formula_has_room_for_rounding_and_no_more_however_large_its_parent(formula):
+    x = {"range": [0, 1e6], "is": "normal(6e5, 3e5)"}
+    world = metered(factors={"x": x, "y": {"range": [-2, 1e5], "is": formula}})
+    values = world.samples(2000)[:]["factors"]
+    assert (world.log_prob({"factors": values.astype(np.float32)})[:, 1] == 0).all()
+    assert (world.log_prob({"factors": values - [0, 0.01]})[:, 1] == -np.inf).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_half_precision_cannot_hold_a_wide_range_s_bounds():
+    world = single({"range": [-1e6, 1e6]}, "normal(0, 1)")
+    assert world.log_prob({"factors": np.float16([[1]])}) == pytest.approx(stats.norm.logpdf(1))

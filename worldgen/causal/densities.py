@@ -4,17 +4,20 @@ A draw is wrapped, clipped and snapped to fit its domain. So a level, or a bound
 are fitted to it (its *cell*), and a point of a cycle has the sum over the points that are whole turns away.
 """
 
+import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import WorldgenError
+from .. import rng
+from ..errors import SpecError, WorldgenError
 from ..portable import Floats
 from ..spec.distributions import DISTRIBUTIONS
 from ..spec.domains import Domain
-from ..spec.mechanisms import Draw, Formula, Table, Uniform
+from ..spec.mechanisms import Draw, Formula, Mechanism, Table, Uniform
 from ..spec.scene import Scene
 from .draws import LAWS, Law
 from .mechanisms import Rows, value_of
@@ -22,6 +25,7 @@ from .mechanisms import Rows, value_of
 _MOST_TURNS = 4096
 _LEAST_U = 2.0**-53  # No draw lies beyond this quantile.
 _ROUNDING = 1e-5  # Of a value or its parents, which may have been float32.
+_LEAST_SIZE = 1e-38  # Below it, float32 loses digits.
 
 
 def log_prob_of(
@@ -45,21 +49,41 @@ def log_prob_of(
             return _of_draw(scene, name, mechanism, columns, rows)
 
 
-def agrees(domain: Domain, values: Floats, expected: Floats, parents: Sequence[Floats]) -> NDArray[np.bool_]:
-    """Whether values are those that were computed from the parents, but for rounding."""
+def could_give(
+    scene: Scene, name: str, mechanism: Mechanism, columns: Mapping[str, Floats], words: rng.Words, rows: Rows
+) -> NDArray[np.bool_]:
+    """Whether `columns[name]` is what the mechanism gives with these words, but for rounding, also of its parents."""
+    domain, values = scene.variables[name].domain, columns[name]
+    expected = value_of(scene, name, mechanism, columns, words, rows)
+    if (fits := _agrees(domain, values, expected)).all() or domain.levels:
+        return fits
+
+    def with_scaled(parent: str, scale: float) -> Floats:
+        return value_of(scene, name, mechanism, {**columns, parent: columns[parent] * scale}, words, rows)
+
+    slack = np.zeros(len(rows))
+    for parent, step in itertools.product(mechanism.parents, (-_ROUNDING, _ROUNDING)):
+        if not scene.domain_of(parent).levels:
+            with suppress(SpecError):  # Beside the value, since a clipped parent may lie exactly on a jump.
+                slack += _gaps(domain, with_scaled(parent, 1.0 + step), with_scaled(parent, 1.0 + 2.0 * step))
+    return _agrees(domain, values, expected, slack)
+
+
+def _agrees(domain: Domain, values: Floats, expected: Floats, slack: Floats | float = 0.0) -> NDArray[np.bool_]:
     if domain.levels:
         return np.equal(values, expected)
-    gap = np.abs(values - expected)
-    gap = np.minimum(gap, np.abs(domain.period - gap)) if domain.period else gap
-    sizes: Floats = np.maximum(np.abs([expected, *parents]).max(axis=0), domain.period or 0.0)
-    return gap <= _ROUNDING * sizes
+    room: Floats = _ROUNDING * np.maximum(np.abs(expected), domain.period or _LEAST_SIZE) + slack
+    return _gaps(domain, values, expected) <= room
+
+
+def _gaps(domain: Domain, one: Floats, other: Floats) -> Floats:
+    gap = np.abs(one - other)
+    return np.minimum(gap, np.abs(domain.period - gap)) if domain.period else gap
 
 
 def _certain(scene: Scene, name: str, mechanism: Formula | Draw, columns: Mapping[str, Floats], rows: Rows) -> Floats:
     """Of a mechanism that has only one result."""
-    expected = value_of(scene, name, mechanism, columns, np.zeros(len(rows), np.uint64), rows)
-    parents = [columns[parent] for parent in mechanism.parents if not scene.domain_of(parent).levels]
-    return np.where(agrees(scene.variables[name].domain, columns[name], expected, parents), 0.0, -np.inf)
+    return np.where(could_give(scene, name, mechanism, columns, np.zeros(len(rows), np.uint64), rows), 0.0, -np.inf)
 
 
 def _of_draw(scene: Scene, name: str, draw: Draw, columns: Mapping[str, Floats], rows: Rows) -> Floats:
@@ -69,7 +93,7 @@ def _of_draw(scene: Scene, name: str, draw: Draw, columns: Mapping[str, Floats],
         _certain(scene, name, draw, columns, rows)  # Drawing raises the error, with its place in the spec.
     with np.errstate(all="ignore"):
         if draw.distribution == "bernoulli":
-            at_0, at_1 = (agrees(domain, values, domain.fit(np.full(len(rows), end)), []) for end in (0.0, 1.0))
+            at_0, at_1 = (_agrees(domain, values, domain.fit(np.full(len(rows), end))) for end in (0.0, 1.0))
             return np.log(np.where(at_0 & at_1, 1.0, at_0 * (1.0 - parameters[0]) + at_1 * parameters[0]))
         result, is_point = np.empty(len(rows)), LAWS[draw.distribution].is_point(*parameters)
         if is_point.any():
