@@ -41,6 +41,12 @@ def test_no_score_depends_on_the_unit_of_the_code():
         assert found["irs"].weights == pytest.approx(unit * expected["irs"].weights, abs=0)
 
 
+def test_irs_does_not_take_a_code_with_a_far_origin_for_constant():
+    world = world_of({"a": steps(5), "b": steps(3), "c": steps(4)})
+    moved = score("irs", lambda *columns: [z + 1e10 for z in mixed(*columns)], world)
+    assert moved.score == pytest.approx(score("irs", mixed, world).score, abs=1e-3)
+
+
 def test_the_encoder_s_doubts_are_given_once_and_the_baselines_not_at_all():
     world = world_of({"a": steps(40), "b": BINARY}, holdout="a < 30 and b == 1")
     with pytest.warns(UserWarning, match="more levels than a latent's 20 bins") as caught:

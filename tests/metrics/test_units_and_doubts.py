@@ -96,3 +96,11 @@ def test_factor_vae_says_when_a_latent_that_counts_as_collapsed_decides():
     with pytest.warns(UserWarning, match="latent 2 varies too little .* would be 1.00"):
         assert metrics.factor_vae(LEVELS * [1, 1, 1e-8], LEVELS).score < 0.8
     assert metrics.factor_vae(np.hstack([LEVELS, 1e-3 * NOISE]), LEVELS).score == 1
+
+
+def test_alignment_says_when_its_ranks_decide():
+    binary = LEVELS % 2
+    codes = binary + 1e-7 * np.roll(binary, 1, axis=1)
+    with pytest.warns(UserWarning, match="ranks magnify .* would be 1.00; round the codes"):
+        assert metrics.alignment(codes, binary).score < 0.7
+    assert metrics.alignment(codes.round(3), binary).score > 0.99

@@ -67,7 +67,7 @@ def test_views(tmp_path):
 
 
 @pytest.mark.parametrize("stored", [False, True])
-def test_a_renderer_object_and_python_mechanisms(tmp_path, capsys, stored):
+def test_a_renderer_object_and_python_mechanisms(tmp_path, capsys, monkeypatch, stored):
     halved = wg.Mechanism(lambda u, a: (a + u) / 2, ["a"], name="halved", version=3)
     squared = wg.Mechanism(lambda u: u**2, [], name="squared")
     factors = {"a": UNIT, "b": UNIT | {"is": halved}, "c": UNIT | {"is": halved}, "d": steps(3)}
@@ -91,3 +91,6 @@ def test_a_renderer_object_and_python_mechanisms(tmp_path, capsys, stored):
     )
     with pytest.raises(wg.WorldgenError, match="was trained on another world"):
         training.write_report(run, world_of(factors))
+    monkeypatch.setattr(Values, "version", 2)
+    with pytest.warns(UserWarning, match="trained on images of values version 1, and is scored on those of version 2"):
+        training.write_report(run, world, metrics=["mcc"])

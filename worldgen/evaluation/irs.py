@@ -57,7 +57,7 @@ def irs(
     holds = [Hold(region, sorted(set(map(region.names.index, names)))) for names in [*named, []]]
     found = [search.run(hold, groups, quantile if hold.columns else 1.0) for hold in holds]
     rough = np.stack([one.deviations for one in found], axis=1)
-    live = rough[:, -1] > [1e-9 * search.magnitudes[group].max() for group in groups.latents]
+    live = rough[:, -1] > [1e-12 * search.magnitudes[group].max() for group in groups.latents]
     parents = rough[:, :-1].argmin(axis=1)
 
     def measured(place: int, wanted: Mask) -> Floats:

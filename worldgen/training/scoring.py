@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..causal.regime import Regime, describe_regime
 from ..engine import engine_of_origin
-from ..errors import SpecError, WorldgenError, listing, quoted
+from ..errors import SpecError, WorldgenError, listing, quoted, warn
 from ..evaluation import doubts_of, evaluate
 from ..evaluation.region import always_present
 from ..metrics.doubts import ScoreWarning
@@ -20,6 +20,7 @@ from ..spec.mechanisms import Call
 from ..spec.python import with_stand_ins
 from ..spec.scene import stored_scene
 from ..storage.differences import first_mismatch
+from ..storage.origin import is_imported
 from ..version import __version__
 from ..world import Names, World, engine_of
 from .rows import SAW_THE_HOLDOUT, has_test_rows
@@ -38,6 +39,12 @@ def world_of(run: Run, title: str, given: World | None = None) -> World:
         if found := first_mismatch(then, json.loads(json.dumps(now))):
             raise WorldgenError(
                 f"{title} was trained on another world: its {found.key} is {found.then}, not {found.now}"
+            )
+        stored, renderer = origin["renderer"], engine.binding.renderer
+        if not is_imported(origin) and stored["version"] != renderer.version:
+            warn(
+                f"{title} was trained on images of {stored['name']} version {stored['version']}, and is scored on"
+                f" those of version {renderer.version}"
             )
         return given.split(None)
     if missing := list(_not_stored(origin, title)):
