@@ -54,14 +54,24 @@ def rows(batches):
     return [batch["index"].tolist() for batch in batches]
 
 
+class Zipped(IterableDataset):
+    """Several data sets in one loader, since spawning a worker takes seconds."""
+
+    def __init__(self, *parts):
+        self.parts = parts
+
+    def __iter__(self):
+        return zip(*self.parts, strict=False)
+
+
 @pytest.mark.parametrize("context", ["fork", "spawn"])
-@pytest.mark.parametrize("inside", [False, True])
-def test_workers_give_the_batches_of_the_stream_alone(world, context, inside):
+def test_workers_give_the_batches_of_the_stream_alone(world, context):
     pairs = world.match_pairs(5, change=1, seed=3)
-    data = Made(pairs, start_step=3) if inside else stream(pairs, 2, start_step=3)
-    for got, expected in zip(loaded(data, 5, context), stream(pairs, 2, start_step=3), strict=False):
-        assert not got.pop("warnings", "")
-        assert_same(got, {key: tensor.numpy() for key, tensor in expected.items()})
+    both = Zipped(Made(pairs, start_step=3), stream(pairs, 2, start_step=3))
+    for (made, kept), expected in zip(loaded(both, 5, context), stream(pairs, 2, start_step=3), strict=False):
+        assert not made.pop("warnings", "")
+        for got in made, kept:
+            assert_same(got, {key: tensor.numpy() for key, tensor in expected.items()})
 
 
 def test_workers_share_a_stream_that_was_begun_outside_with_a_seed_and_a_rank(world):
