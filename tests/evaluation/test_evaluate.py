@@ -126,6 +126,7 @@ def test_equivariance():
     ],
     ids=["one factor", "no steps", "all set", "constant and rare"],
 )
+@pytest.mark.filterwarnings("ignore:irs. no other factor varies")
 def test_a_metric_that_does_not_apply_says_why(world, reasons):
     results = wg.evaluate(lambda rows: rows[:, :-1], world())
     assert [name for name, result in results.items() if result.score is None] == list(reasons)

@@ -56,6 +56,13 @@ def test_the_encoder_s_doubts_are_given_once_and_the_baselines_not_at_all():
     assert "at most 0.81" in result.to_dict()["warnings"][0]
 
 
+def test_irs_of_a_lone_factor_says_that_any_code_would_score_1():
+    world = world_of({"a": steps(5), "b": BINARY})
+    with pytest.warns(UserWarning, match="no other factor varies while one is held"):
+        result = everything(lambda a, b, _: [a + 3 * b], world, metrics=["irs"], factors=["a"])["irs"]
+    assert result.score == pytest.approx(1)
+
+
 def test_a_heavy_tailed_factor_is_named():
     normal = {"range": [-99, 99], "is": "normal(0, 1.7)"}
     world = world_of({"a": {"range": [0, 1000], "is": "exp(c)"}, "b": BINARY}, confounders={"c": normal})

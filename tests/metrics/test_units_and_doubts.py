@@ -82,6 +82,11 @@ def test_the_adjusted_irs_says_when_its_cells_are_noisy():
         assert metrics.irs(levels + 2 * NOISE[:200, :2], levels, "adjusted").score < 0.8
 
 
+def test_the_adjusted_irs_of_a_lone_factor_says_that_any_code_would_score_1():
+    with pytest.warns(UserWarning, match="no other factor varies while one is held"):
+        assert metrics.irs(CODES[:, 0], LEVELS[:, 0], "adjusted").score == pytest.approx(1)
+
+
 def test_mig_says_when_its_bins_decide():
     levels = np.arange(4000) % 40
     with pytest.warns(UserWarning, match="at most 0.81"):

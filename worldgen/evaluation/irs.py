@@ -18,7 +18,7 @@ import numpy as np
 
 from ..errors import WorldgenError, choice, quoted, whole_number
 from ..metrics.arrays import Ints, Mask, checked_quantile, column_mask
-from ..metrics.irs import summary
+from ..metrics.irs import NOTHING_ELSE, summary
 from ..metrics.result import NotApplicable, Result
 from ..portable import Floats
 from .holds import MOST_VALUES, Hold
@@ -104,9 +104,9 @@ def irs(
         "latents": groups.latents,
     }
     result = summary(matrix, np.nan_to_num(weight) * probe.unit, columns, settings, factors=columns, spread=spread)
-    return dataclasses.replace(
-        result, warnings=tuple(_doubts(spread, min(excess, best[live].max(initial=0)), quantile))
-    )
+    doubts = [NOTHING_ELSE] if any(not np.delete(region.varying, hold.columns).any() for hold in holds) else []
+    doubts += _doubts(spread, min(excess, best[live].max(initial=0)), quantile)
+    return dataclasses.replace(result, warnings=tuple(doubts))
 
 
 def _doubts(spread: float, excess: float, quantile: float) -> Iterator[str]:

@@ -17,6 +17,7 @@ from .arrays import Ints, checked_quantile, classes, codes_and_factors, unit_of,
 from .doubts import crowded_bins, doubted, few_rows
 from .result import NotApplicable, Result
 
+NOTHING_ELSE = "no other factor varies while one is held, so every latent that it moves scores 1; score two or more"
 _CAPTURED = 0.5  # Well above the 0.35 that noise gets from dlib.
 _ROWS_OF_A_LEVEL = 50
 _TOLERATED = 0.1  # The noise that may be left in a cell's mean, as a share of the weight.
@@ -112,7 +113,9 @@ def _high_by_chance(codes: Floats, levels: Ints, quantile: float, weights: Float
         yield f"{effect}, since outliers set the weights or rare levels have few rows; clip the codes, or merge levels"
 
 
-def _noisy_cells(codes: Floats, levels: Ints, quantile: float, weights: Floats) -> Iterator[str]:
+def _doubts_of_cells(codes: Floats, levels: Ints, quantile: float, weights: Floats) -> Iterator[str]:
+    if np.count_nonzero(levels.max(axis=0)) < 2:
+        yield NOTHING_ELSE
     cells, counts, means = _by_cell(codes - codes.mean(axis=0), levels)
     if len(cells) == len(codes):  # Then nothing is averaged, and this estimator is as good as the other.
         yield from _high_by_chance(codes, levels, quantile, weights)
@@ -124,4 +127,4 @@ def _noisy_cells(codes: Floats, levels: Ints, quantile: float, weights: Floats) 
         yield f"the quantile {quantile:g} shrinks the deviations and not the weights, so any code gains; use 0.99 or 1"
 
 
-_ESTIMATORS = {"dlib": (_dlib, _high_by_chance), "adjusted": (_adjusted, _noisy_cells)}
+_ESTIMATORS = {"dlib": (_dlib, _high_by_chance), "adjusted": (_adjusted, _doubts_of_cells)}
