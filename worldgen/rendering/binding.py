@@ -1,6 +1,7 @@
 """A scene's variables, wired to a renderer's inputs."""
 
 import math
+import re
 from collections.abc import Collection, Mapping
 from types import MappingProxyType
 from typing import Any
@@ -14,7 +15,7 @@ from ..portable import Floats
 from ..spec.domains import Domain, labelled
 from ..spec.expressions import Parser, constant
 from ..spec.nodes import Node
-from ..spec.operations import Expression
+from ..spec.operations import Expression, Term
 from ..spec.scene import Scene
 from ..threads import run_all
 from .protocol import Renderer, RendererInput, RendererOutput
@@ -51,6 +52,7 @@ class Binding:
         self._expressions = {name: self._bind(name, written.get(name)) for name in renderer.inputs}
         self.variables_read = {name for bound in self._expressions.values() for name in bound.term.variables()}
         self._check_that_variables_show(written)
+        self._let_the_renderer_check(written)
         self._tables = {name: found for name in self._expressions if (found := self._tabulated(name))}
         self._direct = {
             name: str(bound.term.leaf)
@@ -160,6 +162,23 @@ class Binding:
                     " no pixel should show, goes under 'outcomes'"
                 )
 
+    def _let_the_renderer_check(self, written: Mapping[str, Node]) -> None:
+        """Its error is placed at the first input that it quotes."""
+        if not (check := getattr(self.renderer, "check_labels", None)):
+            return
+        try:
+            check({name: self._labels_of(name, written.get(name)) for name, own in self._domains.items() if own.labels})
+        except WorldgenError as error:
+            nodes = {name: variable.name_node for name, variable in self._variables.items()} | dict(written)
+            quotes = (nodes[name] for name in str(error).split("'") if name in nodes and name in self._domains)
+            raise next(quotes, self.scene.renderer).error(str(error)) from None
+
+    def _labels_of(self, name: str, node: Node | None) -> frozenset[str]:
+        """Those that an input can take, also with other parameters: a sweep should not make a scene a mistake."""
+        labels = self._domains[name].labels
+        words = re.findall(r"[\w.-]+", node.text()) if node and node.names_parameter else []
+        return frozenset(labels[at] for at in _positions_in(self._expressions[name].term)) | {*labels} & {*words}
+
     @property
     def computes_inputs(self) -> bool:
         """Whether some number is computed from variables, so that only drawn rows can show it to be out of range."""
@@ -259,6 +278,13 @@ def _filled_outputs(renderer: Renderer) -> frozenset[str]:
         if "render" in members:
             break
     return frozenset()
+
+
+def _positions_in(label: Term) -> set[int]:
+    """Those that it can give. It is a constant, or an `if` or a `pick`, whose first argument chooses among the rest."""
+    if label.operation == "constant":
+        return {int(label.leaf)}
+    return {position for branch in label.arguments[1:] for position in _positions_in(branch)}
 
 
 def _domain_of(declared: RendererInput) -> Domain:

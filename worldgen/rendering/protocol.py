@@ -71,6 +71,8 @@ class Renderer(Protocol):
       and returns the renderer that draws them. `built_in_assets` lists the names that a caller may replace.
     - `specialised(used)`, which is given the names of the inputs that a scene sets, and returns the renderer to use for
       that scene. That one keeps the name, the version and those inputs; it may drop others, and have other outputs.
+    - `check_labels(labels)`, which is given the labels that each labelled input can take in the scene, and raises a
+      `WorldgenError` if they do not suit the other inputs. The error is located at the first input that it quotes.
     - `fills_every_byte_of`, a class attribute or property with the keys of the outputs that `render` writes in full.
       They are then not zeroed first. A subclass that replaces `render` has to declare it again.
     """

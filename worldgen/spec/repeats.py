@@ -1,6 +1,7 @@
 """Write out *repeats*: under `for i in 1..3:`, declarations stand once for each number, with it in place of `<i>`.
 
-Each copy keeps the place in the file of the text that it was made from.
+Each copy keeps the place in the file of the text that it was made from. *Groups* of inputs are written out too:
+`object1: {x: 0}` stands for `object1_x: 0`.
 """
 
 import dataclasses
@@ -36,7 +37,7 @@ def expand(root: Node) -> Node:
     sections |= {name: expander.expand(node) for name, node in _values(root).items() if name in ("assets", "placement")}
     render = _values(root).get("render")
     if render and (inputs := _values(render).get("inputs")):
-        inputs = expander.expand(inputs)
+        inputs = expander.expand(inputs, groups=True)
         sections["render"] = _with(render, {"inputs": inputs})
         expressions += _values(inputs).values()
     parameters = root.constants.values if root.constants else {}
@@ -57,22 +58,26 @@ class _Expander:
         self._root = root
         self._tally = Tally()
 
-    def expand(self, declarations: Node) -> Node:
+    def expand(self, declarations: Node, groups: bool = False) -> Node:
         if not declarations.is_mapping:
             return declarations
-        entries = list(itertools.islice(self._declarations(declarations, {}), limits.INPUTS + 1))
+        entries = list(itertools.islice(self._declarations(declarations, {}, groups), limits.INPUTS + 1))
         if len(entries) > limits.INPUTS:
             raise entries[-1].key.error(
                 f"a scene has at most {limits.VARIABLES} variables and {limits.INPUTS:,} inputs"
             )
         return _mapping(declarations, entries)
 
-    def _declarations(self, mapping: Node, numbers: Mapping[str, str]) -> Iterator[Entry]:
+    def _declarations(self, mapping: Node, numbers: Mapping[str, str], groups: bool) -> Iterator[Entry]:
         for key, value in mapping.entries():
             key = self._copy(key, numbers)
             if not re.match(r"for\s", key.text()):
                 _refuse_strays(key, ())
-                yield Entry(key, self._copy(value, numbers))
+                if groups and value.is_mapping and value.content:
+                    for inner, member in self._declarations(value, numbers, groups):
+                        yield Entry(inner._replace(content=f"{key.text()}_{inner.text()}", written=""), member)
+                else:
+                    yield Entry(key, self._copy(value, numbers))
                 continue
             index, span = _read_header(key)
             if index in numbers:
@@ -83,7 +88,9 @@ class _Expander:
                 self._tally.add(key.location, values=_size(self._root))
             self.headers[index] = key
             for number in span:
-                yield from self._declarations(value.under(mapping.location.key), {**numbers, index: str(number)})
+                yield from self._declarations(
+                    value.under(mapping.location.key), {**numbers, index: str(number)}, groups
+                )
 
     def _copy(self, node: Node, numbers: Mapping[str, str]) -> Node:
         if not numbers:
