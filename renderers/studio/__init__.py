@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldgen import RendererInput, RendererOutput, WorldgenError
-from worldgen.assets.decoded import Asset, Mesh
+from worldgen.assets.decoded import Asset, Folder, Mesh
 
 from .inputs import DEFAULTS, INPUTS, NO_PICTURE, OBJECT_IN, PLACES, SOLIDS, THING
 from .library import Library
@@ -68,6 +68,8 @@ class Studio:
     def with_assets(self, assets: Mapping[str, Asset]) -> "Studio":
         """Meshes' names become labels of the shape inputs, and pictures' names of the texture and backdrop inputs."""
         for name, asset in assets.items():
+            if isinstance(asset, Folder):
+                raise WorldgenError(f"the asset {name!r} is a folder, and studio takes only single files")
             if not isinstance(asset, Mesh) and name in MESHES:
                 raise WorldgenError(f"the asset {name!r} replaces a mesh of studio, so it cannot be a picture")
             if not isinstance(asset, Mesh) and name == NO_PICTURE:

@@ -72,7 +72,8 @@ def test_a_bad_file_is_named_with_the_cause(name, tmp_path):
 def test_what_is_not_a_file(tmp_path):
     with pytest.raises(wg.WorldgenError, match="no such file"):
         read_asset(tmp_path / "a.obj")
-    with pytest.raises(wg.WorldgenError, match="not a file"):
+    (tmp_path / "a.png").mkdir()
+    with pytest.raises(wg.WorldgenError, match=r"a\.png: it is not a file"):
         read_asset(tmp_path)
 
 

@@ -13,6 +13,11 @@ class Picture:
 
 
 @dataclass(frozen=True, eq=False)
+class Folder:
+    pictures: tuple[Picture, ...]  # At least one.
+
+
+@dataclass(frozen=True, eq=False)
 class Mesh:
     """Triangles in their file's axes, centred on their bounding box, whose longest side is 1.
 
@@ -28,4 +33,4 @@ class Mesh:
     triangle_textures: NDArray[np.int32] | None = None  # (T,): a position among `textures`, or -1 for none.
 
 
-Asset: TypeAlias = Mesh | Picture
+Asset: TypeAlias = Mesh | Picture | Folder

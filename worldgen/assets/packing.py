@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ..errors import WorldgenError
 from . import limits
-from .decoded import Asset, Mesh, Picture
+from .decoded import Asset, Folder, Mesh, Picture
 
 # From a digest to that asset, packed. If it is not to be had, a WorldgenError says why.
 PackedAssets: TypeAlias = Callable[[str], bytes]
@@ -30,7 +30,7 @@ _MESH_TYPES = {
     "uvs": "<f4",
     "triangle_textures": "<i4",
 }
-_TYPES = {**_MESH_TYPES, "texture": "u1", "pixels": "u1"}
+_TYPES = {**_MESH_TYPES, "texture": "u1", "pixels": "u1", "picture": "u1"}
 _HEADER_BYTES = 40 * limits.PARTS
 _MOST_VALUES = 11 * limits.VERTICES + 4 * limits.TRIANGLES + 4 * limits.TEXTURE_PIXELS
 
@@ -75,6 +75,8 @@ def _unpacked(packed: bytes) -> Asset:
         _require(not plain.read(1), "it is too long")
         if [name for name, _ in arrays] == ["pixels"]:
             return _picture(arrays[0][1])
+        if {name for name, _ in arrays} == {"picture"}:
+            return Folder(tuple(_picture(array) for _, array in arrays))
         textures = tuple(_picture(array) for name, array in arrays if name == "texture")
         return _checked(Mesh(**{name: array for name, array in arrays if name != "texture"}, textures=textures))
     except (zstandard.ZstdError, ValueError, TypeError, KeyError, RecursionError) as error:
@@ -84,6 +86,8 @@ def _unpacked(packed: bytes) -> Asset:
 def _plain_form(asset: Asset) -> Iterator[Any]:
     if isinstance(asset, Picture):
         arrays = [("pixels", asset.pixels)]
+    elif isinstance(asset, Folder):
+        arrays = [("picture", picture.pixels) for picture in asset.pictures]
     else:
         arrays = [(name, array) for name in _MESH_TYPES if (array := getattr(asset, name)) is not None]
         arrays += [("texture", texture.pixels) for texture in asset.textures]
