@@ -55,14 +55,38 @@ def sequences() -> None:
     strips("sequences", lines)
 
 
-def gallery() -> None:
-    lines = {}
-    for name in "shapes3d shapes3d-confounded chain three-objects causal3d causal3d-temporal sprites mixing".split():  # noqa: SIM905
+def rows_of(scenes: str) -> dict[str, Iterable[NDArray[Any]]]:
+    """A line for each output of each scene."""
+    lines: dict[str, Iterable[NDArray[Any]]] = {}
+    for name in scenes.split():
         batch = wg.load(name, size=SIDE).samples(ACROSS)[:]
         for number, key in enumerate(list(batch)[: list(batch).index("factors")]):
             pictures = [picture_of({key: row}, {key: np.ndim(row) > 1}) for row in batch[key]]
             lines[f"{name}: {key}" if number else name] = pictures
-    strips("gallery", lines)
+    return lines
+
+
+def gallery() -> None:
+    scenes = "shapes3d shapes3d-confounded chain three-objects causal3d causal3d-temporal sprites mixing"
+    strips("gallery", rows_of(scenes))
+
+
+def canvas() -> None:
+    pendulum = wg.load("pendulum")
+    variants = wg.load("dsprites", size=SIDE, parameters={"colour": 1, "noisy": 1})
+    shadowed = pendulum.counterfactual(pendulum.samples(ACROSS)[:], do={"shadow_length": 15})
+    lines = {
+        **rows_of("dsprites"),
+        "dsprites --set colour=1 --set noisy=1": variants.samples(ACROSS)[:]["image"],
+        **rows_of("multi-dsprites pendulum"),
+        "pendulum, had shadow_length been 15": shadowed["image"],
+        **rows_of("flow"),
+        "kandinsky": rows_of("kandinsky")["kandinsky"],
+        "pong, every second frame": wg.load("pong", size=SIDE).sequences(2, frames=2 * ACROSS)[1]["image"][::2],
+    }
+    strips("canvas-scenes", lines)
+    spec = re.findall(r"```yaml\n(.*?)```", (DOCS / "canvas.md").read_text(), re.DOTALL)[0]
+    strips("canvas", {"kites": wg.load(yaml.safe_load(spec), size=SIDE).samples(ACROSS)[:]["image"]})
 
 
 def previews() -> None:
@@ -78,5 +102,5 @@ def previews() -> None:
 
 
 if __name__ == "__main__":
-    for draw in seeing_and_doing, sequences, gallery, previews:
+    for draw in seeing_and_doing, sequences, gallery, canvas, previews:
         draw()

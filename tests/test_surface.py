@@ -60,7 +60,7 @@ def lines():
     yield f"spec render: {known_keys({'render': {'?': 0}})}"
     yield f"spec functions and draws: {' '.join(sorted([*FUNCTIONS, *DISTRIBUTIONS]))}"
     yield f"scenes: {' '.join(bundled_names())}"
-    for name in "mixing", "room", "sprites", "studio":
+    for name in "canvas", "mixing", "room", "sprites", "studio":
         renderer = find_renderer(from_python(name, "test"))
         inputs = dict.fromkeys(re.sub(r"\d+", "N", key) for key in renderer.inputs)
         yield f"{name}: {' '.join(inputs)} -> {' '.join(renderer.outputs)}"

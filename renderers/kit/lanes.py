@@ -369,3 +369,45 @@ clear = intrinsic(_clear)
 # Does nothing, but LLVM will not fuse operations across it. It would turn a load, a `where` and a store to the same
 # place into one masked store, which is ten times slower on AMD processors.
 fence = _function(_lanes, 1, _llvm("arithmetic.fence"))
+
+
+def _load_bytes(_: Any, plane: Any, row: Any, column: Any) -> Any:
+    """The reverse of `store_bytes`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.uitofp(builder.load(_address(context, builder, signature, values, _BYTES), align=1), _FLOATS)
+
+    return _lanes(plane, row, column), lower
+
+
+def _load_pixels(_: Any, image: Any, row: Any, column: Any) -> Any:
+    """The reverse of `store_pixels`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values, ir.VectorType(ir.IntType(8), 3 * WIDTH))
+        pixels = builder.load(address, align=1)
+        channels = (_shuffle(builder, pixels, [*range(channel, 3 * WIDTH, 3)]) for channel in range(3))
+        return context.make_tuple(builder, signature.return_type, [builder.uitofp(each, _FLOATS) for each in channels])
+
+    return types.UniTuple(_lanes, 3)(image, row, column), lower
+
+
+def _carry_down(_: Any, plane: Any, row: Any, column: Any) -> Any:
+    """Of a float64 array: add `plane[row, column : column + WIDTH]` to the next row, clear it, and give it as lanes."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        doubles = ir.VectorType(ir.DoubleType(), WIDTH)
+        here = _address(context, builder, signature, values, doubles)
+        next_row = builder.add(values[1], values[1].type(1))
+        below = _address(context, builder, signature, (values[0], next_row, values[2]), doubles)
+        carried = builder.load(here, align=8)
+        builder.store(builder.fadd(builder.load(below, align=8), carried), below, align=8)
+        builder.store(doubles(None), here, align=8)
+        return builder.fptrunc(carried, _FLOATS)
+
+    return _lanes(plane, row, column), lower
+
+
+carry_down = intrinsic(_carry_down)
+load_bytes = intrinsic(_load_bytes)
+load_pixels = intrinsic(_load_pixels)

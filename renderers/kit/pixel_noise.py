@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from worldgen.compiling import Kernel
 
+from .words import random_word
+
 _STEPS = 4096  # Per standard deviation.
 # The normal distribution's 65,536 equally likely quantiles (to 4.3 deviations), so that 16 bits make one draw.
 _POSITIVE = np.rint(list(map(NormalDist(0, _STEPS).inv_cdf, [(i + 0.5) / 2**16 for i in range(2**15, 2**16)])))
@@ -21,12 +23,9 @@ def _add_noise(
     for row in range(len(images)):
         if deviations[row] == 0.0:
             continue
-        state = words[row]
-        for i in range(0, length, 4):  # SplitMix64 (Steele, Lea and Flood 2014).
-            state += np.uint64(0x9E3779B97F4A7C15)
-            word = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-            word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            word ^= word >> np.uint64(31)
+        seed = words[row]
+        for position, i in enumerate(range(0, length, 4)):
+            word = random_word(seed, position)
             for part in range(4):  # In this loop, so that hashing goes on while the table is fetched.
                 draws[np.uint64(i + part)] = quantiles[np.uint16(word >> np.uint64(16 * part))]
         image = images[row]
