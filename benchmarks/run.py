@@ -17,6 +17,7 @@ import rendering
 import report
 import storing
 import studio
+from canvas import canvas
 from sections import Line, Session
 from startup import compiling, startup
 from timing import machine
@@ -32,6 +33,7 @@ SECTIONS = {
         rendering.threads,
         rendering.scenes,
         rendering.objects,
+        canvas,
         rendering.recipes,
         studio.teapot,
         studio.triangles,
