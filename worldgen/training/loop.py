@@ -21,6 +21,7 @@ from .. import rng
 from ..datasets.indexing import source_of
 from ..errors import WorldgenError
 from ..spec.scene import Scene, stored_scene
+from ..storage.assets import assets_of
 from ..storage.differences import first_mismatch
 from ..storage.origin import is_imported
 from ..world import Dataset
@@ -149,6 +150,7 @@ def _new_run(data: Dataset, given: Mapping[str, Any]) -> Run:
     rows = rows_of_step(0, min(len(data), _STANDARDISING_ROWS), len(data), settings.seed)
     spans = label_spans(scene, source_of(data).describe(rows)) if scene and settings.model == "label-vae" else {}
     run = Run.start(settings, _described(data), spans)
+    run.assets = {digest: source_of(data).packed_asset(digest) for digest in assets_of(manifest)}
     if isinstance(run.network, VectorAutoencoder):
         run.network.standardise_by(data[rows][key].reshape(-1, *shape))
     return run

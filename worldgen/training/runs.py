@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..assets.packing import none_packed
 from ..errors import WorldgenError, listing, quoted
 from ..storage import atomic
 from ..storage.locks import LOCK_FILE, locked
@@ -35,11 +36,15 @@ class Run:
     steps: int  # The updates that were asked for.
     network: Autoencoder
     optimiser: dict[str, Any] | None  # Adam's state for each parameter.
+    assets: dict[str, bytes] = dataclasses.field(default_factory=dict)  # The scene's, packed, by digest.
 
     @classmethod
     def start(cls, settings: Settings, data: dict[str, Any], spans: dict[str, list[float]]) -> "Run":
         network = build(data["shape"], data["dtype"], settings.model, settings.preset, settings.latents, settings.seed)
         return cls(settings, data, spans, 0, PRESETS[settings.preset].steps, network, None)
+
+    def packed_asset(self, digest: str) -> bytes:
+        return self.assets.get(digest) or none_packed(digest)
 
 
 def run_path(run_dir: str | os.PathLike[str]) -> Path:
@@ -94,6 +99,8 @@ def save(folder: Path, run: Run) -> None:
         "network": _on_cpu(run.network.state_dict()),
         "optimiser": _on_cpu(run.optimiser),
     }
+    if run.assets:  # As tensors, which PyTorch stores raw and loads without running code.
+        content["assets"] = {key: torch.tensor(np.frombuffer(data, np.uint8)) for key, data in run.assets.items()}
     # By way of memory, because PyTorch's own writer reports a full disk as an internal error.
     torch.save(content, encoded := io.BytesIO())
     write(folder / CHECKPOINT, encoded.getvalue())
@@ -128,6 +135,7 @@ def load(folder: Path) -> Run:
             )
         run = Run.start(Settings(**content["settings"]), content["data"], content["spans"] if version > 1 else {})
         run.network.load_state_dict(content["network"])
+        run.assets = {digest: data.numpy().tobytes() for digest, data in content.get("assets", {}).items()}
         return dataclasses.replace(run, step=content["step"], steps=content["steps"], optimiser=content["optimiser"])
     except WorldgenError:
         raise

@@ -52,7 +52,7 @@ def world_of(run: Run, title: str, given: World | None = None) -> World:
             f"{title} cannot rebuild its world without {listing(missing)}. Load the world again in Python, and pass"
             " it to worldgen.training.write_report(run_dir, world)"
         )
-    return World(engine_of_origin(f"the data of {title}", origin)).split(None)
+    return World(engine_of_origin(f"the data of {title}", origin, packed=run.packed_asset)).split(None)
 
 
 def _not_stored(origin: Mapping[str, Any], title: str) -> Iterator[str]:
