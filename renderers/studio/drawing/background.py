@@ -43,7 +43,7 @@ from .textures import read_picture
 NODES = record(colour=3, shown=3, sky=1, bend=1)  # The rows that each row of nodes has. The first node is in column 1.
 SQUARE_ROW = record(colour=3 * WIDTH)
 
-_SMOOTH = 0.03  # A second difference, over the root of the light, that moves a pixel by half a level.
+_SMOOTH = 0.055  # A second difference, over the root of the light, that moves a pixel by less than a level.
 _AT_HORIZON = 1e9
 
 _left_nodes, _right_nodes = (rearrangement(lane // SIDE + shift for lane in range(WIDTH)) for shift in range(2))
