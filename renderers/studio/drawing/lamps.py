@@ -1,23 +1,24 @@
 """Direct light: what each lamp sends to a point, less what objects hide, times what the material reflects."""
 
-import math
 from typing import Any
 
 from worldgen.compiling import device, inline
 
 from ...kit.lanes import (
+    WIDTH,
     Lanes,
     Plane,
     bits,
+    count_from,
     greatest,
     inverse_root,
-    least,
     load,
-    maximum,
     minimum,
     positive,
     repeat,
+    sqrt,
     store,
+    trailing_zeros,
     where,
 )
 from ...kit.vectors import (
@@ -34,11 +35,14 @@ from ...kit.vectors import (
     store_vector,
     vector_at,
 )
-from .bundle import PACKET, next_bit
+from .bundle import PACKET, lane_of, next_bit
 from .materials import reflected_share
 from .shadow_maps import Shadows
 from .shadows import cast_shadows
-from .stage import GROUND, LAMP, MISS, SHOT, SPHERES, SQUARE, SUN, Stage
+from .stage import BODY, GROUND, LAMP, MISS, SHOT, SQUARE, SUN, Stage
+
+_DIAGONAL = 1.5  # Of a lamp, over its side.
+_BLURRED = 1.15  # A shadow map's object is this much larger than the true one.
 
 
 @inline
@@ -61,44 +65,48 @@ def incident(lamps: Plane, lamp: int, position: Vector, width: Any) -> tuple[Vec
     return towards, inside * inside * (3.0 - 2.0 * inside) * (inverse * inverse), inverse * half
 
 
-@device
-def _sphere_around(bundle: Plane, active: int) -> tuple[Vector, float]:
-    """The centre and radius of one that holds the bundle's surfaces, with their beams."""
-    low, high, beam = (
-        (repeat(MISS), repeat(MISS), repeat(MISS)),
-        (repeat(-MISS), repeat(-MISS), repeat(-MISS)),
-        repeat(0.0),
-    )
+@inline
+def _spheres_around(bundle: Plane, active: int) -> tuple[Vector, Lanes]:
+    """For each packet, in its lane: the centre and radius of a sphere that holds its surfaces, with their beams."""
+    zero = repeat(0.0)
+    centres, squares, beams = (zero, zero, zero), zero, zero
     while active:
         packet, active = next_bit(active)
-        x, y, z = load_vector(bundle, packet, PACKET.position)
         hit = load(bundle, packet, PACKET.owner) >= GROUND
-        low = chosen(hit, (minimum(x, low[0]), minimum(y, low[1]), minimum(z, low[2])), low)
-        high = chosen(hit, (maximum(x, high[0]), maximum(y, high[1]), maximum(z, high[2])), high)
-        beam = where(
-            hit, maximum(load(bundle, packet, PACKET.width) * load(bundle, packet, PACKET.inverse_facing), beam), beam
-        )
-    corner = least(low[0]), least(low[1]), least(low[2])
-    half = scaled(difference((greatest(high[0]), greatest(high[1]), greatest(high[2])), corner), 0.5)
-    return added(corner, half), math.sqrt(dot(half, half)) + greatest(beam)
+        # The first lane, and the last if it has a surface, are often opposite corners.
+        first = trailing_zeros(bits(hit) | 1 << WIDTH - 1)
+        last = WIDTH - 1 if bits(hit) >> WIDTH - 1 else first
+        ends = added(lane_of(bundle, packet, PACKET.position, first), lane_of(bundle, packet, PACKET.position, last))
+        centre, own = scaled(ends, repeat(0.5)), count_from(0.0) == packet
+        offset = difference(load_vector(bundle, packet, PACKET.position), centre)
+        beam = load(bundle, packet, PACKET.width) * load(bundle, packet, PACKET.inverse_facing)
+        centres = chosen(own, centre, centres)
+        squares = where(own, greatest(where(hit, dot(offset, offset), 0.0)), squares)
+        beams = where(own, greatest(where(hit, beam, 0.0)), beams)
+    return centres, sqrt(squares) + beams
 
 
 @inline
-def _casters(stage: Stage, lamp: int, centre: Vector, radius: float) -> int:
-    """A bit for each object that may stand between the lamp and a sphere."""
-    offsets, half = difference(load_vector(stage.spheres, 0, SPHERES.centre), centre), stage.lamps[lamp, LAMP.half]
-    reach = load(stage.spheres, 0, SPHERES.radius) * 1.15 + radius
+def _shadow(stage: Stage, shadows: Shadows, lamp: int, centres: Vector, radii: Lanes, bundle: Plane, lit: int) -> None:
+    """Each object casts its shadow on the packets whose spheres it may hide from the lamp."""
     if stage.lamps[lamp, LAMP.kind] == SUN:
-        way = scaled(vector_at(stage.lamps, lamp, LAMP.axis), -1.0)
-        travelled = positive(dot(offsets, way))
-        reach = reach + (travelled + reach) * (1.5 * half)
+        towards, length = scaled(vector_at(stage.lamps, lamp, LAMP.axis), repeat(-1.0)), repeat(MISS)
+        widening = repeat(stage.lamps[lamp, LAMP.half] * _DIAGONAL)
     else:
-        way = difference(vector_at(stage.lamps, lamp, LAMP.position), centre)
-        square = dot(way, way) + 1e-12
-        travelled = saturate(dot(offsets, way) / square)
-        reach = reach + minimum(travelled + reach / math.sqrt(square), 1.0) * (1.5 * half)
-    aside = along(offsets, 0.0 - travelled, way)
-    return int(bits(dot(aside, aside) < reach * reach) & int(stage.shot[0, SHOT.objects]))
+        way = difference(vector_at(stage.lamps, lamp, LAMP.position), centres)
+        inverse = inverse_root(dot(way, way) + 1e-12)
+        towards, length = scaled(way, inverse), dot(way, way) * inverse
+        widening = inverse * (stage.lamps[lamp, LAMP.half] * _DIAGONAL)
+    remaining = int(stage.shot[0, SHOT.objects])
+    while remaining:
+        place, remaining = next_bit(remaining)
+        offset = difference(vector_at(stage.bodies, place + 1, BODY.centre), centres)
+        travelled = minimum(positive(dot(offset, towards)), length)
+        reach = radii + stage.bodies[place + 1, BODY.radius] * _BLURRED
+        reach, aside = reach + (travelled + reach) * widening, along(offset, 0.0 - travelled, towards)
+        reached = bits(dot(aside, aside) < reach * reach) & lit
+        if reached:
+            cast_shadows(stage.bodies, shadows, lamp, place + 1, bundle, reached)
 
 
 @inline
@@ -130,15 +138,13 @@ def _reflect(lamps: Plane, lamp: int, bundle: Plane, active: int) -> None:
 @device
 def light_directly(stage: Stage, shadows: Shadows, bundle: Plane, active: int, with_shadows: bool) -> None:
     """Set the radiance of described points."""
-    centre, radius = _sphere_around(bundle, active)
+    centres, radii = _spheres_around(bundle, active)
     remaining = active
     while remaining:
         packet, remaining = next_bit(remaining)
         store_vector(bundle, packet, PACKET.radiance, (repeat(0.0), repeat(0.0), repeat(0.0)))
     for lamp in range(int(stage.shot[0, SHOT.lamps])):
         lit = _expose(stage.lamps, lamp, bundle, active)
-        casters = _casters(stage, lamp, centre, radius) if lit and with_shadows else 0
-        while casters:
-            place, casters = next_bit(casters)
-            cast_shadows(stage.bodies, shadows, lamp, place + 1, bundle, lit)
+        if lit and with_shadows:
+            _shadow(stage, shadows, lamp, centres, radii, bundle, lit)
         _reflect(stage.lamps, lamp, bundle, lit)

@@ -54,8 +54,8 @@ from .stage import (
 
 Table: TypeAlias = NDArray[np.float64]  # One row's inputs, as (things, properties).
 
-_VISIBLE_ERROR = 0.06  # In pixels: how far the level of detail that the camera sees may lie from its mesh.
-_TRIANGLES_PER_PIXEL = 2.0  # Of the bounding sphere's disc. A finer level is not used, however large the error.
+_VISIBLE_ERROR = 0.09  # In pixels: how far the level of detail that the camera sees may lie from its mesh.
+_TRIANGLES_PER_PIXEL = 1.5  # Of the bounding sphere's disc. A finer level is not used, however large the error.
 
 
 @device

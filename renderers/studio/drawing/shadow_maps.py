@@ -34,7 +34,7 @@ _MARGIN = 3  # Empty texels around the object.
 _FOOT = 2.0  # In texels.
 _FINER_IF_HARD = 0.6  # A hard shadow would show its texels as steps.
 _FEWEST_TEXELS = 16  # Across the bounding sphere.
-_TEXELS_PER_PIXEL = 0.9
+_TEXELS_PER_PIXEL = 0.8
 _SHADOW_ERROR = 0.4  # In texels: how far the level of detail may lie from its mesh.
 
 
