@@ -24,7 +24,8 @@ _GLOSS_ROUGHNESS, _VELVET_ROUGHNESS = 0.35, 0.6
 MIRROR_SHARE = 0.6  # Of metal. The rest is rough.
 _ROUGH_METAL, _SMOOTH_METAL = 0.2, 0.01
 _GRAIN = 1 / 0.75**2  # Cycles' anisotropy of 0.25 makes metal smoother along its grain, and rougher across it.
-_SPREAD_BLUR = 0.04  # The variance of the normal within a beam, over its squared spread. Fitted.
+_CORE_SHARE = 0.75  # Of a blurred highlight's light. Fitted: with all of it, the clipped spot is too wide.
+_SPREAD_BLUR = 0.03  # The variance of the normal within a beam, over its squared spread. Fitted.
 
 
 @inline
@@ -94,7 +95,7 @@ def _metal(facing: Lanes, cosine: Lanes, half_square: Lanes, with_grain: Lanes, 
     # The blur widens the smooth lobe's core, but its long tail stays that of the metal itself.
     inverse = 1.0 / (blur + blur + _SMOOTH_METAL * _SMOOTH_METAL)
     tail_share, tail = inverse * (_SMOOTH_METAL * _SMOOTH_METAL), 1.0 + tilt * inverse
-    smooth = inverse * ((1.0 - tail_share) * _decay(tilt * inverse) + tail_share / (tail * tail))
+    smooth = inverse * ((1.0 - tail_share) * _CORE_SHARE * _decay(tilt * inverse) + tail_share / (tail * tail))
     return rough * (1.0 - MIRROR_SHARE) + smooth * MIRROR_SHARE
 
 

@@ -31,7 +31,7 @@ _POOL_PER_TEXEL = 3.6  # At most.
 FACE_OVERLAP = 0.5  # A cube's face reaches this much of its half width into its neighbours, for the sake of penumbrae.
 
 _MARGIN = 3  # Empty texels around the object.
-_FOOT = 2.0  # In texels.
+_FOOT = 3.0  # In texels.
 _FINER_IF_HARD = 0.6  # A hard shadow would show its texels as steps.
 _FEWEST_TEXELS = 16  # Across the bounding sphere.
 _TEXELS_PER_PIXEL = 0.8
