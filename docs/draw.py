@@ -73,11 +73,11 @@ def gallery() -> None:
 
 def canvas() -> None:
     pendulum = wg.load("pendulum")
-    variants = wg.load("dsprites", size=SIDE, parameters={"colour": 1, "noisy": 1})
+    variants = wg.load("dsprites", size=SIDE, parameters={"color": 1, "noisy": 1})
     shadowed = pendulum.counterfactual(pendulum.samples(ACROSS)[:], do={"shadow_length": 15})
     lines = {
         **rows_of("dsprites"),
-        "dsprites --set colour=1 --set noisy=1": variants.samples(ACROSS)[:]["image"],
+        "dsprites --set color=1 --set noisy=1": variants.samples(ACROSS)[:]["image"],
         **rows_of("multi-dsprites pendulum"),
         "pendulum, had shadow_length been 15": shadowed["image"],
         **rows_of("flow"),
@@ -87,6 +87,22 @@ def canvas() -> None:
     strips("canvas-scenes", lines)
     spec = re.findall(r"```yaml\n(.*?)```", (DOCS / "canvas.md").read_text(), re.DOTALL)[0]
     strips("canvas", {"kites": wg.load(yaml.safe_load(spec), size=SIDE).samples(ACROSS)[:]["image"]})
+
+
+def studio() -> None:
+    clevr = wg.load("clevr", size=SIDE)
+    metal = clevr.counterfactual(clevr.samples(ACROSS)[:], do={f"object{i}_material": "metal" for i in range(1, 11)})
+    lines = {
+        "causal3dident": rows_of("causal3dident")["causal3dident"],
+        "causal3dident-temporal": wg.load("causal3dident-temporal", size=SIDE).sequences(1, frames=ACROSS)[0]["image"],
+        **{heading: row for heading, row in rows_of("clevr").items() if "boxes" not in heading},
+        "clevr, had every object been metal": metal["image"],
+        "clevr-hans, the first class in training": wg.load("clevr-hans", size=SIDE)
+        .split("train")
+        .given("target == first")
+        .samples(ACROSS)[:]["image"],
+    }
+    strips("studio-scenes", lines)
 
 
 def previews() -> None:
@@ -102,5 +118,5 @@ def previews() -> None:
 
 
 if __name__ == "__main__":
-    for draw in seeing_and_doing, sequences, gallery, canvas, previews:
+    for draw in seeing_and_doing, sequences, gallery, studio, canvas, previews:
         draw()

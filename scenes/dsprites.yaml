@@ -1,14 +1,14 @@
 worldgen: 1
 name: dsprites
 # Set one to 1 for disentanglement_lib's Color-dSprites or Noisy-dSprites.
-parameters: {colour: 0, noisy: 0}
+parameters: {color: 0, noisy: 0}
 factors:
   shape:       {labels: [square, ellipse, heart]}
   scale:       {levels: {from: 0.5, to: 1, count: 6}}
   orientation: {levels: {from: 0, to: 2 * pi, count: 40}, unit: radian}
   x:           {levels: {from: 0, to: 1, count: 32}}
   y:           {levels: {from: 0, to: 1, count: 32}}
-noise:  # The sprite's colour, where `colour` is 1.
+noise:  # The sprite's colour, where `color` is 1.
   red:   {range: [0.5, 1]}
   green: {range: [0.5, 1]}
   blue:  {range: [0.5, 1]}
@@ -26,6 +26,6 @@ render:
       rotation: orientation * (180 / pi)
       x: 0.25 + x / 2
       y: 0.25 + y / 2
-      red: lerp(1, red, colour)
-      green: lerp(1, green, colour)
-      blue: lerp(1, blue, colour)
+      red: lerp(1, red, color)
+      green: lerp(1, green, color)
+      blue: lerp(1, blue, color)

@@ -11,6 +11,7 @@ from worldgen.commands.main import main
 from worldgen.datasets.indexing import source_of
 from worldgen.inspection import pictures
 from worldgen.inspection.pictures import sheets
+from worldgen.inspection.pictures.layers import picture_of
 
 
 def output(capsys, *arguments):
@@ -142,3 +143,12 @@ def test_the_joint_picture_leaves_out_absent_values_and_shows_outcomes(study):
     assert panels(study)[0] == 3
     assert panels(study.do(size=0), ["floor_hue"])[1] == 0
     assert panels(study.do(size=2), ["floor_hue"])[1] > 0.7
+
+
+@pytest.mark.parametrize("with_mask", [False, True])
+def test_boxes_are_drawn_as_outlines(with_mask):
+    layers = {"image": np.zeros((8, 8, 3), np.uint8)} | ({"mask": np.zeros((8, 8), np.uint8)} if with_mask else {})
+    layers["boxes"] = np.array([[0, 0, 0, 0], [1, 2, 5, 6]], np.int32)
+    expected = np.zeros((16, 8, 3), np.uint8)
+    expected[10:14, 1:5], expected[11:13, 2:4] = 255, 0
+    np.testing.assert_array_equal(picture_of(layers, {key: key != "boxes" for key in layers}), expected)

@@ -30,7 +30,7 @@ def test_dsprites_has_the_original_s_levels_order_and_areas():
 
 def test_the_variants_of_dsprites_change_only_their_own_pixels():
     plain, coloured, noisy = (
-        wg.load("dsprites", parameters=changed).samples(50)[:] for changed in ({}, {"colour": 1}, {"noisy": 1})
+        wg.load("dsprites", parameters=changed).samples(50)[:] for changed in ({}, {"color": 1}, {"noisy": 1})
     )
     sprite = plain["image"] > 0
     np.testing.assert_allclose(coloured["image"], sprite * 255 * coloured["noise"][:, None, None], atol=0.501)

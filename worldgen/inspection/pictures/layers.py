@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageDraw
 
 LARGEST_SIDE = 256
 _BARS_HEIGHT, _BARS_WIDTH = 64, 128
@@ -18,7 +18,13 @@ _IDS = (
 
 
 def picture_of(layers: Mapping[str, NDArray[Any]], per_pixel: Mapping[str, bool]) -> NDArray[np.uint8]:
-    """The layers, one under another."""
+    """The layers, one under another. `boxes` are drawn on the second, which is most often the mask."""
+    if "boxes" in layers and layers["boxes"].shape[1:] == (4,) and per_pixel[first := next(iter(layers))]:
+        pixels = [key for key in layers if per_pixel[key]]
+        under = pixels[1] if pixels[1:] else first
+        outlined = {under if pixels[1:] else "boxes": _outlined(_coloured(under, layers[under]), layers["boxes"])}
+        layers = {key: array for key, array in layers.items() if key != "boxes"} | outlined
+        per_pixel = {**per_pixel, "boxes": True}
     parts = [_shrunk(_coloured(key, array)) if per_pixel[key] else _bars(array) for key, array in layers.items()]
     width = max(part.shape[1] for part in parts)
     return np.vstack([np.pad(part, [(0, 0), (0, width - part.shape[1]), (0, 0)]) for part in parts])
@@ -36,6 +42,14 @@ def _coloured(key: str, layer: NDArray[Any]) -> NDArray[Any]:
         layer = 1.0 / layer
     grey: NDArray[Any] = 255.0 * (layer - layer.min()) / (np.ptp(layer) or 1.0)
     return grey[..., None].repeat(3, axis=2)
+
+
+def _outlined(picture: NDArray[Any], boxes: NDArray[Any]) -> NDArray[np.uint8]:
+    image = Image.fromarray(picture.astype(np.uint8))
+    for left, top, right, bottom in boxes.tolist():
+        if right > left and bottom > top:
+            ImageDraw.Draw(image).rectangle((left, top, right - 1, bottom - 1), outline=(255, 255, 255))
+    return np.asarray(image)
 
 
 def _shrunk(image: NDArray[Any]) -> NDArray[np.uint8]:
