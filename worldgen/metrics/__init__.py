@@ -12,6 +12,7 @@ from .irs import irs
 from .leakage import leakage
 from .mcc import mcc
 from .mig import mig
+from .r2 import r2
 from .result import Result
 from .sap import sap
 
@@ -26,6 +27,7 @@ __all__ = [
     "leakage",
     "mcc",
     "mig",
+    "r2",
     "restrictiveness",
     "sap",
 ]

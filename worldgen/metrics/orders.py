@@ -70,13 +70,23 @@ def correlations(codes: Floats, factor: Floats, kind: Kind, *, ranked: bool) -> 
 
 
 def _round_a_circle(codes: Floats, angles: Floats, period: float) -> tuple[Floats, Floats]:
-    """Cutting after the k least angles adds a period to each of them, so running sums give every cut at once."""
+    cuts, found = correlations_by_cut(codes, angles, period)
+    return found.max(axis=0), cut_open(angles, period, cuts[found.max(axis=1).argmax()])
+
+
+def cut_open(angles: Floats, period: float, cut: float) -> Floats:
+    return np.where(angles <= cut, angles + period, angles)
+
+
+def correlations_by_cut(codes: Floats, angles: Floats, period: float) -> tuple[Floats, Floats]:
+    """The angles after which the circle can be cut, and the absolute correlations as (cuts, latents).
+
+    Cutting after the k least angles adds a period to each of them, so running sums give every cut at once.
+    """
     order = np.argsort(angles)
     turns, codes = (angles[order] - angles.mean()) / period, codes[order]
     ends = np.flatnonzero(np.append(np.diff(turns) > 0, True))
     moved = (ends + 1) / len(turns)
     covariances = (turns @ codes + np.cumsum(codes, axis=0)[ends]) / len(turns)
     variances = turns.var() + 2 * np.cumsum(turns)[ends] / len(turns) + moved * (1 - moved)
-    found = np.abs(covariances) / np.sqrt(np.where(variances > 1e-15, variances, np.inf))[:, None]
-    cut = angles[order[ends[found.max(axis=1).argmax()]]]
-    return found.max(axis=0), np.where(angles <= cut, angles + period, angles)
+    return angles[order[ends]], np.abs(covariances) / np.sqrt(np.where(variances > 1e-15, variances, np.inf))[:, None]

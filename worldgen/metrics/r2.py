@@ -1,0 +1,146 @@
+"""R^2 on held-out rows: how much of each factor a regression can read from all the latents together.
+
+A factor's *form* is the columns that stand for it in a regression: its value, the one-hot code of a label, or for a
+cyclic factor either (cos, sin) or its angle with the circle cut open.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import WorldgenError, choice, listing, quoted
+from ..portable import Floats
+from .arrays import Ints, codes_and_factors, column_mask, library, standardised, train_and_test, varying
+from .doubts import doubted, few_rows
+from .orders import Kind, as_arguments, correlations_by_cut, cut_open, kinds_of, most_labels
+from .result import NotApplicable, Result
+
+_PENALTIES = 10.0 ** np.arange(-7, 5)
+_GAMMAS = (0.25, 2.0)  # Of the RBF kernel exp(-gamma mean(d^2)), on standardised latents.
+_LANDMARKS = 400  # The rows whose kernels span the functions that are fitted (Nystroem's method).
+_KNOTS = 12
+_ROWS_OF_A_LATENT = 15  # A linear fit then loses about a tenth of what it leaves unexplained.
+
+
+def r2(
+    codes: ArrayLike,
+    factors: ArrayLike,
+    *,
+    model: str = "nonlinear",
+    blocks: Mapping[str, Collection[int]] | None = None,
+    periods: Mapping[int, float] | None = None,
+    unordered: Collection[int] = (),
+) -> Result:
+    """The mean over factors of the share of variance that is explained, learnt on two thirds of the rows.
+
+    `model` is "linear" or "nonlinear", which is kernel ridge regression. `blocks` names groups of columns, as in
+    {"content": [0, 1], "style": [2]}, and the result's `blocks` has each one's mean. `periods` and `unordered` are as
+    for `mcc`.
+    """
+    choice("model", model, ("linear", "nonlinear"))
+    latents, values = codes_and_factors(codes, factors)
+    kinds, groups = kinds_of(values.shape[1], periods, unordered), _checked_blocks(blocks, values.shape[1])
+    train, test = train_and_test(len(latents))
+    used = varying(values[train]) & varying(values[test])
+    if not used.any():
+        raise NotApplicable("too few rows: no factor varies both in the training rows and in the test rows")
+    latents = standardised(latents)
+    forms = {k: _forms(values[:, k], kinds[k], latents, train) for k in np.flatnonzero(used).tolist()}
+
+    linear = np.full(len(used), np.nan)
+    linear[used] = _by_ridge([latents], forms.values(), train, test)
+    for column in np.flatnonzero(used & [kind.unordered for kind in kinds]).tolist():
+        linear[column] = _by_logistic(latents, forms[column][0], train, test)
+    scores = linear.copy()
+    if model == "nonlinear":
+        scores[used] = np.maximum(linear[used], _by_ridge(_features(latents, train), forms.values(), train, test))
+
+    means = {name: float(scores[own][used[own]].mean()) if used[own].any() else np.nan for name, own in groups.items()}
+    result = Result(
+        float(scores[used].mean()),
+        settings={"version": 1, "model": model, "blocks": groups, **as_arguments(kinds), "rows": len(latents)},
+        details={"scores": scores, "blocks": means, "linear": float(linear[used].mean()), "linear_scores": linear},
+    )
+    needed = max(_ROWS_OF_A_LATENT * np.count_nonzero(varying(latents)), 20 * most_labels(values, kinds))
+    too_few = few_rows(len(latents), needed, "the regression misses some of what the codes hold")
+    return doubted("r2", result, too_few, _too_rare(np.flatnonzero(varying(values) & ~used)))
+
+
+def _checked_blocks(blocks: Any, count: int) -> dict[str, list[int]]:
+    blocks = {} if blocks is None else blocks
+    if not isinstance(blocks, Mapping) or not all(isinstance(name, str) for name in blocks):
+        raise WorldgenError(f"blocks must map names to lists of factors, not {quoted(blocks)}")
+    groups = {
+        name: np.flatnonzero(column_mask(f"the block {name}", own, count)).tolist() for name, own in blocks.items()
+    }
+    if empty := [name for name, own in groups.items() if not own]:
+        raise WorldgenError(f"the block {listing(empty)} has no factors")
+    return groups
+
+
+def _forms(factor: Floats, kind: Kind, latents: Floats, train: Ints) -> list[Floats]:
+    if kind.unordered:
+        return [(factor[:, None] == np.unique(factor)).astype(np.float64)]
+    if kind.period is None:
+        return [standardised(factor[:, None])]
+    angles = factor % kind.period
+    # With uncorrelated latents, the squares of the correlations add up to the linear R^2.
+    whitened = library("scipy.linalg", "R^2").orth(standardised(latents[train])) * np.sqrt(len(train))
+    cuts, found = correlations_by_cut(whitened, angles[train], kind.period)
+    best = (found**2).sum(axis=1).argmax()
+    cut = (cuts[best] + np.append(cuts, kind.period)[best + 1]) / 2  # Test rows may lie between the training rows.
+    turns = 2 * np.pi * angles / kind.period
+    return [standardised(cut_open(angles, kind.period, cut)[:, None]), np.stack([np.cos(turns), np.sin(turns)], axis=1)]
+
+
+def _features(latents: Floats, train: Ints) -> Iterator[Floats]:
+    """Those of each kernel that is tried.
+
+    An RBF kernel blurs a factor that one latent holds among many that hold none, so a sum of splines is tried too.
+    """
+    if not (live := latents[:, varying(latents[train])]).size:
+        yield latents
+        return
+    splines = library("sklearn.preprocessing", "R^2").SplineTransformer(_KNOTS, degree=1)
+    yield splines.fit(live[train]).transform(live)
+    nystroem = library("sklearn.kernel_approximation", "R^2").Nystroem
+    for gamma in _GAMMAS:
+        kernel = nystroem(gamma=gamma / live.shape[1], n_components=min(_LANDMARKS, len(train)), random_state=0)
+        yield np.hstack([live, kernel.fit(live[train]).transform(live)])
+
+
+def _by_ridge(features: Iterable[Floats], factors: Collection[Sequence[Floats]], train: Ints, test: Ints) -> Floats:
+    """Each factor's R^2, with the features, penalty and form that do best when one training row is left out."""
+    ridge = library("sklearn.linear_model", "R^2").RidgeCV
+    forms = [(place, form) for place, own in enumerate(factors) for form in own]
+    targets = np.hstack([form for _, form in forms])
+    ends = np.cumsum([form.shape[1] for _, form in forms])[:-1]
+    least, scores = np.full(len(factors), np.inf), np.zeros(len(factors))
+    for inputs in features:
+        fitted = ridge(_PENALTIES, alpha_per_target=True).fit(inputs[train], targets[train])
+        guesses = np.split(fitted.predict(inputs[test]).reshape(len(test), -1), ends, axis=1)
+        errors = np.split(-np.atleast_1d(fitted.best_score_), ends)
+        for (place, form), guess, error in zip(forms, guesses, errors, strict=True):
+            if (unexplained := error.sum() / form[train].var(axis=0).sum()) < least[place]:
+                least[place], scores[place] = unexplained, _explained(form[test], guess)
+    return scores
+
+
+def _by_logistic(latents: Floats, one_hot: Floats, train: Ints, test: Ints) -> float:
+    """Labels that lie along one latent are linearly separable, though no line fits their one-hot code."""
+    regression = library("sklearn.linear_model", "R^2").LogisticRegression
+    fitted = regression(C=100, max_iter=1000).fit(latents[train], one_hot[train].argmax(axis=1))
+    guess = np.zeros_like(one_hot[test])
+    guess[:, fitted.classes_] = fitted.predict_proba(latents[test])
+    return _explained(one_hot[test], guess)
+
+
+def _explained(form: Floats, guess: Floats) -> float:
+    return float(1 - ((form - guess) ** 2).mean(axis=0).sum() / form.var(axis=0).sum())
+
+
+def _too_rare(columns: Ints) -> Iterator[str]:
+    if len(columns):
+        yield f"factor {listing(columns)} varies too rarely to be learnt and tested, and is left out; use more rows"
