@@ -63,7 +63,7 @@ def r2(
         settings={"version": 1, "model": model, "blocks": groups, **as_arguments(kinds), "rows": len(latents)},
         details={"scores": scores, "blocks": means, "linear": float(linear[used].mean()), "linear_scores": linear},
     )
-    needed = max(_ROWS_OF_A_LATENT * np.count_nonzero(varying(latents)), 20 * most_labels(values, kinds))
+    needed = max(_ROWS_OF_A_LATENT * int(varying(latents).sum()), 20 * most_labels(values, kinds))
     too_few = few_rows(len(latents), needed, "the regression misses some of what the codes hold")
     return doubted("r2", result, too_few, _too_rare(np.flatnonzero(varying(values) & ~used)))
 
