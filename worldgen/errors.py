@@ -41,6 +41,10 @@ class RowIndexError(WorldgenError, IndexError):
     """A row that a data set does not have."""
 
 
+class OperandError(WorldgenError, TypeError):
+    """Something that an operator does not take."""
+
+
 class MissingExtraError(WorldgenError, ModuleNotFoundError):
     """An optional dependency that is not installed."""
 

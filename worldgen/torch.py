@@ -13,6 +13,7 @@ from . import ranks, rng
 from .datasets.indexing import Indexed, source_of
 from .datasets.live import LiveRows
 from .datasets.source import RowSource
+from .datasets.table import Whole
 from .errors import WorldgenError, quoted, require_extra, whole_number
 from .recipes import MOST_ROWS, from_canonical
 from .rendering.binding import check_batch_size
@@ -88,7 +89,7 @@ class _Stream(torch.utils.data.IterableDataset[dict[str, torch.Tensor]]):
         place: ranks.Place | None,
         is_private: bool,
     ) -> None:
-        self._data, self._batch_size, self._device, self._step = Indexed(rows), batch_size, device, step
+        self._data, self._batch_size, self._device, self._step = Indexed(Whole(rows)), batch_size, device, step
         self._given_place = place
         self._place = place or _find_place()
         self._is_private = is_private  # Whether it belongs to one worker, and is not shared with the others.
@@ -159,7 +160,7 @@ def _find_place() -> ranks.Place | None:
 def _endless(source: World | Dataset, seed: int | None) -> RowSource:
     if isinstance(source, World):
         return source_of(source.samples(MOST_ROWS, 0 if seed is None else seed))
-    rows = source_of(source) if isinstance(source, Dataset) else None
+    rows = source_of(source, "stream") if isinstance(source, Dataset) else None
     if not isinstance(rows, LiveRows) or rows.recipe.capacity < MOST_ROWS:
         raise WorldgenError(
             f"stream takes a World, or live rows that have no end, not {quoted(source)}; for a grid or a store use a"

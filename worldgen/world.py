@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 from . import likelihood
 from .captions import captions
 from .causal.regime import Regime, describe_regime
-from .datasets.indexing import Indexed
+from .datasets.indexing import Indexed, source_of
+from .datasets.joining import joined
 from .datasets.live import LiveRows
-from .datasets.source import RowSource
+from .datasets.selection import Selection, Transform
 from .datasets.stored import StoredRows
+from .datasets.table import Table, Whole
 from .engine import Engine, engine_of_spec
-from .errors import WorldgenError, quoted, warn, whole_number
+from .errors import OperandError, WorldgenError, quoted, warn, whole_number
 from .inspection.graph import graph_facts
 from .recipes import RECIPES
 from .rendering.assets import from_file
@@ -41,25 +43,42 @@ class Dataset(Indexed):
     `data[7]` is one row; `data[:256]`, `data[[5, 1, 5]]` and `data[mask]` are batches.
     """
 
-    def __init__(self, source: RowSource, world: "World | None" = None) -> None:
-        super().__init__(source)
+    def __init__(self, table: Table, world: "World | None" = None) -> None:
+        super().__init__(table)
         self._world = world
 
     def __repr__(self) -> str:
-        name, recipe = self._source.manifest.origin["spec"]["name"], self._source.manifest.origin["recipe"]
-        return f"<worldgen.Dataset: {len(self):,} rows of {name}{describe_regime(recipe)} ({recipe['kind']})>"
+        return f"<worldgen.Dataset: {self._table}>"
 
-    def _repr_png_(self) -> bytes:
-        """How a notebook shows it."""
+    def _repr_png_(self) -> bytes | None:
+        """How a notebook shows it. A selection or a sum shows as text."""
         from .inspection.pictures import rows_for, rows_png
 
-        return rows_png(self._source, max(2, rows_for(self._source, 8)))
+        if not isinstance(self._table, Whole):
+            return None
+        return rows_png(source_of(self), max(2, rows_for(source_of(self), 8)))
+
+    def __add__(self, other: "Dataset") -> "Dataset":
+        """These rows and then the other's. Keys and shapes must match, and `index` stays each part's own."""
+        if not isinstance(other, Dataset):
+            raise OperandError(
+                f"+ joins worldgen's data sets, and {quoted(other)} is none; for others use PyTorch's ConcatDataset"
+            )
+        return Dataset(joined(self._table, other._table))
 
     @property
     def world(self) -> "World":
         """The world that the rows come from."""
-        self._world = self._world or World(self._source.engine())
+        self._world = self._world or World(self._table.source(".world").engine())
         return self._world
+
+    def select(self, *names: str, transform: Transform | None = None) -> "Dataset":
+        """The same rows as tuples of these batch keys and variables: `data.select("image", "shape")`.
+
+        A key wins over a variable of its name, which is then written as "factors.label". Labels come as int64
+        positions, and whole-number levels as int64 values. `transform` maps a batch's tuple to another tuple.
+        """
+        return Dataset(Selection(self._table, names, transform), self._world)
 
     def save(
         self,
@@ -75,7 +94,7 @@ class Dataset(Indexed):
         `overwrite` lets them replace what worldgen wrote there, and nothing else. `resume` finishes a Zarr store that
         was interrupted. `client`, of dask.distributed, spreads the work over its cluster.
         """
-        self._source.save(path, WriteOptions(overwrite, resume, threads, client))
+        source_of(self, "save").save(path, WriteOptions(overwrite, resume, threads, client))
 
 
 class World:
@@ -187,7 +206,7 @@ class World:
     def grid(self, seed: int = NO_SEED) -> Dataset:
         """Every combination of the factors' levels, the last factor fastest. `seed` draws confounders and noise."""
         recipe = RECIPES["grid"](self._engine.regime, seed)
-        return Dataset(LiveRows(self._engine, recipe, recipe.capacity), self)
+        return Dataset(Whole(LiveRows(self._engine, recipe, recipe.capacity)), self)
 
     def match_pairs(
         self,
@@ -294,7 +313,7 @@ class World:
         length, recipe = whole_number("n", n, 1), RECIPES[kind](self._engine.regime, seed, **options)
         for caveat in recipe.caveats:
             warn(caveat)
-        return Dataset(LiveRows(self._engine, recipe, length), self)
+        return Dataset(Whole(LiveRows(self._engine, recipe, length)), self)
 
 
 def load(
@@ -320,7 +339,7 @@ def open_dataset(
     path: str | os.PathLike[str], *, renderer: Renderer | None = None, mechanisms: Sequence[Mechanism] | None = None
 ) -> Dataset:
     """The rows of a store. Only its `.world` needs Python `mechanisms`, or a `renderer` that is not a plug-in."""
-    return Dataset(StoredRows(path, renderer, mechanisms))
+    return Dataset(Whole(StoredRows(path, renderer, mechanisms)))
 
 
 def engine_of(world: World) -> Engine:

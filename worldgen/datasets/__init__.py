@@ -1,1 +1,2 @@
-"""What lies behind a `Dataset`: a *source* of numbered rows, live or stored, and the ways to index it."""
+"""What lies behind a `Dataset`: *sources* of numbered rows, live or stored, *tables* that select and join them, and
+the ways to index a table."""

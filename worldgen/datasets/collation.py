@@ -6,9 +6,10 @@ Stacking the rows again would take longer than rendering them.
 import operator
 import sys
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 
@@ -29,37 +30,79 @@ class _FirstRow(_Row):
     parts: list[tuple[Any, ...]]
 
 
-def as_row(batch: Mapping[str, NDArray[Any]]) -> dict[str, Any]:
+class _FirstTuple(tuple[Any, ...]):
+    """The same for a selection."""
+
+    batch: tuple[Any, ...] = ()
+    others: Sequence[tuple[Any, ...]] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)
+
+
+def as_row(batch: Any) -> Any:
     """Of a batch with one row."""
+    if isinstance(batch, tuple):
+        return tuple([values[0] for values in batch])
     row = {key: values[0] for key, values in batch.items()}
     return _Row(row) if _teach_collation() else row
 
 
-def _teach_collation() -> bool:
-    """Extend default_collate in the way that PyTorch documents, if it has been imported."""
-    ways = getattr(sys.modules.get("torch.utils.data._utils.collate"), "default_collate_fn_map", None)
-    if ways is not None:
-        ways[_Row] = ways[_FirstRow] = _collate
-    return ways is not None
-
-
-def as_rows(batch: Mapping[str, NDArray[Any]]) -> list[dict[str, Any]]:
+def as_rows(batch: Any) -> list[Any]:
+    if isinstance(batch, tuple):
+        rows: list[Any] = list(zip(*batch, strict=True))
+        if rows and _teach_collation() and all(map(_is_numbers, batch)):
+            rows[0] = head = _FirstTuple(rows[0])
+            head.batch, head.others = batch, rows[1:]
+        return rows
     parts = list(zip(*batch.values(), strict=True))
-    rows = [dict(zip(batch, row)) for row in parts]  # noqa: B905 (a keyword would slow this by a third)
+    rows = list(map(dict, map(zip, repeat(tuple(batch)), parts)))
     if rows and _teach_collation():
         rows[0] = first = _FirstRow(rows[0])
         first.batch, first.parts = batch, parts
     return rows
 
 
-def _collate(rows: Sequence[Any], *, collate_fn_map: Any) -> Any:
+def _teach_collation() -> bool:
+    """Extend default_collate in the way that PyTorch documents, if it has been imported."""
+    ways = getattr(sys.modules.get("torch.utils.data._utils.collate"), "default_collate_fn_map", None)
+    if ways is not None:
+        ways[_Row] = ways[_FirstRow] = _collate_dicts
+        ways[_FirstTuple] = _collate_tuples
+    return ways is not None
+
+
+def _is_numbers(values: Any) -> bool:
+    """Of an array, a tensor or a list."""
+    return values.dtype.kind in "biufc" if isinstance(values, np.ndarray) else not isinstance(values, list)
+
+
+def _collate_tuples(rows: Sequence[Any], *, collate_fn_map: Any) -> Any:
+    """The result is a list, as PyTorch gives for any tuples."""
+    first, torch = rows[0], sys.modules["torch"]
+    if first.batch and len(rows) == len(first.others) + 1 and all(map(operator.is_, rows[1:], first.others)):
+        return [torch.from_numpy(values) if isinstance(values, np.ndarray) else values for values in first.batch]
+    return torch.utils.data.default_collate([tuple(first), *rows[1:]])
+
+
+def _collate_dicts(rows: Sequence[Any], *, collate_fn_map: Any) -> Any:
     first, torch = rows[0], sys.modules["torch"]
     if _are_untouched(rows):
         return {key: torch.from_numpy(values) for key, values in first.batch.items()}
     like = next((row["following"] for row in rows if "following" in row), None)
     if like is not None:  # Where it is left out, nothing follows.
         rows = [row if "following" in row else {**row, "following": like & False} for row in rows]
-    return torch.utils.data.default_collate([dict(rows[0]), *rows[1:]])
+    return {key: _stacked([row[key] for row in rows], torch) for key in rows[0]}
+
+
+def _stacked(values: list[Any], torch: Any) -> Any:
+    """PyTorch would make a tensor of each array, which takes several times as long as copying a small one."""
+    first = values[0]
+    if type(first) is np.ndarray and _is_numbers(first):
+        form = np.ndarray, first.dtype, first.shape
+        if all((type(own), getattr(own, "dtype", None), getattr(own, "shape", None)) == form for own in values):
+            return torch.from_numpy(np.array(values))
+    return torch.utils.data.default_collate(values)
 
 
 def _are_untouched(rows: Sequence[Any]) -> bool:

@@ -7,38 +7,41 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import RowIndexError, quoted
+from ..errors import RowIndexError, WorldgenError, quoted
 from ..rendering.binding import check_batch_size
 from .collation import as_row, as_rows
 from .source import RowSource
+from .table import Table
 
 
 class Indexed:
-    """A source's rows, as a map-style PyTorch data set."""
+    """A table's rows, as a map-style PyTorch data set."""
 
-    def __init__(self, source: RowSource) -> None:
-        self._source = source
-        self._row_bytes = source.manifest.row_bytes
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._length, self._row_bytes = table.length, table.row_bytes
 
     def __len__(self) -> int:
-        return self._source.manifest.rows
+        return self._length
 
-    def __getitem__(self, index: SupportsIndex | slice | ArrayLike) -> dict[str, Any]:
+    def __getitem__(self, index: SupportsIndex | slice | ArrayLike) -> Any:
+        if type(index) in (int, np.int64) and 0 <= index < self._length:  # type: ignore[operator]
+            return as_row(self._table.read(np.array([index], np.int64)))  # As a wrapper reads, for each row.
         if isinstance(index, slice):
-            return self._source.read(self._rows_in_slice(index))
+            return self._table.read(self._rows_in_slice(index))
         if isinstance(index, tuple):
             raise RowIndexError(
                 f"a data set has one axis, so {quoted(index)} is no index; for several rows pass a list"
             )
         rows = self._rows_in_array(index)
-        batch = self._source.read(rows.reshape(-1))
+        batch = self._table.read(rows.reshape(-1))
         return batch if rows.ndim else as_row(batch)
 
-    def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
+    def __getitems__(self, indices: Sequence[int]) -> list[Any]:
         """How a DataLoader asks for a whole batch at once. Its default collation needs a list of rows."""
         return as_rows(self[list(indices)])
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[Any]:
         step = max(1, 2**20 // self._row_bytes)
         for start in range(0, len(self), step):
             yield from self.__getitems__(range(start, min(start + step, len(self))))
@@ -63,7 +66,8 @@ class Indexed:
         if rows.dtype == bool and rows.shape == (len(self),):
             rows = np.flatnonzero(rows)
         elif rows.ndim > 1 or (rows.size and rows.dtype.kind not in "iu"):
-            hint = f" (for one key of some rows, write data[:8][{index!r}])" if isinstance(index, str) else ""
+            is_key = isinstance(index, str) and not self._table.has_tuples
+            hint = f" (for one key of some rows, write data[:8][{index!r}])" if is_key else ""
             raise RowIndexError(f"{expected}, not by {quoted(index)}{hint}")
         check_batch_size(rows.size, self._row_bytes)
         lowest, highest = map(operator.index, (rows.min(), rows.max())) if rows.size else (0, -1)
@@ -75,6 +79,15 @@ class Indexed:
         return np.asarray(rows % len(self)) if lowest < 0 else rows
 
 
-def source_of(data: Indexed) -> RowSource:
+def table_of(data: Indexed) -> Table:
     """This is for the rest of the package. As an attribute of `Dataset`, it would be public, and kept for good."""
-    return data._source  # noqa: SLF001
+    return data._table  # noqa: SLF001
+
+
+def source_of(data: Indexed, purpose: str = "this") -> RowSource:
+    """The source of a data set that gives whole batches of one origin. For any other, the `purpose` is refused."""
+    table = table_of(data)
+    source = table.source(purpose)
+    if table.has_tuples:
+        raise WorldgenError(f"{purpose} needs every key, and a selection has only some; use the data set before select")
+    return source

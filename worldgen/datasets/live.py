@@ -37,6 +37,9 @@ class LiveRows:
     def read(self, rows: Rows) -> Batch:
         return self._batch(self._engine, rows)
 
+    def read_some(self, rows: Rows, keys: frozenset[str]) -> Batch:
+        return self.describe(rows) if keys.isdisjoint(self._engine.binding.outputs) else self.read(rows)
+
     def describe(self, rows: Rows) -> Batch:
         return self._batch(self._engine, rows, rendered=False)
 

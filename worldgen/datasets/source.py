@@ -19,6 +19,9 @@ class RowSource(Protocol):
 
     def read(self, rows: Rows) -> Batch: ...
 
+    def read_some(self, rows: Rows, keys: frozenset[str]) -> Batch:
+        """A batch with those of the keys that the source has, and any others that come at no great cost."""
+
     def describe(self, rows: Rows) -> Batch:
         """A batch without the keys that the renderer fills."""
 

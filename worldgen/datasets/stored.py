@@ -17,7 +17,7 @@ from ..storage.assets import sound_asset
 from ..storage.options import WriteOptions
 from ..storage.paths import AnyPath
 
-_PART_BYTES = 2**24  # Of the rows that are read at once only to be described.
+_PART_BYTES = 2**24  # Of the rows that are read at once for some of their keys.
 
 
 class StoredRows:
@@ -37,12 +37,21 @@ class StoredRows:
     def read(self, rows: Rows) -> Batch:
         return self.reader.read(rows)
 
+    def read_some(self, rows: Rows, keys: frozenset[str]) -> Batch:
+        """In parts, since a reader may need a whole row to check any of it."""
+        step = max(1, _PART_BYTES // self.manifest.row_bytes)
+        if len(rows) <= step:
+            return self.reader.read(rows, keys)
+        arrays = self.manifest.arrays
+        batch = {key: np.empty((len(rows), *array.shape), array.dtype) for key, array in arrays.items() if key in keys}
+        for start in range(0, len(rows), step):
+            for key, values in self.reader.read(rows[start : start + step], keys).items():
+                batch[key][start : start + step] = values
+        return batch
+
     def describe(self, rows: Rows) -> Batch:
-        keys, step = list(self.manifest.arrays), max(1, _PART_BYTES // self.manifest.row_bytes)
-        keys = keys[keys.index("factors") :]
-        parts = (self.read(rows[start : start + step]) for start in range(0, max(len(rows), 1), step))
-        small = [[part[key] for key in keys] for part in parts]
-        return {key: np.concatenate(arrays) for key, *arrays in zip(keys, *small, strict=True)}
+        keys = list(self.manifest.arrays)
+        return self.read_some(rows, frozenset(keys[keys.index("factors") :]))
 
     def packed_asset(self, digest: str) -> bytes:
         return sound_asset(self._title, self.manifest, self.reader.packed_asset, digest)

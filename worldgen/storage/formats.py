@@ -24,7 +24,8 @@ class RowReader(Protocol):
     def format_version(self) -> int | None:
         """None for a file that worldgen did not write."""
 
-    def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]: ...
+    def read(self, rows: NDArray[np.int64], keys: frozenset[str] | None = None) -> dict[str, NDArray[Any]]:
+        """Those of the `keys` that it has, in its own order. By default all."""
 
     def packed_asset(self, digest: str) -> bytes:
         """As it is stored, unchecked."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..datasets.indexing import source_of
 from ..errors import WorldgenError, quoted, require_extra, whole_number
 from ..rng import checked_seed
 from ..world import Dataset, Names, World
@@ -40,6 +41,8 @@ def train(
     """
     if not isinstance(data, World | Dataset):
         raise WorldgenError(f"train takes a World or a Dataset, not {quoted(data)}")
+    if isinstance(data, Dataset):
+        source_of(data, "train")
     given = checked(
         model=model,
         preset=preset,

@@ -12,6 +12,7 @@ from ...causal.spans import span_of, typical_state
 from ...datasets.indexing import Indexed
 from ...datasets.live import LiveRows
 from ...datasets.source import RowSource
+from ...datasets.table import Whole
 from ...engine import Batch, Engine
 from ...errors import SpecError
 from ...spec.domains import Domain
@@ -31,7 +32,7 @@ def rows_for(source: RowSource, images: int) -> int:
 def rows_png(source: RowSource, count: int, seed: int = 0) -> bytes:
     """A contact sheet."""
     rows = _typical_rows(source, count, seed)
-    return as_png(sheets.contact_sheet(source.manifest, map(Indexed(source).__getitem__, rows)))
+    return as_png(sheets.contact_sheet(source.manifest, map(Indexed(Whole(source)).__getitem__, rows)))
 
 
 def traversals_png(source: RowSource, seed: int = 0) -> bytes:
@@ -94,4 +95,5 @@ def _typical_rows(source: RowSource, count: int, seed: int) -> Sequence[int]:
 
 
 def _first_row(source: RowSource, seed: int) -> sheets.Row:
-    return Indexed(source)[_typical_rows(source, DEFAULT_IMAGES, seed)[0]]
+    row: sheets.Row = Indexed(Whole(source))[_typical_rows(source, DEFAULT_IMAGES, seed)[0]]
+    return row

@@ -58,7 +58,11 @@ class Hdf5Reader:
     def packed_asset(self, digest: str) -> bytes:
         return read_asset(self._path, digest)
 
-    def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
+    def read(self, rows: NDArray[np.int64], keys: frozenset[str] | None = None) -> dict[str, NDArray[Any]]:
+        """A row's checksum covers all its keys, so all are read."""
+        return {key: values for key, values in self._read_all(rows).items() if keys is None or key in keys}
+
+    def _read_all(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
         if not len(rows):
             return {key: np.empty((0, *array.shape), array.dtype) for key, array in self.manifest.arrays.items()}
         distinct, places = np.unique(rows, return_inverse=True)

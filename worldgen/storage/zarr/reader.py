@@ -74,7 +74,7 @@ class Reader:
     def packed_asset(self, digest: str) -> bytes:
         return read_asset(self._folder, digest)
 
-    def read(self, rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
+    def read(self, rows: NDArray[np.int64], keys: frozenset[str] | None = None) -> dict[str, NDArray[Any]]:
         listed, size, block = rows.tolist(), self._row.itemsize, self._block
         places = [divmod(row, self._block_rows) for row in listed]
         if self._folder.remote:
@@ -85,6 +85,7 @@ class Reader:
         return {
             key: self._read_large(key, listed, table[key].tolist()) if array.large else table[key].copy()
             for key, array in self.manifest.arrays.items()
+            if keys is None or key in keys
         }
 
     def _read_large(self, key: str, rows: list[int], chunks: list[tuple[int, int, bytes]]) -> NDArray[Any]:

@@ -1,0 +1,123 @@
+"""Tables one after the other, as from `a + b`. A batch takes one read from each part that it touches."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..causal.mechanisms import Rows
+from ..errors import WorldgenError, listing, warn
+from ..recipes import MOST_ROWS
+from ..tensors import is_tensor
+from .source import RowSource
+from .table import Field, Table, Whole
+
+
+class Joined(Table):
+    def __init__(self, tables: Sequence[Table]) -> None:
+        parts = [part for table in tables for part in (table.parts if isinstance(table, Joined) else [table])]
+        if any(isinstance(part, Whole) and "following" in part.arrays for part in parts):
+            parts = [part.with_following() if isinstance(part, Whole) else part for part in parts]
+        self.parts: list[Table] = parts
+        self.length = sum(part.length for part in parts)
+        if self.length > MOST_ROWS:
+            raise WorldgenError(f"a data set has at most {MOST_ROWS:,} rows, and these together have {self.length:,}")
+        self.row_bytes, self.has_tuples = max(part.row_bytes for part in parts), parts[0].has_tuples
+        self._starts = np.array([0, *itertools.accumulate(part.length for part in parts[:-1])])
+        self._fields = parts[0].fields
+        for part in parts[1:]:
+            self._fields = self._shared_with(part)
+        self._keys = [field.name for field in self._fields]
+
+    def __str__(self) -> str:
+        return " + ".join(map(str, self.parts if len(self.parts) <= 4 else [*self.parts[:2], "...", self.parts[-1]]))
+
+    @property
+    def fields(self) -> list[Field]:
+        return self._fields
+
+    def source(self, purpose: str) -> RowSource:
+        raise WorldgenError(
+            f"{purpose} needs rows of one origin, and a + b has one for each of its {len(self.parts)} parts; use the"
+            " parts one at a time"
+        )
+
+    def read(self, rows: Rows) -> Any:
+        owners = self._starts.searchsorted(rows, "right") - 1
+        own_rows = rows - self._starts[owners]
+        numbers = set(owners.tolist()) or {0}
+        if len(numbers) == 1:
+            batch = self.parts[numbers.pop()].read(own_rows)
+            return batch if self.has_tuples else {key: batch[key] for key in self._keys}
+        places = {number: (owners == number).nonzero()[0] for number in sorted(numbers)}
+        batches = [(at, self.parts[number].read(own_rows[at])) for number, at in places.items()]
+        keys = range(len(self._keys)) if self.has_tuples else self._keys
+        merged = {key: _merged([(at, batch[key]) for at, batch in batches], len(rows)) for key in keys}
+        return tuple(merged.values()) if self.has_tuples else merged
+
+    def _shared_with(self, part: Table) -> list[Field]:
+        """The fields of the parts before it, once they are seen to match its own."""
+        refusal = f"cannot join {self.parts[0]} and {part}"
+        if part.has_tuples != self.has_tuples:
+            raise WorldgenError(f"{refusal}: one gives tuples and the other dicts; select from both, or from their sum")
+        ours, theirs = self._fields, part.fields
+        names, other_names = ([field.name for field in fields] for fields in (ours, theirs))
+        if self.has_tuples and names != other_names:
+            raise WorldgenError(f"{refusal}: one gives ({listing(names)}) and the other ({listing(other_names)})")
+        if odd := sorted(set(names) ^ set(other_names)):
+            raise WorldgenError(
+                f"{refusal}: only one has {listing(map(repr, odd))}; select the keys that you need from each, and join"
+                " those"
+            )
+        if not self.has_tuples:
+            theirs = sorted(theirs, key=lambda field: names.index(field.name))
+        for one, other in zip(ours, theirs, strict=True):
+            if one.form != other.form:
+                raise WorldgenError(f"{refusal}: {one.name!r} is {one.form} in one and {other.form} in the other")
+            if not _agree(one.labels, other.labels):
+                raise WorldgenError(
+                    f"{refusal}: the positions of {one.name!r} would mean different things, since its labels are"
+                    f" {listing(one.labels)} in one and {listing(other.labels)} in the other"
+                )
+        return [max(pair, key=lambda field: len(field.labels)) for pair in zip(ours, theirs, strict=True)]
+
+
+def joined(first: Table, second: Table) -> Joined:
+    """Whole batches may have equal shapes and yet other variables in their columns, which gives a warning."""
+    table = Joined([first, second])
+    wholes = [part for part in table.parts if isinstance(part, Whole)]
+    split = len(first.parts) if isinstance(first, Joined) else 1
+    if doubt := next(filter(None, itertools.starmap(_doubt, itertools.product(wholes[:split], wholes[split:]))), None):
+        warn(doubt)
+    return table
+
+
+def _doubt(one: Whole, other: Whole) -> str | None:
+    if one.origin["columns"] != other.origin["columns"]:
+        return f"{one} and {other} have different variables, so a column of their sum means different things"
+    labels, others = one.origin["labels"], other.origin["labels"]
+    if odd := [name for name in labels | others if not _agree(labels.get(name, ()), others.get(name, ()))]:
+        return f"{one} and {other} have different labels for {listing(odd)}, so a position means different things"
+    return None
+
+
+def _agree(labels: Sequence[str], others: Sequence[str]) -> bool:
+    """One list may go on where the other ends, as for a test set with a new shape."""
+    return bool(labels) == bool(others) and all(one == other for one, other in zip(labels, others, strict=False))
+
+
+def _merged(pieces: list[tuple[Rows, Any]], count: int) -> Any:
+    """One field of a batch, from each part's places in it and values. A transform may give tensors or lists."""
+    first = pieces[0][1]
+    if isinstance(first, list):
+        by_place = {place: value for at, values in pieces for place, value in zip(at.tolist(), values, strict=True)}
+        return [by_place[place] for place in range(count)]
+    shape = (count, *first.shape[1:])
+    merged = first.new_empty(shape) if is_tensor(first) else np.empty(shape, first.dtype)
+    for at, values in pieces:
+        if values.shape[1:] != first.shape[1:] or values.dtype != first.dtype:  # Assigning would broadcast, or cast.
+            found = " and ".join(f"{own.dtype} {tuple(own.shape[1:])}" for own in (first, values))
+            raise WorldgenError(f"the transforms of the parts of a + b must give rows of one form, and gave {found}")
+        merged[at] = values
+    return merged

@@ -1,0 +1,158 @@
+"""Batches as tuples of chosen keys and variables, as from `data.select`."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..causal.mechanisms import Rows
+from ..errors import WorldgenError, listing, quoted, unknown
+from ..spec.scene import SECTIONS
+from ..tensors import is_tensor
+from .joining import Joined
+from .source import RowSource
+from .table import Field, Table, Whole
+
+Transform: TypeAlias = Callable[[tuple[Any, ...]], Sequence[Any]]
+
+
+class _Choice(NamedTuple):
+    name: str
+    key: str
+    column: int | None = None  # A variable's, along the key's last axis.
+    is_whole: bool = False  # Whether that variable comes as int64.
+    labels: tuple[str, ...] = ()
+
+
+class Selection(Table):
+    has_tuples = True
+
+    def __init__(self, table: Table, names: Sequence[str], transform: Transform | None = None) -> None:
+        if table.has_tuples:
+            raise WorldgenError(f"{table} is already a selection; select from the data set that it was made from")
+        if not names or not all(isinstance(name, str) for name in names):
+            raise WorldgenError(
+                f"select takes names of keys and variables, as in select('image', 'shape'), not {quoted(names)}"
+            )
+        if transform is not None and not callable(transform):
+            raise WorldgenError(
+                f"transform must be a function from a batch's tuple to a tuple, not {quoted(transform)}"
+            )
+        self._table, self.names, self.transform = table, tuple(names), transform
+        wholes = [part for part in (table.parts if isinstance(table, Joined) else [table]) if isinstance(part, Whole)]
+        parts = _chosen_from(wholes, names)
+        self._chosen = parts[0] if len(parts) == 1 else Joined(parts)
+        self.length, self.row_bytes = table.length, self._chosen.row_bytes
+
+    def __str__(self) -> str:
+        return f"({listing(self.names)}) of {self._table}"
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        """Only running a transform shows what it gives."""
+        chosen = self._chosen.fields
+        if self.transform is None:
+            return chosen
+        forms = [_form(values) for values in self.read(np.zeros(1, np.int64))]
+        if len(forms) == len(chosen):
+            return [field._replace(form=form) for field, form in zip(chosen, forms, strict=True)]
+        return [Field(f"item {place}", form) for place, form in enumerate(forms)]
+
+    def source(self, purpose: str) -> RowSource:
+        return self._table.source(purpose)
+
+    def read(self, rows: Rows) -> tuple[Any, ...]:
+        batch: tuple[Any, ...] = self._chosen.read(rows)
+        if self.transform is None:
+            return batch
+        result = self.transform(batch)
+        if not isinstance(result, tuple | list) or not result:
+            raise WorldgenError(f"a transform must return a tuple, as in `return images, labels`, not {quoted(result)}")
+        return tuple(_checked(place, values, len(rows)) for place, values in enumerate(result))
+
+
+class _Chosen(Table):
+    """The chosen fields of one source. Variables are found by its origin, so a store needs no renderer."""
+
+    has_tuples = True
+
+    def __init__(self, whole: Whole, choices: list[_Choice]) -> None:
+        self._whole, self._choices, self._keys = whole, choices, frozenset(choice.key for choice in choices)
+        large = {key: array.row_bytes for key, array in whole.arrays.items() if array.large}
+        self.length = whole.length
+        self.row_bytes = whole.row_bytes - (sum(large.values()) if self._keys.isdisjoint(large) else 0)
+
+    def __str__(self) -> str:
+        return str(self._whole)
+
+    @property
+    def fields(self) -> list[Field]:
+        fields = []
+        for name, key, column, is_whole, labels in self._choices:
+            array = self._whole.arrays[key]
+            shape = tuple(array.shape if column is None else array.shape[:-1])
+            fields.append(Field(name, f"{'int64' if is_whole else array.dtype} {shape}", labels))
+        return fields
+
+    def source(self, purpose: str) -> RowSource:
+        return self._whole.source(purpose)
+
+    def read(self, rows: Rows) -> tuple[Any, ...]:
+        batch, items, given = self._whole.read_some(rows, self._keys), [], set()
+        for _, key, column, is_whole, _ in self._choices:
+            if column is None:
+                items.append(batch[key].copy() if key in given else batch[key])  # A transform may edit one in place.
+                given.add(key)
+            elif is_whole:  # Another program's file may be off by a rounding error.
+                items.append(np.rint(batch[key][..., column]).astype(np.int64, order="C"))
+            else:
+                items.append(batch[key][..., column].copy())
+        return tuple(items)
+
+
+def _chosen_from(wholes: list[Whole], names: Sequence[str]) -> list[Table]:
+    """Each part of a join has its own columns. A number comes as int64 only if it is whole in all of them."""
+    found = [[_choice(whole, name) for name in names] for whole in wholes]
+    are_whole = [all(choice.is_whole for choice in choices) for choices in zip(*found, strict=True)]
+    return [
+        _Chosen(whole, [own._replace(is_whole=is_whole) for own, is_whole in zip(choices, are_whole, strict=True)])
+        for whole, choices in zip(wholes, found, strict=True)
+    ]
+
+
+def _choice(whole: Whole, name: str) -> _Choice:
+    if name in whole.arrays:
+        return _Choice(name, name)
+    origin, known = whole.origin, list(whole.arrays)
+    for section in SECTIONS:
+        for column, variable in enumerate(origin["columns"].get(section, ())):
+            known.append(f"{section}.{variable}" if variable in whole.arrays else variable)
+            if name in (variable, f"{section}.{variable}"):
+                labels, levels = tuple(origin["labels"].get(variable, ())), origin["levels"].get(variable)
+                is_whole = bool(labels or (levels and all(level % 1 == 0 and abs(level) < 2**63 for level in levels)))
+                return _Choice(known[-1], section, column, is_whole, labels)
+    raise WorldgenError(f"cannot select from {whole}: {unknown('key or variable', name, known, list_all=True)}")
+
+
+def _checked(place: int, values: Any, count: int) -> Any:
+    """An item of a transform's result, laid out so that PyTorch can take it without a copy."""
+    is_array = isinstance(values, np.ndarray) or is_tensor(values)
+    if not (values.ndim if is_array else isinstance(values, list | tuple)) or len(values) != count:
+        found = f"has the shape {tuple(values.shape)}" if is_array else f"is {quoted(values)}"
+        raise WorldgenError(
+            f"a transform gets a whole batch, and each item of its result must be an array, a tensor or a list with an"
+            f" entry for each row; for a batch of {count}, item {place} {found}"
+        )
+    if not is_array:
+        return list(values)
+    if is_tensor(values):
+        return values.contiguous()
+    # An axis of length 1 counts as contiguous even if it is reversed, which PyTorch refuses.
+    return (
+        values if values.flags.c_contiguous and values.flags.writeable and min(values.strides) >= 0 else values.copy()
+    )
+
+
+def _form(values: Any) -> str:
+    return "a list" if isinstance(values, list) else f"{values.dtype} {tuple(values.shape[1:])}"

@@ -1,0 +1,82 @@
+"""A *table* is what a data set indexes: one source whole, some fields of a table, or tables one after the other.
+
+A *field* is one array of a table's batches: a key of a dict, or an item of a tuple.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..causal.mechanisms import Rows
+from ..causal.regime import describe_regime
+from ..engine import Batch
+from ..storage.manifest import Array
+from .source import RowSource
+
+
+class Field(NamedTuple):
+    name: str
+    form: str  # One row's type and shape, as in "uint8 (64, 64, 3)".
+    labels: tuple[str, ...] = ()  # Of a variable whose values are positions among them.
+
+
+class Table(ABC):
+    """It can be pickled. The rows that it is asked for exist, and may repeat."""
+
+    length: int
+    row_bytes: int  # What reading a row takes.
+    has_tuples: bool
+
+    @property
+    @abstractmethod
+    def fields(self) -> list[Field]: ...
+
+    @abstractmethod
+    def read(self, rows: Rows) -> Any:
+        """A dict or a tuple of new arrays."""
+
+    @abstractmethod
+    def source(self, purpose: str) -> RowSource:
+        """The one source that all rows come from. If there are several, the `purpose` is refused."""
+
+
+class Whole(Table):
+    """With `following`, it has that key even if its source does not, because another part of a join has."""
+
+    has_tuples = False
+
+    def __init__(self, source: RowSource, following: bool = False) -> None:
+        self._source, self.origin = source, source.manifest.origin
+        self.length, self.row_bytes = source.manifest.rows, source.manifest.row_bytes
+        arrays = source.manifest.arrays
+        self._adds_following = following and "following" not in arrays and "intervened" in arrays
+        self.arrays: Mapping[str, Array] = arrays | (
+            {"following": arrays["intervened"]} if self._adds_following else {}
+        )
+
+    def __str__(self) -> str:
+        recipe = self.origin["recipe"]
+        return f"{self.length:,} rows of {self.origin['spec']['name']}{describe_regime(recipe)} ({recipe['kind']})"
+
+    @property
+    def fields(self) -> list[Field]:
+        return [Field(key, f"{array.dtype} {tuple(array.shape)}") for key, array in self.arrays.items()]
+
+    def read(self, rows: Rows) -> Batch:
+        return self._filled(self._source.read(rows), len(rows))
+
+    def read_some(self, rows: Rows, keys: frozenset[str]) -> Batch:
+        return self._filled(self._source.read_some(rows, keys), len(rows))
+
+    def source(self, purpose: str) -> RowSource:
+        return self._source
+
+    def with_following(self) -> "Whole":
+        return Whole(self._source, following=True)
+
+    def _filled(self, batch: Batch, count: int) -> Batch:
+        if self._adds_following:
+            batch["following"] = np.zeros((count, *self.arrays["following"].shape), bool)
+        return batch
