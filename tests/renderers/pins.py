@@ -12,6 +12,7 @@ from worldgen.spec.sources import bundled_names
 
 # Rows, by image size. The odd one has partial runs of lanes and rays exactly along an axis.
 ROWS = {None: 500, (21, 35): 100}
+STUDIO_ROWS = {None: 20, (21, 35): 100}  # Its images are large.
 
 
 def digests(batches):
@@ -22,7 +23,8 @@ def digests(batches):
 
 
 def hashes(scene):
-    return digests([wg.load(scene, size=size).samples(rows)[:] for size, rows in ROWS.items()])
+    sizes = STUDIO_ROWS if scene.startswith(("clevr", "causal3dident")) else ROWS
+    return digests([wg.load(scene, size=size).samples(rows)[:] for size, rows in sizes.items()])
 
 
 if __name__ == "__main__":
