@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 from timing import machine
 
 import worldgen as wg
-from worldgen.training.models.networks import build
+from worldgen.training.models.networks import ImageAutoencoder, initialised, seeded
 from worldgen.training.settings import PRESETS
 
 
 def measure(scene: str, preset: str) -> None:
-    network, images, encoding = build((64, 64, 3), "uint8", "vae", preset, 10, 0), 0, 0.0
+    with seeded(0):
+        network = ImageAutoencoder((64, 64, 3), 10, preset).move_to(torch.device("cpu"))
+        initialised(network.encoder)
+    images, encoding = 0, 0.0
 
     @torch.inference_mode()
     def encode(batch: NDArray[Any]) -> torch.Tensor:

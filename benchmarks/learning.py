@@ -18,9 +18,10 @@ from typing import Any
 
 from timing import machine
 
-from worldgen.training.settings import MODELS
+from worldgen.training.models import MODELS
 
 LONG = ("gvae", "beta-vae")  # Every model's step has 64 images, or 63 of triplets, so equal steps are equal budgets.
+UNFIT = ("glancenet", "ivae")  # They need an outcome or a confounder, and shapes3d has neither.
 LIMIT_SECONDS = 15 * 60
 WORLDGEN = [sys.executable, str(Path(__file__).resolve().parent.parent / "cli.py")]
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
@@ -76,7 +77,8 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="a few steps on small images, to check the script")
     parser.add_argument("--steps", type=int, default=16_000, help=f"of {' and '.join(LONG)}")
     parser.add_argument("--short-steps", type=int, default=1_700, help="of each other model")
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=[*LONG, *(m for m in MODELS if m not in LONG)])
+    models = [*LONG, *(model for model in MODELS if model not in (*LONG, *UNFIT))]
+    parser.add_argument("--models", nargs="+", choices=models, default=models)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     options.folder = options.folder / "quick" if options.quick else options.folder

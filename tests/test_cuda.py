@@ -9,11 +9,12 @@ import torch
 
 import worldgen as wg
 from tests.helpers import assert_same
+from tests.training.worlds import with_a_class
 from worldgen.commands.main import main
 from worldgen.tensors import as_tensors
 from worldgen.torch import stream
-from worldgen.training import load_encoder, train
-from worldgen.training.settings import MODELS
+from worldgen.training import load_classifier, load_encoder, train
+from worldgen.training.models import MODELS
 
 GPU = "cuda"
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no CUDA device")
@@ -73,23 +74,31 @@ def assert_alike(world, run, other):
 @pytest.mark.parametrize("scene", ["shapes3d-confounded", "mixing"])
 @pytest.mark.parametrize("model", MODELS)
 def test_each_model_trains_as_on_the_cpu(tmp_path, model, scene):
-    world = wg.load(scene, size=16)
-    try:
-        train(world, tmp_path / "cpu", model=model, steps=4, batch_size=8, device="cpu")
-    except wg.WorldgenError as error:
-        pytest.skip(f"it does not train on the CPU either: {error}")
+    world = with_a_class(scene, size=16)
+    train(world, tmp_path / "cpu", model=model, steps=4, batch_size=8, device="cpu")
     train(world, tmp_path / "gpu", model=model, steps=4, batch_size=8, device=GPU)
     assert_alike(world, tmp_path / "gpu", tmp_path / "cpu")
 
 
-@pytest.mark.parametrize("model", ["beta-vae", "factor-vae"])
+@pytest.mark.parametrize("model", ["beta-vae", "factor-vae", "hvae", "glancenet", "ivae", "contrastive"])
 @pytest.mark.parametrize("devices", [(GPU, "cpu", GPU), ("cpu", GPU, "cpu")], ids="-".join)
-def test_a_run_resumes_on_another_device(confounded, tmp_path, model, devices):
-    train(confounded, tmp_path / "whole", model=model, steps=6, batch_size=8, device="cpu")
+def test_a_run_resumes_on_another_device(tmp_path, model, devices):
+    world = with_a_class("shapes3d-confounded", size=16)
+    train(world, tmp_path / "whole", model=model, steps=6, batch_size=8, device="cpu")
     for number, device in enumerate(devices):
         steps = 2 * number + 2
-        train(confounded, tmp_path / "parts", model=model, steps=steps, batch_size=8, device=device, resume=number > 0)
-    assert_alike(confounded, tmp_path / "parts", tmp_path / "whole")
+        train(world, tmp_path / "parts", model=model, steps=steps, batch_size=8, device=device, resume=number > 0)
+    assert_alike(world, tmp_path / "parts", tmp_path / "whole")
+
+
+def test_a_classifier_gives_the_cpu_s_answers(tmp_path):
+    world = with_a_class("shapes3d-confounded", size=16)
+    train(world, tmp_path, model="glancenet", steps=100, device=GPU)
+    images = world.split("train").samples(500)[:]["image"]
+    got, expected = (load_classifier(tmp_path, device=device)(images) for device in (GPU, "cpu"))
+    np.testing.assert_allclose(got["concepts"], expected["concepts"], atol=1e-3, strict=True)
+    assert min(np.mean(got[key] == expected[key]) for key in ("class", "accepted")) > 0.99
+    assert 0.85 < got["accepted"].mean() < 0.98
 
 
 @pytest.fixture(scope="module")

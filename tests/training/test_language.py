@@ -8,10 +8,11 @@ from tests.evaluation.worlds import UNIT, Values, steps, world_of
 from tests.training.test_runs import assert_same_runs
 from worldgen import training
 from worldgen.commands.main import main
-from worldgen.training.settings import MODELS
+from worldgen.training.models import MODELS, model_named
 
 SPEC = {
     "worldgen": 1,
+    "confounders": {"site": {"labels": ["near", "far"]}},
     "factors": {
         "count": {"levels": [1, 2]},
         "size": {"range": ["-inf", "inf"], "is": "normal(0, 1)", "unit": "<dB>"},
@@ -29,7 +30,7 @@ def train(data, path, **options):
     training.train(data, path, **{"batch_size": 16, "steps": 2, "device": "cpu"} | options)
 
 
-@pytest.mark.parametrize("model", [name for name, model in MODELS.items() if model.need])
+@pytest.mark.parametrize("model", [name for name in MODELS if model_named(name).need])
 def test_every_supervised_model_trains(tmp_path, model):
     train(wg.load(SPEC), tmp_path, model=model)
     assert np.isfinite(np.loadtxt(tmp_path / "loss.csv", delimiter=",", skiprows=1)).all()

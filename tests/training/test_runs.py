@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import shutil
@@ -10,13 +11,13 @@ import torch
 
 import worldgen as wg
 from tests.helpers import FIXTURES
+from tests.training.worlds import with_a_class
 from worldgen import training
 from worldgen.datasets.indexing import source_of
 from worldgen.storage.locks import locked
 from worldgen.training import load_encoder, loop, runs
-from worldgen.training.models import OBJECTIVES, matched, unsupervised
+from worldgen.training.models import MODELS, matched, unsupervised
 from worldgen.training.rows import data_for
-from worldgen.training.settings import MODELS
 
 
 @pytest.fixture(scope="module")
@@ -52,15 +53,16 @@ def after_steps(monkeypatch, count, action):
             action(terms)
         return terms
 
-    monkeypatch.setitem(OBJECTIVES, "beta-vae", objective)
+    monkeypatch.setattr(unsupervised, "BETA_VAE", dataclasses.replace(unsupervised.BETA_VAE, objective=objective))
 
 
 def test_the_public_surface():
-    assert training.__all__ == ["load_encoder", "train", "write_report"]
+    assert training.__all__ == ["load_classifier", "load_encoder", "train", "write_report"]
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_a_resumed_run_equals_an_unbroken_one(world, tmp_path, model):
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, model):
+    world = with_a_class("shapes3d-confounded", size=8)
     train(world, tmp_path / "whole", model=model, steps=5, seed=3)
     train(world, tmp_path / "parts", model=model, steps=2, seed=3)
     early = checkpoint(tmp_path / "parts")["network"]
@@ -82,12 +84,12 @@ def test_a_checkpoint_in_the_memory_layout_of_mps_resumes_on_the_cpu(world, tmp_
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_no_tensor_of_a_step_is_left_on_the_cpu(world, model):
+def test_no_tensor_of_a_step_is_left_on_the_cpu(model):
     """The meta device stands in for a GPU: it has no values, but does not mix with the CPU either."""
-    data, meta = data_for(world, model, 0), torch.device("meta")
+    data, meta = data_for(with_a_class("shapes3d-confounded", size=8), model, 0), torch.device("meta")
     run = loop._new_run(data, {"model": model, "batch_size": 2})
     run.network.move_to(meta)
-    sum(loop._objective(run, data)(0).values()).backward()
+    sum(run.model.objective(loop._Steps(run, data).at(0)).values()).backward()
     assert {weights.grad.device for weights in run.network.parameters()} == {meta}
 
 
@@ -104,7 +106,8 @@ def test_a_store_trains_like_its_live_rows_even_after_it_moves(world, tmp_path):
 
 def test_objectives_get_each_view_s_rows_together_and_only_from_the_train_split(world, tmp_path, monkeypatch):
     steps = []
-    monkeypatch.setitem(OBJECTIVES, "gvae", lambda step: steps.append(step) or matched.gvae(step))
+    watched = dataclasses.replace(matched.GVAE, objective=lambda step: steps.append(step) or matched.gvae(step))
+    monkeypatch.setattr(matched, "GVAE", watched)
     train(world, tmp_path, model="gvae", steps=1, batch_size=200)
     assert len({row for step in steps for row in step.batch["index"]}) == 400
     for step in steps:
@@ -225,6 +228,8 @@ def test_a_folder_of_other_files_is_left_alone(world, tmp_path):
         ({"model": "ada-gvae"}, "needs match pairs"),
         ({"model": "rank-vae"}, "needs rank pairs: use --rank"),
         ({"model": "transfer-vae"}, "needs transfer triplets: use --transfer"),
+        ({"model": "contrastive"}, "needs match pairs"),
+        ({"model": "glancenet"}, "shapes3d-confounded has no outcome with levels or labels"),
         ({"model": "label-vae", "latents": 10}, "at least 11"),
         ({"model": "betavae"}, "did you mean 'beta-vae'"),
         ({"preset": 3}, "unknown preset"),

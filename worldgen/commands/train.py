@@ -5,8 +5,9 @@ import time
 
 from ..errors import WorldgenError, listing, require_extra, whole_number
 from ..threads import checked_threads
+from ..training.models import MODELS
 from ..training.rows import ENDLESS, data_for
-from ..training.settings import MODELS, PRESETS, checked
+from ..training.settings import PRESETS, checked
 from ..world import Dataset, World, open_dataset
 from . import recipe_flags
 from .arguments import add_scene_flags, given_scene_flags, is_store, scene_of

@@ -15,7 +15,7 @@ from ..world import Dataset, Names, World
 from .rows import data_for
 from .settings import checked
 
-__all__ = ["load_encoder", "train", "write_report"]
+__all__ = ["load_classifier", "load_encoder", "train", "write_report"]
 
 
 def train(
@@ -70,6 +70,16 @@ def load_encoder(
     from . import encoder, runs
 
     return encoder.Encoder(runs.load(runs.run_path(run_dir)), encoder.checked_device(device))
+
+
+def load_classifier(
+    run_dir: str | os.PathLike[str], *, device: Any = None
+) -> Callable[[NDArray[Any]], dict[str, NDArray[Any]]]:
+    """A GlanceNet run's predictions for a batch's images: `class`, `concepts`, and whether each is `accepted`."""
+    require_extra("torch", "torch", "loading a model")
+    from . import encoder, runs
+
+    return encoder.Classifier(runs.load(runs.run_path(run_dir)), encoder.checked_device(device))
 
 
 def write_report(

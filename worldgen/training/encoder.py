@@ -1,13 +1,17 @@
-"""A trained network as a function on NumPy arrays, and the device that it runs on."""
+"""A trained network as functions on NumPy arrays, and the device that it runs on."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
 
-from ..errors import WorldgenError, quoted
+from ..errors import WorldgenError, listing, quoted
+from .models import MODELS, model_named
+from .models.networks import Autoencoder
 from .runs import Run
 
 _CHUNK_VALUES = 128 * 64 * 64 * 3  # Larger chunks fall out of the CPU's cache.
@@ -30,19 +34,41 @@ class Encoder:
     """Gives the posterior's means, float32 (n, latents), for n observations as a batch holds them."""
 
     def __init__(self, run: Run, device: torch.device) -> None:
-        self._network = run.network.move_to(device)
-        self._shape, self._dtype, self._latents = tuple(run.data["shape"]), run.data["dtype"], run.settings.latents
+        self._run = run
+        run.network.move_to(device)
 
     def __call__(self, observations: ArrayLike) -> NDArray[np.float32]:
-        array = np.asarray(observations)
-        right_type = array.dtype == np.uint8 if self._dtype == "uint8" else array.dtype.kind in "fiub"
-        if array.ndim == 0 or array.shape[1:] != self._shape or not right_type:
-            expected = ", ".join(map(str, ("n", *self._shape)))
-            raise WorldgenError(f"this model takes {self._dtype} ({expected}), not {array.dtype} {array.shape}")
-        codes = np.empty((len(array), self._latents), np.float32)
-        chunk = max(1, _CHUNK_VALUES // int(np.prod(self._shape)))
-        with torch.no_grad():
-            for start in range(0, len(array), chunk):
-                inputs = self._network.prepare(array[start : start + chunk])
-                codes[start : start + chunk] = self._network.encode(inputs).mean.cpu().numpy()
-        return codes
+        return _in_chunks(self._run, observations, _codes)["codes"]
+
+
+class Classifier:
+    """Gives each observation's `class`, its `concepts`, and whether it is `accepted` as like the training rows."""
+
+    def __init__(self, run: Run, device: torch.device) -> None:
+        if run.model.classify is None:
+            able = [name for name in MODELS if model_named(name).classify]
+            raise WorldgenError(f"{run.settings.model} predicts no class; a model that does is {listing(able)}")
+        self._run, self._classify = run, run.model.classify
+        run.network.move_to(device)
+
+    def __call__(self, observations: ArrayLike) -> dict[str, NDArray[Any]]:
+        return _in_chunks(self._run, observations, self._classify)
+
+
+def _codes(network: Autoencoder, inputs: Tensor) -> dict[str, Tensor]:
+    return {"codes": network.encode(inputs).mean}
+
+
+def _in_chunks(
+    run: Run, observations: ArrayLike, apply: Callable[[Autoencoder, Tensor], dict[str, Tensor]]
+) -> dict[str, NDArray[Any]]:
+    array, shape, dtype = np.asarray(observations), tuple(run.data["shape"]), run.data["dtype"]
+    right_type = array.dtype == np.uint8 if dtype == "uint8" else array.dtype.kind in "fiub"
+    if array.ndim == 0 or array.shape[1:] != shape or not right_type:
+        expected = ", ".join(map(str, ("n", *shape)))
+        raise WorldgenError(f"this model takes {dtype} ({expected}), not {array.dtype} {array.shape}")
+    chunk = max(1, _CHUNK_VALUES // int(np.prod(shape)))
+    with torch.no_grad():
+        starts = range(0, max(1, len(array)), chunk)
+        parts = [apply(run.network, run.network.prepare(array[start : start + chunk])) for start in starts]
+    return {key: torch.cat([part[key] for part in parts]).cpu().numpy() for key in parts[0]}

@@ -15,28 +15,28 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from .. import rng
 from ..datasets.indexing import source_of
 from ..errors import WorldgenError
-from ..spec.scene import Scene, stored_scene
 from ..storage.assets import assets_of
 from ..storage.differences import first_mismatch
-from ..storage.origin import is_imported
 from ..world import Dataset
 from . import runs
-from .models import OBJECTIVES
+from .models import model_named
 from .models.blocks import Blocks
 from .models.labelled import label_spans
 from .models.networks import VectorAutoencoder
-from .models.step import Step, Terms
+from .models.step import Step
 from .rows import SAW_THE_HOLDOUT, has_test_rows, layout, rows_of_step
 from .runs import Run
-from .settings import completed
+from .settings import PRESETS, completed
 
 _CHECKPOINT_SECONDS = 30.0
 _STANDARDISING_ROWS = 4096
+_CALIBRATING_ROWS, _CALIBRATING_BATCH = 1024, 64
 
 
 def train(
@@ -76,12 +76,12 @@ def train(
 
 def _fit(run: Run, data: Dataset, path: Path, device: torch.device) -> None:
     optimiser = _adam(run, device)
-    terms_at = _objective(run, data)
+    model, steps = run.model, _Steps(run, data)
     log, saved_step, save_at = None, run.step, -math.inf
     bar = tqdm(initial=run.step, total=run.steps, unit=" steps", disable=not os.isatty(2), leave=False)
     with bar, _deferred_signals() as signals, torch.enable_grad():
         while True:
-            terms = terms_at(run.step)
+            terms = model.objective(steps.at(run.step))
             loss = torch.stack(list(terms.values()))
             values = loss.tolist()
             if not math.isfinite(sum(values)):
@@ -92,6 +92,9 @@ def _fit(run: Run, data: Dataset, path: Path, device: torch.device) -> None:
             # Weights are saved only here, where they have just given a finite loss.
             stopping = run.step == run.steps or bool(signals)
             if stopping or time.monotonic() >= save_at:
+                if model.calibrate:
+                    with torch.no_grad():
+                        model.calibrate(run.network, steps.for_calibration())
                 run.optimiser = optimiser.state_dict()["state"]
                 runs.save(path, run)
                 saved_step, save_at = run.step, time.monotonic() + _CHECKPOINT_SECONDS
@@ -107,28 +110,37 @@ def _fit(run: Run, data: Dataset, path: Path, device: torch.device) -> None:
             bar.update()
 
 
-def _objective(run: Run, data: Dataset) -> Callable[[int], Terms]:
-    settings, origin = run.settings, run.data["origin"]
-    key, views, shape = layout(source_of(data).manifest)
-    blocks = Blocks(_scene_of(origin), settings.latents, run.spans)
+class _Steps:
+    """What a run's model is given of its data."""
 
-    def terms_at(step: int) -> Terms:
-        batch = data[rows_of_step(step, settings.batch_size, len(data), settings.seed)]
-        by_view = batch[key].reshape(-1, views, *shape).swapaxes(0, 1).reshape(-1, *shape)
-        inputs = run.network.prepare(by_view)
+    def __init__(self, run: Run, data: Dataset) -> None:
+        self._run, self._data, self._subject = run, data, runs.subject_of(run.data)
+        self._key, self._views, self._shape = layout(source_of(data).manifest)
+        self._blocks = Blocks(self._subject.scene, run.settings.latents, run.spans)
+
+    def at(self, step: int) -> Step:
+        settings = self._run.settings
+        return self._of(rows_of_step(step, settings.batch_size, len(self._data), settings.seed), step)
+
+    def for_calibration(self) -> Iterator[Step]:
+        """The first rows that the run trained on."""
+        rows = _first_rows(self._data, _CALIBRATING_ROWS, self._run.settings.seed)
+        for start in range(0, len(rows), _CALIBRATING_BATCH):
+            yield self._of(rows[start : start + _CALIBRATING_BATCH], self._run.step)
+
+    def _of(self, rows: NDArray[np.int64], step: int) -> Step:
+        network, settings, batch = self._run.network, self._run.settings, self._data[rows]
+        by_view = batch[self._key].reshape(-1, self._views, *self._shape).swapaxes(0, 1).reshape(-1, *self._shape)
+        inputs, progress = network.prepare(by_view), step / PRESETS[settings.preset].steps
         random = np.random.default_rng(rng.key(settings.seed, "step", step))
-        return OBJECTIVES[settings.model](
-            Step(run.network, inputs, batch, origin["recipe"], blocks, settings.weight, random)
-        )
-
-    return terms_at
+        return Step(network, inputs, batch, self._subject.recipe, self._blocks, settings.weight, progress, random)
 
 
 def _adam(run: Run, device: torch.device) -> torch.optim.Adam:
-    network = run.network.move_to(device)
-    groups: list[dict[str, Any]] = [{"params": [*network.encoder.parameters(), *network.decoder.parameters()]}]
-    if hasattr(network, "discriminator"):  # Kim and Mnih's settings.
-        groups.append({"params": network.discriminator.parameters(), "lr": 1e-4, "betas": (0.5, 0.9)})
+    """Checkpoints number the parameters in this order: the parts on the run's own settings, then each other one."""
+    parts = dict(run.network.move_to(device).named_children())
+    apart = [{"params": parts.pop(name).parameters(), **options} for name, options in run.model.adam.items()]
+    groups = [{"params": [weights for part in parts.values() for weights in part.parameters()]}, *apart]
     fused = device.type in ("cpu", "cuda") and torch.__version__ >= "2.4"
     optimiser = torch.optim.Adam(groups, run.settings.learning_rate, fused=fused or None)
     if run.optimiser:
@@ -142,23 +154,21 @@ def _adam(run: Run, device: torch.device) -> torch.optim.Adam:
 
 def _new_run(data: Dataset, given: Mapping[str, Any]) -> Run:
     manifest = source_of(data).manifest
-    origin, (key, views, shape) = manifest.origin, layout(manifest)
-    scene, recipe = _scene_of(origin), origin["recipe"]["kind"]
-    if scene and is_imported(origin):  # The original 3D Shapes, whose factors serve as labels.
-        recipe = "samples"
-    settings = completed(given, recipe, views, Blocks(scene).least_latents)
-    rows = rows_of_step(0, min(len(data), _STANDARDISING_ROWS), len(data), settings.seed)
-    spans = label_spans(scene, source_of(data).describe(rows)) if scene and settings.model == "label-vae" else {}
-    run = Run.start(settings, _described(data), spans)
+    described, (key, views, shape) = _described(data), layout(manifest)
+    subject = runs.subject_of(described)
+    settings = completed(given, subject, views)
+    rows, spans = _first_rows(data, _STANDARDISING_ROWS, settings.seed), {}
+    if subject.scene and model_named(settings.model).scales_labels:
+        spans = label_spans(subject.scene, source_of(data).describe(rows))
+    run = Run.start(settings, described, spans)
     run.assets = {digest: source_of(data).packed_asset(digest) for digest in assets_of(manifest)}
     if isinstance(run.network, VectorAutoencoder):
         run.network.standardise_by(data[rows][key].reshape(-1, *shape))
     return run
 
 
-def _scene_of(origin: Mapping[str, Any]) -> Scene | None:
-    """Not by way of the world, so that a store serves where its renderer is not installed."""
-    return stored_scene(origin["spec"], "the data's spec")
+def _first_rows(data: Dataset, most: int, seed: int) -> NDArray[np.int64]:
+    return rows_of_step(0, min(len(data), most), len(data), seed)
 
 
 def _described(data: Dataset) -> dict[str, Any]:

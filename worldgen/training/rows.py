@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
-from ..errors import WorldgenError
 from ..storage.manifest import Manifest
 from ..world import Dataset, World, engine_of
-from .settings import MODELS
+from .models import DEFAULT, model_named
 
 ENDLESS = 2**62
 SAW_THE_HOLDOUT = (
@@ -23,23 +22,7 @@ def data_for(world: World, model: str | None, seed: int) -> Dataset:
     """Fresh rows without end, of the recipe that the model needs, and by default from the train split."""
     if engine_of(world).scene.holdout and engine_of(world).regime.split is None:
         world = world.split("train")
-    need = MODELS[model].need if model else None
-    if need is None:
-        return world.samples(ENDLESS, seed)
-    if need.recipes[0] == "rank_pairs":
-        domains = engine_of(world).scene.domains
-        by = [name for name in world.factors if not domains[name].labels and not domains[name].period]
-        if not by:
-            raise WorldgenError(f"{model} needs a factor to rank by, but none of {world.name}'s is ordered")
-        # Ties are kept: among many factors, or with one that is constant, a pair without any may not exist.
-        return world.rank_pairs(ENDLESS, by=by, ties="keep", seed=seed)
-    if need.recipes[0] == "match_pairs":
-        # A model that is told what is shared learns more from each pair if several factors change. Ada-GVAE must guess.
-        several = model == "gvae" and len(world.factors) > 1
-        return world.match_pairs(ENDLESS, change="random" if several else 1, seed=seed)
-    if need.recipes[0] == "transfer_triplets":
-        return world.transfer_triplets(ENDLESS, seed=seed)
-    return world.restricted_labels(ENDLESS, seed=seed)
+    return model_named(model or DEFAULT).draw(world, ENDLESS, seed)
 
 
 def has_test_rows(origin: Mapping[str, Any]) -> bool:

@@ -20,8 +20,11 @@ from ..storage import atomic
 from ..storage.locks import LOCK_FILE, locked
 from ..storage.paths import is_litter
 from ..version import __version__
-from .models.networks import Autoencoder, build
-from .settings import MODELS, PRESETS, Settings
+from .models import MODELS, model_named
+from .models.model import Model
+from .models.networks import Autoencoder, seeded
+from .models.subject import Subject
+from .settings import PRESETS, Settings
 
 FORMAT_VERSION = 2  # Version 1 has no `spans`.
 CHECKPOINT, LOG, REPORT = "checkpoint.pt", "loss.csv", "report.html"
@@ -40,11 +43,20 @@ class Run:
 
     @classmethod
     def start(cls, settings: Settings, data: dict[str, Any], spans: dict[str, list[float]]) -> "Run":
-        network = build(data["shape"], data["dtype"], settings.model, settings.preset, settings.latents, settings.seed)
-        return cls(settings, data, spans, 0, PRESETS[settings.preset].steps, network, None)
+        with seeded(settings.seed):
+            network = model_named(settings.model).network(subject_of(data), settings.preset, settings.latents)
+        return cls(settings, data, spans, 0, PRESETS[settings.preset].steps, network.move_to(torch.device("cpu")), None)
+
+    @property
+    def model(self) -> Model:
+        return model_named(self.settings.model)
 
     def packed_asset(self, digest: str) -> bytes:
         return self.assets.get(digest) or none_packed(digest)
+
+
+def subject_of(data: Mapping[str, Any]) -> Subject:
+    return Subject(data["origin"], data["shape"], data["dtype"])
 
 
 def run_path(run_dir: str | os.PathLike[str]) -> Path:

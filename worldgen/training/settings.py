@@ -1,4 +1,4 @@
-"""The models and presets by name, and a run's settings. Nothing here needs PyTorch."""
+"""The presets, and a run's settings. Checking those that were given needs no PyTorch."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,43 +7,9 @@ from typing import Any, NamedTuple
 
 from .. import rng
 from ..errors import WorldgenError, choice, quoted, whole_number
-
-
-class Need(NamedTuple):
-    """The data that a model can learn from."""
-
-    recipes: tuple[str, ...]  # The first is drawn when the model is given a world.
-    advice: str
-
-
-_MATCHED = Need(
-    ("match_pairs", "counterfactual_pairs", "action_pairs", "views"),
-    "match pairs: use --change or --share (World.match_pairs)",
-)
-_LABELLED = Need(("restricted_labels", "samples", "grid"), "labels: use --label (World.restricted_labels)")
-_RANKED = Need(("rank_pairs",), "rank pairs: use --rank (World.rank_pairs)")
-_TRANSFERRED = Need(("transfer_triplets",), "transfer triplets: use --transfer (World.transfer_triplets)")
-
-
-class Model(NamedTuple):
-    weight: float  # The default of its objective's one hyperparameter.
-    need: Need | None = None  # An unsupervised model takes the images of any recipe.
-    aligned: bool = False  # Whether each factor is given latents of its own.
-
-
-MODELS = {
-    "vae": Model(1.0),
-    "beta-vae": Model(4.0),
-    "beta-tcvae": Model(6.0),
-    "factor-vae": Model(20.0),
-    "dip-vae": Model(10.0),
-    "info-vae": Model(1000.0),
-    "label-vae": Model(100.0, _LABELLED, aligned=True),
-    "gvae": Model(1.0, _MATCHED, aligned=True),
-    "ada-gvae": Model(1.0, _MATCHED),
-    "rank-vae": Model(100.0, _RANKED, aligned=True),
-    "transfer-vae": Model(1.0, _TRANSFERRED, aligned=True),
-}
+from .models import MODELS, default_for, model_named
+from .models.blocks import a_block_each
+from .models.subject import Subject
 
 
 class Preset(NamedTuple):
@@ -83,27 +49,28 @@ def checked(**asked: Any) -> dict[str, Any]:
     return {name: checks[name](value) for name, value in asked.items() if value is not None}
 
 
-def completed(given: Mapping[str, Any], recipe: str, views: int, least_latents: int) -> Settings:
-    """Fill in the defaults. That of the model is the first that was made for the recipe."""
-    fitting = (name for name, model in MODELS.items() if model.need and model.need.recipes[0] == recipe)
-    model, preset = given.get("model") or next(fitting, "beta-vae"), given.get("preset", "quick")
-    need = MODELS[model].need
-    if need and recipe not in need.recipes:
-        raise WorldgenError(f"these rows are {recipe.replace('_', ' ')}, but {model} needs {need.advice}")
-    if need is _MATCHED and views != 2:
-        raise WorldgenError(f"{model} learns from pairs, but each of these rows has {views} views")
+def completed(given: Mapping[str, Any], subject: Subject, views: int) -> Settings:
+    """Fill in the defaults, and check that the model can learn from these rows."""
+    recipe = subject.recipe["kind"]
+    name, preset = given.get("model") or default_for(recipe), given.get("preset", "quick")
+    model = model_named(name)
+    if model.need and recipe not in model.need.recipes:
+        raise WorldgenError(f"these rows are {recipe.replace('_', ' ')}, but {name} needs {model.need.advice}")
+    if model.need and model.need.pairs and views != 2:
+        raise WorldgenError(f"{name} learns from pairs, but each of these rows has {views} views")
+    least = model.least_latents(subject)
     defaults = {
-        "model": model,
+        "model": name,
         "preset": preset,
         "seed": 0,
         "batch_size": max(2, _BATCH // views) if PRESETS[preset].counts_images else _BATCH,
         "learning_rate": PRESETS[preset].learning_rate,
-        "latents": max(_LATENTS, least_latents),
-        "weight": MODELS[model].weight,
+        "latents": max(_LATENTS, a_block_each(subject), least),
+        "weight": model.weight,
     }
     settings = Settings(**{**defaults, **given})
-    if MODELS[model].aligned and settings.latents < least_latents:
-        raise WorldgenError(f"{model} gives each variable its own latents, so it needs at least {least_latents} here")
+    if settings.latents < least:
+        raise WorldgenError(f"{name} gives each variable its own latents, so it needs at least {least} here")
     return settings
 
 

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from worldgen.training.models.networks import build
+from worldgen.training.models.networks import autoencoder, seeded
+from worldgen.training.models.subject import Subject
 
 
 def network_for(shape, preset="quick", dtype="uint8", seed=0):
-    return build(shape, dtype, "vae", preset, 10, seed)
+    with seeded(seed):
+        return autoencoder(Subject({}, shape, dtype), preset, 10)
 
 
 def test_the_standard_network_is_the_published_one():

@@ -1,27 +1,40 @@
-"""The reference models, with one file for each family.
+"""The reference models. Each is a `Model`, declared in the file that has its loss.
 
-A model's *objective* is a function from a step to named terms, whose sum is the loss. Terms are means over images.
+This list only says where, so that the names can be shown and checked without PyTorch.
 """
 
-from collections.abc import Callable
+import pkgutil
+from typing import TYPE_CHECKING
 
-from .labelled import label_vae
-from .matched import ada_gvae, gvae
-from .ranked import rank_vae
-from .step import Step, Terms
-from .transfer import transfer_vae
-from .unsupervised import beta_tcvae, beta_vae, dip_vae, factor_vae, info_vae
+if TYPE_CHECKING:
+    from .model import Model
 
-OBJECTIVES: dict[str, Callable[[Step], Terms]] = {
-    "vae": beta_vae,
-    "beta-vae": beta_vae,
-    "beta-tcvae": beta_tcvae,
-    "factor-vae": factor_vae,
-    "dip-vae": dip_vae,
-    "info-vae": info_vae,
-    "label-vae": label_vae,
-    "gvae": gvae,
-    "ada-gvae": ada_gvae,
-    "rank-vae": rank_vae,
-    "transfer-vae": transfer_vae,
+MODELS = {
+    "vae": "unsupervised:VAE",
+    "beta-vae": "unsupervised:BETA_VAE",
+    "beta-tcvae": "unsupervised:BETA_TCVAE",
+    "factor-vae": "unsupervised:FACTOR_VAE",
+    "dip-vae": "unsupervised:DIP_VAE",
+    "info-vae": "unsupervised:INFO_VAE",
+    "rae": "regularised:RAE",
+    "hvae": "hierarchical:HVAE",
+    "jl1-vae": "jacobian:JL1_VAE",
+    "label-vae": "labelled:LABEL_VAE",
+    "glancenet": "glancenet:GLANCENET",
+    "ivae": "identifiable:IVAE",
+    "gvae": "matched:GVAE",
+    "ada-gvae": "matched:ADA_GVAE",
+    "contrastive": "contrastive:CONTRASTIVE",
+    "rank-vae": "ranked:RANK_VAE",
+    "transfer-vae": "transfer:TRANSFER_VAE",
 }
+DEFAULT = "beta-vae"
+
+
+def model_named(name: str) -> "Model":
+    model: Model = pkgutil.resolve_name(f"{__name__}.{MODELS[name]}")
+    return model
+
+
+def default_for(recipe: str) -> str:
+    return next((name for name in MODELS if model_named(name).default_for == recipe), DEFAULT)

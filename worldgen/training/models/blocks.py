@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...spec.domains import Domain
 from ...spec.scene import Scene
+from .subject import Subject
 
 _NOISE = -1
 
@@ -26,7 +27,7 @@ class Blocks:
         self, scene: Scene | None, latents: int = 0, spans: Mapping[str, Sequence[float]] | None = None
     ) -> None:
         """Rows that another program wrote may have no scene. `spans` replace the ends of factors' domains."""
-        self._spans = spans or {}
+        self.spans = spans or {}
         self._domains = {name: scene.variables[name].domain for name in scene.names("factors")} if scene else {}
         owners = [column for column, domain in enumerate(self._domains.values()) for _ in range(_width(domain))]
         owners += [_NOISE for _ in (scene.names("noise") if scene else ())]
@@ -49,13 +50,18 @@ class Blocks:
         codes = np.full((len(labels), len(self._owners)), np.nan)
         for (name, domain), values in zip(self._domains.items(), labels.T, strict=True):
             first = self.first_latent(name)
-            low, high = self._spans.get(name, (domain.low, domain.high))
+            low, high = self.spans.get(name, (domain.low, domain.high))
             if _width(domain) == 2:
                 angle = 2 * math.pi * (values - low) / (domain.period or len(domain.labels))
                 codes[:, first], codes[:, first + 1] = math.sqrt(2) * np.cos(angle), math.sqrt(2) * np.sin(angle)
             elif high > low:
                 codes[:, first] = math.sqrt(3) * (2 * (values - low) / (high - low) - 1)
         return codes
+
+
+def a_block_each(subject: Subject) -> int:
+    """The fewest latents that give every variable its block."""
+    return Blocks(subject.scene).least_latents
 
 
 def _width(domain: Domain) -> int:

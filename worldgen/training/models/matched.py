@@ -5,8 +5,17 @@ import math
 import torch
 from torch import Tensor
 
+from ...world import Dataset, World
+from .blocks import a_block_each
+from .model import Model, Need
 from .networks import Posterior
 from .step import Step, Terms
+
+MATCHED = Need(
+    ("match_pairs", "counterfactual_pairs", "action_pairs", "views"),
+    "match pairs: use --change or --share (World.match_pairs)",
+    pairs=True,
+)
 
 
 def gvae(step: Step) -> Terms:
@@ -36,3 +45,17 @@ def merged(pairs: Posterior, shared: Tensor) -> Posterior:
         torch.where(shared, means.mean(0), means).flatten(0, 1),
         torch.where(shared, log_variances.logsumexp(0) - math.log(2), log_variances).flatten(0, 1),
     )
+
+
+def one_change(world: World, n: int, seed: int) -> Dataset:
+    """For a model that must guess what is shared."""
+    return world.match_pairs(n, change=1, seed=seed)
+
+
+def _several_changes(world: World, n: int, seed: int) -> Dataset:
+    """A model that is told what is shared learns more from each pair if several factors change."""
+    return world.match_pairs(n, change="random" if len(world.factors) > 1 else 1, seed=seed)
+
+
+GVAE = Model(gvae, 1.0, need=MATCHED, draw=_several_changes, default_for="match_pairs", least_latents=a_block_each)
+ADA_GVAE = Model(ada_gvae, 1.0, need=MATCHED, draw=one_change)

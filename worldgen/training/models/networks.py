@@ -5,7 +5,8 @@ Checkpoints hold these networks' weights by name and shape, so a change to a lay
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from torch.nn import functional
 
 from ... import rng
 from ...tensors import unit_floats
+from .subject import Subject
 
 # Channels, kernel and stride of the encoder's convolutions. The standard ones are disentanglement_lib's. The quick ones
 # start with patches of 4x4 pixels, which skips the two layers that take most of the standard network's time.
@@ -23,7 +25,6 @@ _CONVOLUTIONS = {
     "standard": [(32, 4, 2), (32, 4, 2), (64, 2, 2), (64, 2, 2)],
     "quick": [(32, 4, 4), (32, 4, 2), (64, 4, 2)],
 }
-_DISCRIMINATORS = {"standard": [1000] * 6, "quick": [256] * 3}
 _LARGEST_MAP = 6  # Convolutions are added, or left out, until the longer side is no more than this.
 _DENSE = 256
 _SPREAD = 0.1  # Of a vector's Gaussian likelihood, in standard deviations of each coordinate.
@@ -35,13 +36,24 @@ class Posterior(NamedTuple):
     mean: Tensor
     log_variance: Tensor
 
+    @classmethod
+    def of(cls, outputs: Tensor) -> "Posterior":
+        """From a layer that gives the means and then the log variances."""
+        return cls(*outputs.chunk(2, dim=-1))
+
 
 class Autoencoder(nn.Module):
-    """*Inputs* are prepared observations, and *outputs* are what the decoder makes of codes. Both have one row axis."""
+    """*Inputs* are prepared observations, and *outputs* are what the decoder makes of codes. Both have one row axis.
+
+    A model may add parts of its own, or remove the decoder.
+    """
 
     encoder: nn.Module
     decoder: nn.Module
-    discriminator: nn.Module  # Only FactorVAE has one.
+
+    @property
+    def decodes(self) -> bool:
+        return hasattr(self, "decoder")
 
     @property
     def device(self) -> torch.device:
@@ -54,8 +66,12 @@ class Autoencoder(nn.Module):
     def prepare(self, observations: NDArray[Any]) -> Tensor:
         raise NotImplementedError
 
+    def centred(self, inputs: Tensor) -> Tensor:
+        """As the encoder takes them."""
+        return inputs
+
     def encode(self, inputs: Tensor) -> Posterior:
-        return Posterior(*self.encoder(inputs).chunk(2, dim=-1))
+        return Posterior.of(self.encoder(self.centred(inputs)))
 
     def decode(self, codes: Tensor) -> Tensor:
         outputs: Tensor = self.decoder(codes)
@@ -68,6 +84,10 @@ class Autoencoder(nn.Module):
     def expected(self, outputs: Tensor) -> Tensor:
         """The likelihood's mean, in the form of inputs."""
         raise NotImplementedError
+
+    def squared_errors(self, codes: Tensor, inputs: Tensor) -> Tensor:
+        """Of each row's reconstruction, averaged over its values."""
+        return (self.expected(self.decode(codes)) - inputs).square().flatten(1).mean(1)
 
 
 class ImageAutoencoder(Autoencoder):
@@ -86,8 +106,8 @@ class ImageAutoencoder(Autoencoder):
                 break
         smallest = (channels, math.ceil(height / shrink), math.ceil(width / shrink))
         self._size, self._padding = (height, width), (0, -width % shrink, 0, -height % shrink)
-        self.encoder = nn.Sequential(*down, nn.Flatten(), *_mlp(math.prod(smallest), _DENSE, 2 * latents))
-        self.decoder = nn.Sequential(*_mlp(latents, _DENSE, math.prod(smallest)), nn.Unflatten(1, smallest), *up)
+        self.encoder = nn.Sequential(*down, nn.Flatten(), *mlp(math.prod(smallest), _DENSE, 2 * latents))
+        self.decoder = nn.Sequential(*mlp(latents, _DENSE, math.prod(smallest)), nn.Unflatten(1, smallest), *up)
 
     def prepare(self, observations: NDArray[Any]) -> Tensor:
         # The images travel as bytes.
@@ -95,9 +115,8 @@ class ImageAutoencoder(Autoencoder):
         floats: Tensor = unit_floats(images.permute(0, 3, 1, 2).contiguous(memory_format=_layout(self.device)))
         return floats
 
-    def encode(self, inputs: Tensor) -> Posterior:
-        centred = inputs - 0.5
-        return super().encode(functional.pad(centred, self._padding) if any(self._padding) else centred)
+    def centred(self, inputs: Tensor) -> Tensor:
+        return functional.pad(inputs - 0.5, self._padding) if any(self._padding) else inputs - 0.5
 
     def decode(self, codes: Tensor) -> Tensor:
         outputs = super().decode(codes)
@@ -134,8 +153,8 @@ class VectorAutoencoder(Autoencoder):
         size = math.prod(shape)
         self.register_buffer("centre", torch.zeros(size))
         self.register_buffer("spread", torch.ones(size))
-        self.encoder = nn.Sequential(*_mlp(size, _DENSE, _DENSE, 2 * latents))
-        self.decoder = nn.Sequential(*_mlp(latents, _DENSE, _DENSE, size))
+        self.encoder = nn.Sequential(*mlp(size, _DENSE, _DENSE, 2 * latents))
+        self.decoder = nn.Sequential(*mlp(latents, _DENSE, _DENSE, size))
 
     def standardise_by(self, observations: NDArray[Any]) -> None:
         """So that the balance of reconstruction and prior does not depend on the observations' units."""
@@ -155,17 +174,20 @@ class VectorAutoencoder(Autoencoder):
         return outputs
 
 
-def build(shape: Sequence[int], dtype: str, model: str, preset: str, latents: int, seed: int) -> Autoencoder:
-    """A network for observations of this shape and type. PyTorch's global generator is left as it was."""
+def autoencoder(subject: Subject, preset: str, latents: int) -> Autoencoder:
+    shape = subject.shape
+    network = ImageAutoencoder(shape, latents, preset) if subject.is_image else VectorAutoencoder(shape, latents)
+    initialised(network.encoder)
+    initialised(network.decoder)
+    return network
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """For making a network. PyTorch's global generator is left as it was."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(rng.key(seed, "weights")[0])  # It reads only the low 32 bits.
-        is_image = dtype == "uint8" and len(shape) == 3
-        network = ImageAutoencoder(shape, latents, preset) if is_image else VectorAutoencoder(shape, latents)
-        _initialise(network.encoder)
-        _initialise(network.decoder)
-        if model == "factor-vae":
-            network.discriminator = nn.Sequential(*_mlp(latents, *_DISCRIMINATORS[preset], 1, slope=0.2))
-    return network.move_to(torch.device("cpu"))
+        yield
 
 
 def _layout(device: torch.device) -> torch.memory_format:
@@ -173,16 +195,16 @@ def _layout(device: torch.device) -> torch.memory_format:
     return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
-def _mlp(*widths: int, slope: float = 0.0) -> list[nn.Module]:
+def mlp(*widths: int, slope: float = 0.0) -> list[nn.Module]:
     layers: list[nn.Module] = []
     for before, after in itertools.pairwise(widths):
         layers += [nn.Linear(before, after), nn.LeakyReLU(slope) if slope else nn.ReLU(inplace=True)]
     return layers[:-1]
 
 
-def _initialise(half: nn.Module) -> None:
+def initialised(network: nn.Module) -> nn.Module:
     """He et al.'s scale keeps a signal's size through the layers. The last starts small, so no variance overflows."""
-    layers = [layer for layer in half.modules() if isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d)]
+    layers = [layer for layer in network.modules() if isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d)]
     for layer in layers:
         inputs = layer.weight[0].numel()
         if isinstance(layer, nn.ConvTranspose2d):
@@ -190,3 +212,4 @@ def _initialise(half: nn.Module) -> None:
         nn.init.normal_(layer.weight, std=(0.1 if layer is layers[-1] else 1.0) * math.sqrt(2 / inputs))
         assert layer.bias is not None
         nn.init.zeros_(layer.bias)
+    return network

@@ -3,6 +3,10 @@
 import torch
 from torch.nn.functional import softplus
 
+from ...errors import WorldgenError
+from ...world import Dataset, World, engine_of
+from .blocks import a_block_each
+from .model import Model, Need
 from .step import Step, Terms
 
 
@@ -16,3 +20,22 @@ def rank_vae(step: Step) -> Terms:
         present = step.batch["present"][..., step.blocks.columns(step.recipe["by"])]
         errors = errors * step.tensor(present[:, 0] & present[:, 1])
     return step.elbo(posterior, codes) | {"rank": step.weight * errors.sum(1).mean()}
+
+
+def _by_every_order(world: World, n: int, seed: int) -> Dataset:
+    domains = engine_of(world).scene.domains
+    by = [name for name in world.factors if not domains[name].labels and not domains[name].period]
+    if not by:
+        raise WorldgenError(f"rank-vae needs a factor to rank by, but none of {world.name}'s is ordered")
+    # Ties are kept: among many factors, or with one that is constant, a pair without any may not exist.
+    return world.rank_pairs(n, by=by, ties="keep", seed=seed)
+
+
+RANK_VAE = Model(
+    rank_vae,
+    100.0,
+    need=Need(("rank_pairs",), "rank pairs: use --rank (World.rank_pairs)"),
+    draw=_by_every_order,
+    default_for="rank_pairs",
+    least_latents=a_block_each,
+)

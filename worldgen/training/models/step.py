@@ -23,6 +23,7 @@ class Step:
     recipe: Mapping[str, Any]
     blocks: Blocks
     weight: float
+    progress: float  # The updates so far, as a share of the preset's. A run's own length can change when it is resumed.
     random: np.random.Generator
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
@@ -38,9 +39,15 @@ class Step:
         posterior = self.network.encode(self.inputs)
         return posterior, self.sample(posterior)
 
-    def elbo(self, posterior: Posterior, codes: Tensor, beta: float = 1.0) -> Terms:
+    def elbo(self, posterior: Posterior, codes: Tensor, beta: float = 1.0, prior: Posterior | None = None) -> Terms:
         """The two terms of the negative evidence lower bound."""
         reconstruction = self.network.surprise(self.network.decode(codes), self.inputs)
-        mean, log_variance = posterior
-        kl = (mean.square() + log_variance.exp() - log_variance - 1).sum(1).mean() / 2
-        return {"reconstruction": reconstruction, "kl": beta * kl}
+        return {"reconstruction": reconstruction, "kl": beta * divergence(posterior, prior)}
+
+
+def divergence(posterior: Posterior, prior: Posterior | None = None) -> Tensor:
+    """The KL divergence, by default from the standard normal, summed over the latents and averaged over the rows."""
+    mean, log_variance = posterior
+    if prior is not None:
+        mean, log_variance = (mean - prior.mean) / (prior.log_variance / 2).exp(), log_variance - prior.log_variance
+    return (mean.square() + log_variance.exp() - log_variance - 1).sum(1).mean() / 2

@@ -5,6 +5,8 @@ import dataclasses
 import numpy as np
 import torch
 
+from .blocks import a_block_each
+from .model import Model, Need
 from .step import Step, Terms
 
 
@@ -25,3 +27,13 @@ def _without_unknowable_results(step: Step) -> Step:
     images[2, unknowable] = images[0, unknowable]
     batch = {**step.batch, "targets": targets & ~unknowable[:, None]}
     return dataclasses.replace(step, inputs=step.inputs[images.ravel().tolist()], batch=batch)
+
+
+TRANSFER_VAE = Model(
+    transfer_vae,
+    1.0,
+    need=Need(("transfer_triplets",), "transfer triplets: use --transfer (World.transfer_triplets)"),
+    draw=lambda world, n, seed: world.transfer_triplets(n, seed=seed),
+    default_for="transfer_triplets",
+    least_latents=a_block_each,
+)

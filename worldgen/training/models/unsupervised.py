@@ -3,10 +3,15 @@
 import math
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from .model import Model
+from .networks import Autoencoder, autoencoder, mlp
 from .step import Step, Terms
+from .subject import Subject
+
+_DISCRIMINATORS = {"standard": [1000] * 6, "quick": [256] * 3}
 
 
 def beta_vae(step: Step) -> Terms:
@@ -29,7 +34,7 @@ def beta_tcvae(step: Step) -> Terms:
 def factor_vae(step: Step) -> Terms:
     """Kim and Mnih 2018. A discriminator's logit tells codes from codes with each latent shuffled on its own."""
     posterior, codes = step.encode()
-    discriminator = step.network.discriminator
+    discriminator = step.network.get_submodule("discriminator")
     # The adversaries share a backward pass, so each term is cut off from the other side's weights.
     frozen = {name: weights.detach() for name, weights in discriminator.named_parameters()}
     total_correlation = torch.func.functional_call(discriminator, frozen, (codes,)).mean()
@@ -39,6 +44,12 @@ def factor_vae(step: Step) -> Terms:
         "total_correlation": step.weight * total_correlation,
         "discriminator": (softplus(-joint) + softplus(shuffled)).mean() / 2,
     }
+
+
+def _with_discriminator(subject: Subject, preset: str, latents: int) -> Autoencoder:
+    network = autoencoder(subject, preset, latents)
+    network.discriminator = nn.Sequential(*mlp(latents, *_DISCRIMINATORS[preset], 1, slope=0.2))
+    return network
 
 
 def dip_vae(step: Step) -> Terms:
@@ -62,3 +73,16 @@ def info_vae(step: Step) -> Terms:
     prior = step.noise(codes)
     discrepancy = similarity(codes, codes) + similarity(prior, prior) - 2 * similarity(codes, prior)
     return step.elbo(posterior, codes) | {"mmd": (step.weight - 1) * discrepancy}
+
+
+VAE = Model(beta_vae, 1.0)
+BETA_VAE = Model(beta_vae, 4.0)
+BETA_TCVAE = Model(beta_tcvae, 6.0)
+FACTOR_VAE = Model(
+    factor_vae,
+    20.0,
+    network=_with_discriminator,
+    adam={"discriminator": {"lr": 1e-4, "betas": (0.5, 0.9)}},  # Kim and Mnih's settings.
+)
+DIP_VAE = Model(dip_vae, 10.0)
+INFO_VAE = Model(info_vae, 1000.0)
