@@ -3,6 +3,8 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy
+import sklearn
 
 import worldgen as wg
 from tests.evaluation.worlds import BINARY, UNIT, formula, score, steps, world_of
@@ -24,13 +26,11 @@ def everything():
 @pytest.mark.parametrize("name", [name for name in METRICS if name != "leakage"])
 def test_floor_and_ceiling(everything, name):
     result = everything[name]
-    assert result.floor.score < (0.4 if name == "factor_vae" else 0.1)
+    assert result.floor.score < (0.4 if name.endswith("_vae") else 0.1)
     assert result.ceiling.score > 0.95
 
 
-@pytest.mark.parametrize(
-    "name", ["irs", "dci", "mig", "factor_vae", "mcc", "consistency", "restrictiveness", "alignment"]
-)
+@pytest.mark.parametrize("name", [name for name in METRICS if name not in ("sap", "leakage", "equivariance")])
 def test_the_cut_of_a_circle_and_the_order_of_labels_do_not_matter(everything, name):
     assert everything[name].score > 0.95
 
@@ -39,6 +39,9 @@ def test_results_are_plain_json_and_can_be_pickled(everything):
     plain = json.loads(json.dumps({name: result.to_dict() for name, result in everything.items()}, allow_nan=False))
     assert list(plain) == list(METRICS)
     assert all(result["settings"]["version"] >= 1 and result["settings"]["seed"] == 0 for result in plain.values())
+    used = {"worldgen": wg, "numpy": np, "scipy": scipy, "scikit-learn": sklearn}
+    for result in *everything.values(), wg.metrics.shd([], []):
+        assert result.settings["libraries"] == {name: module.__version__ for name, module in used.items()}
     assert plain["irs"]["details"]["matrix"][2] == [None] * 4
     assert plain["irs"]["ceiling"]["score"] == 1
     assert pickle.loads(pickle.dumps(everything["irs"])).to_dict() == plain["irs"]
@@ -98,10 +101,21 @@ def test_a_latent_for_the_noise_stands_for_no_factor():
 def test_confounding_is_not_taken_for_entanglement_or_leakage():
     world = world_of({name: steps(5, **{"is": "normal(c, 0.5)"}) for name in "ab"}, confounders={"c": steps(5)})
     results = wg.evaluate(formula(lambda a, b, _: [a, b]), world)
-    for name in "irs", "factor_vae", "consistency", "restrictiveness", "equivariance":
+    for name in "irs", "factor_vae", "beta_vae", "consistency", "restrictiveness", "equivariance":
         assert results[name].score == pytest.approx(1)
     assert results["leakage"].score == pytest.approx(results["leakage"].chance, abs=0.04)
     assert score("leakage", lambda a, b, _: [a, b, b + a / 3], world).scores[0] > 0.8
+
+
+def test_r2_of_named_blocks_of_some_factors():
+    world = world_of(dict.fromkeys("abcd", UNIT))
+    options = {"r2": {"blocks": {"content": ["c", "a"], "style": "b"}}}
+    encode = formula(lambda a, b, c, d, _: [np.exp(2 * a + c), c, b + d])
+    result = wg.evaluate(encode, world, options, factors=["c", "b", "a"], baselines=True, batch_size=8192)["r2"]
+    assert result.blocks == pytest.approx({"content": 1, "style": 0.5}, abs=0.04)
+    assert result.scores == pytest.approx([1, 0.5, 1], abs=0.04)
+    assert result.floor.blocks == pytest.approx({"content": 0, "style": 0}, abs=0.02)
+    assert result.settings["blocks"] == {"content": ["c", "a"], "style": ["b"]}
 
 
 def test_equivariance():
@@ -119,7 +133,10 @@ def test_equivariance():
 @pytest.mark.parametrize(
     ("world", "reasons"),
     [
-        (lambda: world_of({"a": steps(5)}), dict.fromkeys(["dci", "factor_vae", "leakage"], "two factors")),
+        (
+            lambda: world_of({"a": steps(5)}),
+            dict.fromkeys(["dci", "factor_vae", "leakage", "infomec", "beta_vae"], "two factors"),
+        ),
         (lambda: world_of({"a": UNIT, "b": {"labels": ["x", "y"]}}), {"equivariance": "numeric levels"}),
         (lambda: world_of(TWO).do(a=1, b=2), dict.fromkeys(METRICS, "no factor varies")),
         (lambda: world_of({"a": {"levels": [-1]}, "b": BINARY | {"weights": [99, 1]}, "c": steps(3)}), {}),
@@ -186,6 +203,8 @@ def test_mistakes_with_a_torch_module():
         ({"factors": ["a", "q"]}, "unknown factor 'q'"),
         ({"factors": []}, "at least one"),
         ({"factors": ["a"], "metrics": {"irs": {"factors": ["a"]}}}, "IRS cannot also take"),
+        ({"factors": ["a"], "metrics": {"r2": {"blocks": {"style": ["b"]}}}}, "block style: unknown factor 'b'"),
+        ({"metrics": {"r2": {"blocks": ["a"]}}}, "blocks must map names"),
         ({"metrics": {"leakage": {"latents": [0]}}}, "must map factors"),
     ],
 )

@@ -23,6 +23,9 @@ SCORES = {
     "mcc": metrics.mcc,
     "alignment": metrics.alignment,
     "factor_vae": metrics.factor_vae,
+    "r2": metrics.r2,
+    "infomec": metrics.infomec,
+    "beta_vae": metrics.beta_vae,
     "leakage": lambda codes, levels: metrics.leakage(codes[:, 1:], levels[:, 0]),
     "consistency": lambda codes, _: metrics.consistency(codes, codes + np.roll(codes, 1, axis=0) / 3, [0, 1]),
     "restrictiveness": lambda codes, _: metrics.restrictiveness(codes, codes + np.roll(codes, 1, axis=0) / 3, [0]),
@@ -38,7 +41,7 @@ def test_no_score_depends_on_the_unit_of_the_whole_code(name):
         assert SCORES[name](CODES * unit, LEVELS).score == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("name", ["dci", "mig", "sap", "mcc", "alignment", "leakage"])
+@pytest.mark.parametrize("name", ["dci", "mig", "sap", "mcc", "alignment", "leakage", "r2", "infomec", "beta_vae"])
 def test_nor_on_one_latent_s_unit_or_offset(name):
     changed = CODES * [1e-170, 1e170, 1] + [0, 0, 1e8]
     assert SCORES[name](changed, LEVELS).score == pytest.approx(SCORES[name](CODES, LEVELS).score, abs=1e-4)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..errors import MissingExtraError, WorldgenError, choice, listing, quoted, unknown, whole_number
 from ..metrics.arrays import library
 from ..metrics.doubts import ScoreWarning
-from ..metrics.result import NotApplicable, Result
+from ..metrics.result import NotApplicable, Result, libraries
 from ..recipes.subsets import factor_names
 from ..rng import checked_seed
 from ..world import Names, World, engine_of
@@ -34,6 +34,9 @@ METRICS: Mapping[str, Callable[..., Result]] = {
     "alignment": scores.alignment,
     "leakage": scores.leakage,
     "equivariance": scores.equivariance,
+    "r2": scores.r2,
+    "infomec": scores.infomec,
+    "beta_vae": scores.beta_vae,
 }
 _VERSION = 2  # Of how rows are drawn for the metrics, each of which has a version of its own too.
 
@@ -170,7 +173,7 @@ def _result(metric: Callable[..., Result], probe: Probe, options: Mapping[str, A
     except NotApplicable as error:
         result = Result(None, reason=str(error))
     sampling = {"seed": region.seed, "sampling_version": _VERSION, "pool": region.distinct_rows, **region.canonical}
-    settings = {**result.settings, **sampling}
+    settings = {**result.settings, **sampling, "libraries": libraries()}
     constant = [name for name, varies in zip(region.names, region.varying, strict=True) if not varies]
     details = {"factors": list(region.names), "constant": constant, **result.details}
     return dataclasses.replace(result, settings=settings, details=details)

@@ -10,10 +10,14 @@ import numpy as np
 from .. import metrics
 from ..causal.actions import stepped
 from ..metrics.arrays import binned, for_all_factors, unit_of, varying
+from ..metrics.beta_vae import name_shared_factor
 from ..metrics.doubts import crowded_bins
 from ..metrics.factor_vae import majority_vote
 from ..metrics.orders import Kind, as_arguments
+from ..metrics.r2 import checked_block_names
 from ..metrics.result import NotApplicable, Result
+from ..recipes.subsets import factor_names
+from ..world import Names
 from .probe import Probe
 from .region import SAMPLE
 
@@ -39,6 +43,28 @@ def mcc(probe: Probe, method: str = "pearson") -> Result:
 
 def alignment(probe: Probe) -> Result:
     return metrics.alignment(probe.sample, _values(probe), **_kinds(probe))
+
+
+def r2(probe: Probe, model: str = "nonlinear", blocks: Mapping[str, Names] | None = None) -> Result:
+    names = probe.region.names
+    named = {
+        block: factor_names(f"the block {block}", own, names) for block, own in checked_block_names(blocks).items()
+    }
+    columns = {block: [names.index(name) for name in own] for block, own in named.items()}
+    result = metrics.r2(probe.sample, _values(probe), model=model, blocks=columns, **_kinds(probe))
+    return dataclasses.replace(result, settings={**result.settings, "blocks": named})
+
+
+def infomec(probe: Probe) -> Result:
+    return _on_levels(probe, metrics.infomec)
+
+
+def beta_vae(probe: Probe) -> Result:
+    batches = [
+        (np.concatenate(list(held.codes)), np.indices(held.values.shape)[1].ravel()) for held in probe.held.values()
+    ]
+    named = name_shared_factor(batches, probe.region.random("beta_vae"))
+    return dataclasses.replace(named, details={"scores": for_all_factors(named.scores, varying(probe.factors))})
 
 
 def factor_vae(probe: Probe) -> Result:

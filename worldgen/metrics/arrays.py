@@ -117,6 +117,12 @@ def standardised(matrix: Floats) -> Floats:
     return np.asarray((matrix - matrix.mean(axis=0)) / np.where(varying(matrix), matrix.std(axis=0), np.inf))
 
 
+def whitened(matrix: Floats) -> Floats:
+    """Uncorrelated columns of variance 1 that span the same functions. Constant and redundant ones are dropped."""
+    basis, scales, _ = np.linalg.svd(standardised(matrix), full_matrices=False)
+    return np.asarray(basis[:, scales > 1e-10 * scales[0]] * np.sqrt(len(matrix)))
+
+
 def train_and_test(rows: int, shuffled: bool = True) -> tuple[Ints, Ints]:
     """Two thirds of the rows, and the rest. Unshuffled, the parts of a grid would have different levels."""
     order = np.random.default_rng(0).permutation(rows) if shuffled else np.arange(rows)

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import listing
 from ..portable import Floats
 from .arrays import BINS, binned, classes, is_continuous
-from .result import Result
+from .result import Result, libraries
 
 _FEWEST_ROWS = 100  # With fewer, any score has a sampling error of 0.1 or so.
 _CHANCE_CORRELATION = 0.2
@@ -22,11 +22,11 @@ class ScoreWarning(UserWarning):
 
 
 def doubted(metric: str, result: Result, *doubts: Iterable[str]) -> Result:
-    """Warn at the line that called the metric, and keep the doubts in the result."""
+    """Warn at the line that called the metric, and keep the doubts and the libraries' versions in the result."""
     found = tuple(doubt for some in doubts for doubt in some)
     for doubt in found:
         warnings.warn(f"{metric}: {doubt}", ScoreWarning, stacklevel=3)
-    return dataclasses.replace(result, warnings=found)
+    return dataclasses.replace(result, settings={**result.settings, "libraries": libraries()}, warnings=found)
 
 
 def few_rows(rows: int, needed: float = 0, effect: str = "the score is mostly sampling error") -> Iterator[str]:

@@ -12,14 +12,15 @@ from numpy.typing import ArrayLike
 
 from ..errors import WorldgenError, choice, listing, quoted
 from ..portable import Floats
-from .arrays import Ints, codes_and_factors, column_mask, library, standardised, train_and_test, varying
+from .arrays import Ints, codes_and_factors, column_mask, library, standardised, train_and_test, varying, whitened
 from .doubts import doubted, few_rows
 from .orders import Kind, as_arguments, correlations_by_cut, cut_open, kinds_of, most_labels
 from .result import NotApplicable, Result
 
 _PENALTIES = 10.0 ** np.arange(-7, 5)
-_GAMMAS = (0.25, 2.0)  # Of the RBF kernel exp(-gamma mean(d^2)), on standardised latents.
-_LANDMARKS = 400  # The rows whose kernels span the functions that are fitted (Nystroem's method).
+_GAMMAS = (0.4, 2.0)  # Of the RBF kernel exp(-gamma mean(d^2)), on standardised latents.
+# The rows whose kernels span the functions that are fitted (Nystroem's method) are an eighth of all, within these.
+_FEWEST_LANDMARKS, _MOST_LANDMARKS = 250, 1000
 _KNOTS = 12
 _ROWS_OF_A_LATENT = 15  # A linear fit then loses about a tenth of what it leaves unexplained.
 
@@ -68,13 +69,16 @@ def r2(
     return doubted("r2", result, too_few, _too_rare(np.flatnonzero(varying(values) & ~used)))
 
 
-def _checked_blocks(blocks: Any, count: int) -> dict[str, list[int]]:
+def checked_block_names(blocks: Any) -> Mapping[str, Any]:
     blocks = {} if blocks is None else blocks
     if not isinstance(blocks, Mapping) or not all(isinstance(name, str) for name in blocks):
         raise WorldgenError(f"blocks must map names to lists of factors, not {quoted(blocks)}")
-    groups = {
-        name: np.flatnonzero(column_mask(f"the block {name}", own, count)).tolist() for name, own in blocks.items()
-    }
+    return blocks
+
+
+def _checked_blocks(blocks: Any, count: int) -> dict[str, list[int]]:
+    masks = {name: column_mask(f"the block {name}", own, count) for name, own in checked_block_names(blocks).items()}
+    groups = {name: np.flatnonzero(mask).tolist() for name, mask in masks.items()}
     if empty := [name for name, own in groups.items() if not own]:
         raise WorldgenError(f"the block {listing(empty)} has no factors")
     return groups
@@ -87,8 +91,7 @@ def _forms(factor: Floats, kind: Kind, latents: Floats, train: Ints) -> list[Flo
         return [standardised(factor[:, None])]
     angles = factor % kind.period
     # With uncorrelated latents, the squares of the correlations add up to the linear R^2.
-    whitened = library("scipy.linalg", "R^2").orth(standardised(latents[train])) * np.sqrt(len(train))
-    cuts, found = correlations_by_cut(whitened, angles[train], kind.period)
+    cuts, found = correlations_by_cut(whitened(latents[train]), angles[train], kind.period)
     best = (found**2).sum(axis=1).argmax()
     cut = (cuts[best] + np.append(cuts, kind.period)[best + 1]) / 2  # Test rows may lie between the training rows.
     turns = 2 * np.pi * angles / kind.period
@@ -106,8 +109,9 @@ def _features(latents: Floats, train: Ints) -> Iterator[Floats]:
     splines = library("sklearn.preprocessing", "R^2").SplineTransformer(_KNOTS, degree=1)
     yield splines.fit(live[train]).transform(live)
     nystroem = library("sklearn.kernel_approximation", "R^2").Nystroem
+    landmarks = min(len(train), _MOST_LANDMARKS, max(_FEWEST_LANDMARKS, len(train) // 8))
     for gamma in _GAMMAS:
-        kernel = nystroem(gamma=gamma / live.shape[1], n_components=min(_LANDMARKS, len(train)), random_state=0)
+        kernel = nystroem(gamma=gamma / live.shape[1], n_components=landmarks, random_state=0)
         yield np.hstack([live, kernel.fit(live[train]).transform(live)])
 
 
@@ -119,7 +123,7 @@ def _by_ridge(features: Iterable[Floats], factors: Collection[Sequence[Floats]],
     ends = np.cumsum([form.shape[1] for _, form in forms])[:-1]
     least, scores = np.full(len(factors), np.inf), np.zeros(len(factors))
     for inputs in features:
-        fitted = ridge(_PENALTIES, alpha_per_target=True).fit(inputs[train], targets[train])
+        fitted = ridge(_PENALTIES, gcv_mode="svd", alpha_per_target=True).fit(inputs[train], targets[train])
         guesses = np.split(fitted.predict(inputs[test]).reshape(len(test), -1), ends, axis=1)
         errors = np.split(-np.atleast_1d(fitted.best_score_), ends)
         for (place, form), guess, error in zip(forms, guesses, errors, strict=True):

@@ -1,5 +1,8 @@
 """What every metric returns."""
 
+import contextlib
+import functools
+import importlib.metadata
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
@@ -8,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import WorldgenError, unknown
+from ..version import __version__
 
 
 class NotApplicable(WorldgenError):
@@ -50,6 +54,19 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON, in which NaN is null."""
         return {name: _plain(value) for name, value in vars(self).items()}
+
+
+def libraries(*others: str) -> dict[str, str]:
+    """The versions of those that compute scores, and of some others, as far as they are installed."""
+    versions = {name: _version(name) for name in ("numpy", "scipy", "scikit-learn", *others)}
+    return {"worldgen": __version__} | {name: version for name, version in versions.items() if version}
+
+
+@functools.cache
+def _version(distribution: str) -> str | None:
+    with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+        return importlib.metadata.version(distribution)
+    return None
 
 
 def _plain(value: Any) -> Any:
