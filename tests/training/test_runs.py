@@ -18,6 +18,7 @@ from worldgen.storage.locks import locked
 from worldgen.training import load_encoder, loop, runs
 from worldgen.training.models import MODELS, matched, unsupervised
 from worldgen.training.rows import data_for
+from worldgen.training.steps import Steps
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +90,7 @@ def test_no_tensor_of_a_step_is_left_on_the_cpu(model):
     data, meta = data_for(with_a_class("shapes3d-confounded", size=8), model, 0), torch.device("meta")
     run = loop._new_run(data, {"model": model, "batch_size": 2})
     run.network.move_to(meta)
-    sum(run.model.objective(loop._Steps(run, data).at(0)).values()).backward()
+    sum(run.model.objective(Steps(run, data).at(0)).values()).backward()
     assert {weights.grad.device for weights in run.network.parameters()} == {meta}
 
 

@@ -13,12 +13,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from tqdm import tqdm
 
-from .. import rng
 from ..datasets.indexing import source_of
 from ..errors import WorldgenError
 from ..storage.assets import assets_of
@@ -26,17 +23,15 @@ from ..storage.differences import first_mismatch
 from ..world import Dataset
 from . import runs
 from .models import model_named
-from .models.blocks import Blocks
 from .models.labelled import label_spans
 from .models.networks import VectorAutoencoder
-from .models.step import Step
-from .rows import SAW_THE_HOLDOUT, has_test_rows, layout, rows_of_step
+from .rows import SAW_THE_HOLDOUT, first_rows, has_test_rows, layout
 from .runs import Run
-from .settings import PRESETS, completed
+from .settings import completed
+from .steps import Steps
 
 _CHECKPOINT_SECONDS = 30.0
 _STANDARDISING_ROWS = 4096
-_CALIBRATING_ROWS, _CALIBRATING_BATCH = 1024, 64
 
 
 def train(
@@ -76,7 +71,7 @@ def train(
 
 def _fit(run: Run, data: Dataset, path: Path, device: torch.device) -> None:
     optimiser = _adam(run, device)
-    model, steps = run.model, _Steps(run, data)
+    model, steps = run.model, Steps(run, data)
     log, saved_step, save_at = None, run.step, -math.inf
     bar = tqdm(initial=run.step, total=run.steps, unit=" steps", disable=not os.isatty(2), leave=False)
     with bar, _deferred_signals() as signals, torch.enable_grad():
@@ -110,32 +105,6 @@ def _fit(run: Run, data: Dataset, path: Path, device: torch.device) -> None:
             bar.update()
 
 
-class _Steps:
-    """What a run's model is given of its data."""
-
-    def __init__(self, run: Run, data: Dataset) -> None:
-        self._run, self._data, self._subject = run, data, runs.subject_of(run.data)
-        self._key, self._views, self._shape = layout(source_of(data).manifest)
-        self._blocks = Blocks(self._subject.scene, run.settings.latents, run.spans)
-
-    def at(self, step: int) -> Step:
-        settings = self._run.settings
-        return self._of(rows_of_step(step, settings.batch_size, len(self._data), settings.seed), step)
-
-    def for_calibration(self) -> Iterator[Step]:
-        """The first rows that the run trained on."""
-        rows = _first_rows(self._data, _CALIBRATING_ROWS, self._run.settings.seed)
-        for start in range(0, len(rows), _CALIBRATING_BATCH):
-            yield self._of(rows[start : start + _CALIBRATING_BATCH], self._run.step)
-
-    def _of(self, rows: NDArray[np.int64], step: int) -> Step:
-        network, settings, batch = self._run.network, self._run.settings, self._data[rows]
-        by_view = batch[self._key].reshape(-1, self._views, *self._shape).swapaxes(0, 1).reshape(-1, *self._shape)
-        inputs, progress = network.prepare(by_view), step / PRESETS[settings.preset].steps
-        random = np.random.default_rng(rng.key(settings.seed, "step", step))
-        return Step(network, inputs, batch, self._subject.recipe, self._blocks, settings.weight, progress, random)
-
-
 def _adam(run: Run, device: torch.device) -> torch.optim.Adam:
     """Checkpoints number the parameters in this order: the parts on the run's own settings, then each other one."""
     parts = dict(run.network.move_to(device).named_children())
@@ -157,7 +126,7 @@ def _new_run(data: Dataset, given: Mapping[str, Any]) -> Run:
     described, (key, views, shape) = _described(data), layout(manifest)
     subject = runs.subject_of(described)
     settings = completed(given, subject, views)
-    rows, spans = _first_rows(data, _STANDARDISING_ROWS, settings.seed), {}
+    rows, spans = first_rows(data, _STANDARDISING_ROWS, settings.seed), {}
     if subject.scene and model_named(settings.model).scales_labels:
         spans = label_spans(subject.scene, source_of(data).describe(rows))
     run = Run.start(settings, described, spans)
@@ -165,10 +134,6 @@ def _new_run(data: Dataset, given: Mapping[str, Any]) -> Run:
     if isinstance(run.network, VectorAutoencoder):
         run.network.standardise_by(data[rows][key].reshape(-1, *shape))
     return run
-
-
-def _first_rows(data: Dataset, most: int, seed: int) -> NDArray[np.int64]:
-    return rows_of_step(0, min(len(data), most), len(data), seed)
 
 
 def _described(data: Dataset) -> dict[str, Any]:

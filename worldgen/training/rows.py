@@ -37,6 +37,11 @@ def layout(manifest: Manifest) -> tuple[str, int, list[int]]:
     return (key, array.shape[0], array.shape[1:]) if array.dimensions[:1] == ["view"] else (key, 1, array.shape)
 
 
+def first_rows(data: Dataset, most: int, seed: int) -> NDArray[np.int64]:
+    """Those that a run with this seed trains on first."""
+    return rows_of_step(0, min(len(data), most), len(data), seed)
+
+
 def rows_of_step(step: int, batch_size: int, length: int, seed: int) -> NDArray[np.int64]:
     """Each epoch takes every row once, in an order of its own. A batch may span epochs."""
     parts = []
