@@ -33,9 +33,9 @@ def arrays_of(scene: Scene, batch: Any) -> Batch:
 
 
 class Revision:
-    def __init__(self, engine: Engine, batch: Any) -> None:
+    def __init__(self, engine: Engine, batch: Any, *, rendered: bool = True) -> None:
         regime = self._regime = engine.regime
-        self._engine, self._batch = engine, batch
+        self._engine, self._batch, self._rendered = engine, batch, rendered
         arrays = arrays_of(regime.scene, batch)
         self._said, self._lead = engine.state_of(arrays)
 
@@ -102,7 +102,7 @@ class Revision:
     def _finish(self, state: State, what: str, **extra: Any) -> dict[str, Any]:
         check_in_bounds(self._regime, state, what)
         self._engine.prepare()
-        result: dict[str, Any] = self._engine.batch(state, self._lead)
+        result: dict[str, Any] = self._engine.batch(state, self._lead, rendered=self._rendered)
         result |= extra | {key: np.array(untensored(self._batch[key])) for key in _KEPT if key in self._batch}
         like = next(filter(is_tensor, (self._batch.get(self._engine.binding.main), self._batch["factors"])), None)
         return result if like is None else as_tensors(result, like.device, self._channels_first)

@@ -52,7 +52,8 @@ class Dataset(Indexed):
 
     def _repr_png_(self) -> bytes | None:
         """How a notebook shows it. A selection or a sum shows as text."""
-        from .inspection.pictures import rows_for, rows_png
+        from .inspection.pictures import rows_png
+        from .inspection.probes import rows_for
 
         if not isinstance(self._table, Whole):
             return None

@@ -6,6 +6,7 @@ from pathlib import Path
 from ..datasets.indexing import source_of
 from ..errors import WorldgenError, listing, whole_number
 from ..inspection import pictures
+from ..inspection.probes import rows_for
 from ..recipes import MOST_ROWS
 from ..storage.paths import ending_of, local_path
 from ..world import Dataset, open_dataset
@@ -47,7 +48,7 @@ def run(options: argparse.Namespace) -> None:
     elif options.traversals:
         content = pictures.traversals_png(source, options.seed)
     else:
-        count = max(3, pictures.rows_for(source, pictures.DEFAULT_IMAGES)) if options.n is None else options.n
+        count = max(3, rows_for(source, pictures.DEFAULT_IMAGES)) if options.n is None else options.n
         content = pictures.rows_png(source, whole_number("-n", count, 1, _MOST_ROWS), options.seed)
     _write(out, content, options.overwrite)
     print(options.out)

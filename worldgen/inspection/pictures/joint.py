@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ...causal.spans import span_of
 from ...errors import WorldgenError, unknown
 from ...portable import Floats
 from ...spec.domains import Domain
 from ...spec.interventions import condition_of
-from ...spec.scene import SECTIONS, Scene, stored_scene
+from ...spec.scene import Scene, stored_scene
+from ..histograms import axis_of, binned, columns_of
 from .page import FAINT, GAP, INK, LINE, blank_page, font, short
 
-_MOST_NAMES, _BINS, _MOST_BINS, _SIDE = 40, 20, 40, 120
+_MOST_NAMES, _SIDE = 40, 120
 _TOO_FEW_TO_TINT = 0.02  # With a smaller share of test rows, a dot marks each cell that has any.
 _TRAIN, _TEST, _EMPTY = np.array([0, 84, 147]), np.array([213, 94, 0]), 250
 
@@ -40,21 +40,15 @@ def checked_names(scene: Scene, names: Sequence[str] | None) -> Sequence[str]:
 
 def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[str, NDArray[Any]]) -> Image.Image:
     """Every view counts as a row. A panel leaves out the rows that lack one of its factors."""
-    columns = {
-        name: batch[section][..., place].ravel()
-        for section in SECTIONS
-        for place, name in enumerate(scene.names(section))
-    }
+    columns, present = columns_of(scene, batch)
     rows = np.arange(len(columns[names[0]]))
     is_test = np.zeros(len(rows))
     title = f"{title}, {len(rows):,} rows"
     if scene.holdout:
         is_test = condition_of(scene, scene.holdout, "holdout").expression.evaluate(columns, rows)
         title += f"; blue is train, orange is test ({100 * is_test.mean():.2g}%)"
-    present = {name: np.ones(len(rows), bool) for name in names}
-    present |= {name: batch["present"][..., scene.column[name]].ravel() for name in scene.conditional}
-    axes = [_axis(scene.variables[name].domain, columns[name], present[name]) for name in names]
-    bins = [_binned(axis, columns[name]) for axis, name in zip(axes, names, strict=True)]
+    axes = [axis_of(scene.variables[name].domain, columns[name], present[name]) for name in names]
+    bins = [binned(axis, columns[name]) for axis, name in zip(axes, names, strict=True)]
     units = [short(scene.variables[name].unit or "") for name in names]
 
     text = font()
@@ -84,31 +78,11 @@ def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[s
     return sheet
 
 
-def _axis(domain: Domain, values: Floats, present: NDArray[np.bool_]) -> Domain:
-    """Where each level has a bin of its own, one that never occurs shows as an empty bin."""
-    return (
-        domain
-        if 0 < len(domain.levels) <= _MOST_BINS
-        else span_of(domain, values[present] if present.any() else values)
-    )
-
-
 def _ends(axis: Domain) -> tuple[str, str]:
     if axis.labels:
         return axis.labels[0][:8], axis.labels[-1][:8]
     digits = next((n for n in range(4, 9) if f"{axis.low:.{n}g}" != f"{axis.high:.{n}g}"), 4)
     return f"{axis.low:.{digits}g}", f"{axis.high:.{digits}g}"
-
-
-def _binned(domain: Domain, values: Floats) -> tuple[NDArray[np.int64], Floats]:
-    """Each row's bin, and the bins' widths: levels may not divide evenly among them."""
-    if count := len(domain.levels):
-        bin_of_level = np.arange(count) * min(count, _MOST_BINS) // count
-        return bin_of_level[domain.positions(values)], np.bincount(bin_of_level).astype(np.float64)
-    if domain.low == domain.high:
-        return np.zeros(len(values), np.int64), np.ones(1)
-    shares = (values - domain.low) / (domain.high - domain.low)
-    return np.clip(shares * _BINS, 0, _BINS - 1).astype(np.int64), np.ones(_BINS)
 
 
 def _cells(

@@ -1,4 +1,4 @@
-"""Whatever a renderer puts out for one view, as one RGB picture."""
+"""Whatever a renderer puts out for one view, as RGB pictures."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,16 +18,25 @@ _IDS = (
 
 
 def picture_of(layers: Mapping[str, NDArray[Any]], per_pixel: Mapping[str, bool]) -> NDArray[np.uint8]:
-    """The layers, one under another. `boxes` are drawn on the second, which is most often the mask."""
+    """The layers, one under another."""
+    parts = pictures_of(layers, per_pixel).values()
+    width = max(part.shape[1] for part in parts)
+    return np.vstack([np.pad(part, [(0, 0), (0, width - part.shape[1]), (0, 0)]) for part in parts])
+
+
+def pictures_of(
+    layers: Mapping[str, NDArray[Any]], per_pixel: Mapping[str, bool], side: int = LARGEST_SIDE
+) -> dict[str, NDArray[np.uint8]]:
+    """A picture of each layer. `boxes` are drawn on the second, which is most often the mask."""
     if "boxes" in layers and layers["boxes"].shape[1:] == (4,) and per_pixel[first := next(iter(layers))]:
         pixels = [key for key in layers if per_pixel[key]]
         under = pixels[1] if pixels[1:] else first
         outlined = {under if pixels[1:] else "boxes": _outlined(_coloured(under, layers[under]), layers["boxes"])}
         layers = {key: array for key, array in layers.items() if key != "boxes"} | outlined
         per_pixel = {**per_pixel, "boxes": True}
-    parts = [_shrunk(_coloured(key, array)) if per_pixel[key] else _bars(array) for key, array in layers.items()]
-    width = max(part.shape[1] for part in parts)
-    return np.vstack([np.pad(part, [(0, 0), (0, width - part.shape[1]), (0, 0)]) for part in parts])
+    return {
+        key: _shrunk(_coloured(key, array), side) if per_pixel[key] else _bars(array) for key, array in layers.items()
+    }
 
 
 def _coloured(key: str, layer: NDArray[Any]) -> NDArray[Any]:
@@ -52,9 +61,9 @@ def _outlined(picture: NDArray[Any], boxes: NDArray[Any]) -> NDArray[np.uint8]:
     return np.asarray(image)
 
 
-def _shrunk(image: NDArray[Any]) -> NDArray[np.uint8]:
+def _shrunk(image: NDArray[Any], side: int) -> NDArray[np.uint8]:
     """Large images get smaller before a page's worth of them is held in memory."""
-    return np.asarray(Image.fromarray(image.astype(np.uint8)).reduce(-(-max(image.shape[:2]) // LARGEST_SIDE)))
+    return np.asarray(Image.fromarray(image.astype(np.uint8)).reduce(-(-max(image.shape[:2]) // side)))
 
 
 def _bars(vector: NDArray[Any]) -> NDArray[np.uint8]:

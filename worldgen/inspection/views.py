@@ -1,0 +1,93 @@
+"""The views of one row, and their values in words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..spec.scene import SECTIONS
+from ..storage.manifest import Manifest
+
+Row: TypeAlias = Mapping[str, Any]
+Caption: TypeAlias = list[tuple[str, str]]  # Lines of a name and a value.
+
+_MOST_LINES = 24
+
+
+def view_count(manifest: Manifest) -> int | None:
+    factors = manifest.arrays["factors"]
+    return factors.shape[0] if factors.dimensions[0] == "view" else None
+
+
+def layers_in(manifest: Manifest) -> dict[str, bool]:
+    """The keys that the renderer fills, each with whether it has a value for each pixel."""
+    keys = list(manifest.arrays)
+    return {key: "height" in manifest.arrays[key].dimensions for key in keys[: keys.index("factors")]}
+
+
+def view_of(manifest: Manifest, row: Row, number: int) -> Row:
+    has_views = {key for key, array in manifest.arrays.items() if array.dimensions[:1] == ["view"]}
+    return {key: values[number] if key in has_views else values for key, values in row.items()}
+
+
+def values_of(origin: Mapping[str, Any], view: Row) -> dict[str, float]:
+    return {name: float(view[key][i]) for key in SECTIONS for i, name in enumerate(origin["columns"].get(key, ()))}
+
+
+def shown_values(origin: Mapping[str, Any], view: Row) -> dict[str, float | None]:
+    """Outcomes come first, so that a long caption keeps them. An absent factor is None."""
+    values, columns = values_of(origin, view), origin["columns"]
+    absent = [name for name, there in zip(columns["factors"], view.get("present", ()), strict=False) if not there]
+    return {**dict.fromkeys(columns.get("outcomes", ())), **values, **dict.fromkeys(absent)}
+
+
+def value_text(origin: Mapping[str, Any], name: str, value: float | None) -> str:
+    if value is None:
+        return "absent"
+    if labels := origin["labels"].get(name):
+        return str(labels[int(value)])
+    return f"{value:.3g} {origin.get('units', {}).get(name, '')}".strip()
+
+
+def captions_of(manifest: Manifest, row: Row, count: int) -> Iterator[Caption]:
+    """For the first `count` views. Each after the first lists what changed."""
+    origin = manifest.origin
+    values = [shown_values(origin, view_of(manifest, row, number)) for number in range(count)]
+    for number in range(count):
+        if number:
+            before = values[0 if origin["recipe"]["kind"] in ("transfer_triplets", "views") else number - 1]
+            shown = {name: value for name, value in values[number].items() if value != before[name]}
+            heading = ("changed", "" if shown else "nothing")
+        else:
+            shown = {name: value for name, value in values[0].items() if value is not None}
+            heading = ("row", str(row["index"]))
+        caption = [(name, value_text(origin, name, value)) for name, value in shown.items()]
+        notes = list(_notes(origin, row, number))
+        caption = [*notes, heading, *caption] if number else [heading, *notes, *caption]
+        if len(caption) > _MOST_LINES:
+            caption[_MOST_LINES - 1 :] = [(f"and {len(caption) - _MOST_LINES + 1} more", "")]
+        yield caption
+
+
+def _notes(origin: Mapping[str, Any], row: Row, view: int) -> Iterator[tuple[str, str]]:
+    """What the recipe itself says of a view."""
+    factors, kind = origin["columns"]["factors"], origin["recipe"]["kind"]
+
+    def of_step(key: str) -> NDArray[Any]:
+        return np.asarray(row[key][view if kind == "views" else view - 1] if row[key].ndim == 2 else row[key])
+
+    if "environment" in row:
+        yield "environment", str(row["environment"])
+    if kind == "transfer_triplets":
+        yield "view", ("source", "donor", "result")[view]
+    if "targets" in row and (kind in ("environments", "views") or view > (kind == "transfer_triplets")):
+        yield from (("do", name) for name, is_set in zip(factors, of_step("targets"), strict=True) if is_set)
+    if "action" in row and view:
+        yield from (("steps", f"{steps:+}") for steps in of_step("action") if steps)
+    if "rank" in row and not view:
+        signs = zip(origin["recipe"]["by"], row["rank"].tolist(), strict=True)
+        yield from ((f"rank {name}", f"{sign:+}" if sign else "0") for name, sign in signs)
+    if "label" in row:
+        labels = ((name, value) for name, value in zip(factors, row["label"], strict=True) if not np.isnan(value))
+        yield from ((f"label {name}", value_text(origin, name, value)) for name, value in labels)
