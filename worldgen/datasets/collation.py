@@ -1,20 +1,23 @@
 """A batch as the list of rows that a DataLoader wants, which its default collation can turn back without a copy.
 
-Stacking the rows again would take longer than rendering them.
+Splitting a batch into rows and stacking them again would take longer than rendering them.
 """
 
+import functools
 import operator
 import sys
-from collections.abc import Mapping, Sequence
-from itertools import chain, repeat
+from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+# The methods of a list that look at none of its items.
+_BLIND = {"__class_getitem__", "__getattribute__", "__hash__", "__init__", "__len__", "__new__", "__sizeof__"}
 
 
 class _Row(dict[str, Any]):
-    """A row that was read alone, as `ConcatDataset` reads. Only some of those in a batch may have `following`."""
+    """PyTorch picks a way to collate by the type of the first row. Rows that are read alone have this type too."""
 
     __slots__ = ()
 
@@ -22,22 +25,60 @@ class _Row(dict[str, Any]):
         return dict, (dict(self),)
 
 
-class _FirstRow(_Row):
-    """PyTorch picks a way to collate by the type of the first row, so this one remembers where all came from."""
+class _Tuple(tuple[Any, ...]):
+    """The same for the first row of a selection."""
 
-    __slots__ = ("batch", "parts")
-    batch: Mapping[str, NDArray[Any]]
-    parts: list[tuple[Any, ...]]
-
-
-class _FirstTuple(tuple[Any, ...]):
-    """The same for a selection."""
-
-    batch: tuple[Any, ...] = ()
-    others: Sequence[tuple[Any, ...]] = ()
+    __slots__ = ()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return tuple, (tuple(self),)
+
+
+class _Rows(list[Any]):
+    """The rows of a batch. All but the first are made only when something other than the default collation asks."""
+
+    batch: Any = None  # Until they are made.
+    first_values: tuple[Any, ...]
+
+    def __getitem__(self, index: Any) -> Any:
+        if type(index) is not int or index:
+            self.fill()
+        return super().__getitem__(index)
+
+    def __radd__(self, other: Any) -> Any:
+        """A plain list would add these rows without calling any of their methods."""
+        self.fill()
+        return NotImplemented
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+    def fill(self) -> None:
+        if (batch := self.batch) is not None:
+            super().__setitem__(slice(1, None), split(batch)[1:])
+            self.batch = None
+
+
+def _after_filling(method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def filled(*arguments: Any, **options: Any) -> Any:
+        for argument in arguments:
+            if isinstance(argument, _Rows):
+                argument.fill()
+        return method(*arguments, **options)
+
+    return filled
+
+
+for _name in vars(list).keys() - vars(_Rows).keys() - _BLIND:
+    setattr(_Rows, _name, _after_filling(getattr(list, _name)))
+
+
+def split(batch: Any) -> list[Any]:
+    """Plain dicts or tuples, whose arrays are views of the batch's."""
+    if isinstance(batch, tuple):
+        return list(zip(*batch, strict=True))
+    return list(map(dict, map(zip, repeat(tuple(batch)), zip(*batch.values(), strict=True))))
 
 
 def as_row(batch: Any) -> Any:
@@ -49,17 +90,13 @@ def as_row(batch: Any) -> Any:
 
 
 def as_rows(batch: Any) -> list[Any]:
-    if isinstance(batch, tuple):
-        rows: list[Any] = list(zip(*batch, strict=True))
-        if rows and _teach_collation() and all(map(_is_numbers, batch)):
-            rows[0] = head = _FirstTuple(rows[0])
-            head.batch, head.others = batch, rows[1:]
-        return rows
-    parts = list(zip(*batch.values(), strict=True))
-    rows = list(map(dict, map(zip, repeat(tuple(batch)), parts)))
-    if rows and _teach_collation():
-        rows[0] = first = _FirstRow(rows[0])
-        first.batch, first.parts = batch, parts
+    is_tuple = isinstance(batch, tuple)
+    fields = batch if is_tuple else tuple(batch.values())
+    if not len(fields[0]) or not _teach_collation() or (is_tuple and not all(map(_is_numbers, fields))):
+        return split(batch)
+    first = tuple([values[0] for values in fields])
+    rows = _Rows([_Tuple(first) if is_tuple else _Row(zip(batch, first, strict=True)), *[None] * (len(fields[0]) - 1)])
+    rows.batch, rows.first_values = batch, first
     return rows
 
 
@@ -67,8 +104,7 @@ def _teach_collation() -> bool:
     """Extend default_collate in the way that PyTorch documents, if it has been imported."""
     ways = getattr(sys.modules.get("torch.utils.data._utils.collate"), "default_collate_fn_map", None)
     if ways is not None:
-        ways[_Row] = ways[_FirstRow] = _collate_dicts
-        ways[_FirstTuple] = _collate_tuples
+        ways[_Row], ways[_Tuple] = _collate_dicts, _collate_tuples
     return ways is not None
 
 
@@ -79,37 +115,33 @@ def _is_numbers(values: Any) -> bool:
 
 def _collate_tuples(rows: Sequence[Any], *, collate_fn_map: Any) -> Any:
     """The result is a list, as PyTorch gives for any tuples."""
-    first, torch = rows[0], sys.modules["torch"]
-    if first.batch and len(rows) == len(first.others) + 1 and all(map(operator.is_, rows[1:], first.others)):
-        return [torch.from_numpy(values) if isinstance(values, np.ndarray) else values for values in first.batch]
-    return torch.utils.data.default_collate([tuple(first), *rows[1:]])
+    torch = sys.modules["torch"]
+    if isinstance(rows, _Rows) and rows.batch is not None:
+        return [torch.from_numpy(values) if isinstance(values, np.ndarray) else values for values in rows.batch]
+    return torch.utils.data.default_collate([tuple(rows[0]), *rows[1:]])
 
 
 def _collate_dicts(rows: Sequence[Any], *, collate_fn_map: Any) -> Any:
-    first, torch = rows[0], sys.modules["torch"]
-    if _are_untouched(rows):
-        return {key: torch.from_numpy(values) for key, values in first.batch.items()}
+    torch = sys.modules["torch"]
+    if isinstance(rows, _Rows) and rows.batch is not None and _is_untouched(rows):
+        return {key: torch.from_numpy(values) for key, values in rows.batch.items()}
     like = next((row["following"] for row in rows if "following" in row), None)
-    if like is not None:  # Where it is left out, nothing follows.
+    if like is not None:  # In a ConcatDataset, only some rows may have it. Where it is left out, nothing follows.
         rows = [row if "following" in row else {**row, "following": like & False} for row in rows]
     return {key: _stacked([row[key] for row in rows], torch) for key in rows[0]}
+
+
+def _is_untouched(rows: _Rows) -> bool:
+    """A caller may have replaced or dropped a value of the first row. Edits within an array reach the batch."""
+    first = rows[0]
+    return list(first) == list(rows.batch) and all(map(operator.is_, first.values(), rows.first_values))
 
 
 def _stacked(values: list[Any], torch: Any) -> Any:
     """PyTorch would make a tensor of each array, which takes several times as long as copying a small one."""
     first = values[0]
     if type(first) is np.ndarray and _is_numbers(first):
-        form = np.ndarray, first.dtype, first.shape
-        if all((type(own), getattr(own, "dtype", None), getattr(own, "shape", None)) == form for own in values):
+        dtype, shape = first.dtype, first.shape
+        if all(type(own) is np.ndarray and own.dtype is dtype and own.shape == shape for own in values):
             return torch.from_numpy(np.array(values))
     return torch.utils.data.default_collate(values)
-
-
-def _are_untouched(rows: Sequence[Any]) -> bool:
-    """A caller may have replaced, dropped or reordered anything. Edits within an array reach the batch as it is."""
-    batch, parts = getattr(rows[0], "batch", {}), getattr(rows[0], "parts", ())
-    return (
-        len(rows) == len(parts)
-        and list(chain.from_iterable(rows)) == list(batch) * len(rows)
-        and all(map(operator.is_, chain.from_iterable(map(dict.values, rows)), chain.from_iterable(parts)))
-    )

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import RowIndexError, WorldgenError, quoted
 from ..rendering.binding import check_batch_size
-from .collation import as_row, as_rows
+from .collation import as_row, as_rows, split
 from .source import RowSource
 from .table import Table
 
@@ -44,7 +44,7 @@ class Indexed:
     def __iter__(self) -> Iterator[Any]:
         step = max(1, 2**20 // self._row_bytes)
         for start in range(0, len(self), step):
-            yield from self.__getitems__(range(start, min(start + step, len(self))))
+            yield from split(self[start : start + step])
 
     def _rows_in_slice(self, index: slice) -> NDArray[np.int64]:
         try:
