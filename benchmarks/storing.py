@@ -1,5 +1,9 @@
 """Sections on Zarr stores."""
 
+import dataclasses
+import itertools
+import json
+import math
 import os
 import shutil
 import subprocess
@@ -7,7 +11,6 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +21,10 @@ from timing import window
 
 import worldgen as wg
 from worldgen.datasets.indexing import source_of
+from worldgen.storage.zarr.folders import LocalFolder
+from worldgen.storage.zarr.layout import record_file, shard_file
+from worldgen.storage.zarr.metadata import metadata_files
+from worldgen.storage.zarr.records import record_bytes
 from worldgen.storage.zarr.shards import zstd_frames
 from worldgen.threads import run_all, thread_count
 
@@ -88,42 +95,64 @@ def writing(session: Session) -> list[Line]:
     return session.race(contenders)
 
 
+def lengthened(store: Path, out: Path, shards: int) -> None:
+    """A store of so many shards, whose files are hard links to those of `store` in turn. Each has its own record.
+
+    It is read and checked like any other. Its rows repeat, so that it takes seconds to make and fits in the page cache.
+    """
+    folder, real = LocalFolder(store), source_of(wg.open_dataset(store)).manifest
+    long = dataclasses.replace(real, rows=shards * real.shard_rows)
+    entries = [json.loads(folder.read(record_file(shard)))["arrays"] for shard in range(real.shards)]
+    files = metadata_files(long, complete=True)
+    files |= {record_file(shard): record_bytes(long, shard, entries[shard % real.shards]) for shard in range(shards)}
+    for name, content in files.items():
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        (out / name).write_bytes(content)
+    for shard, key in itertools.product(range(shards), real.arrays):
+        link = out / shard_file(long, key, shard)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.hardlink_to(store / shard_file(real, key, shard % real.shards))
+
+
 def shuffling(session: Session) -> list[Line]:
-    """Shuffled batches of 64 from a store in the page cache, one thread"""
+    """Shuffled batches of 64 from the page cache, one thread; the long store's shards are hard links to the other's"""
     # HDF5 gets fewer rows, which favours it, because gzip is slow to write.
-    rows, hdf5_rows = (2048, 1000) if session.quick else (96_000, 19_200)
-    store, hdf5 = session.folder / "read.zarr", session.folder / "read.h5"
+    shards, long_shards, hdf5_rows = (2, 8, 1000) if session.quick else (94, 9766, 19_200)
+    short, long, hdf5 = (session.folder / name for name in ("read.zarr", "long.zarr", "read.h5"))
     world, random = wg.load("shapes3d"), np.random.default_rng(0)
-    world.samples(rows).save(store)
+    world.samples(shards * _SHARD).save(short)
     world.samples(hdf5_rows).save(hdf5)
+    lengthened(short, long, long_shards)
     images = session.stack.enter_context(h5py.File(hdf5))["images"]
+    files = [file for file in short.rglob("*") if file.is_file()]
+    records = [long / record_file(shard) for shard in range(long_shards)]
 
     def from_hdf5() -> object:
         return np.stack([images[row] for row in random.integers(hdf5_rows, size=_BATCH).tolist()])
-
-    def from_store(*caches: str) -> Callable[[], float]:
-        """With some caches emptied for each batch, it reads as a store too large for them would."""
-        stored = wg.open_dataset(store)
-        stored[::128]  # As after the first few hundred batches of an epoch.
-
-        def read() -> object:
-            for cache in caches:
-                attrgetter(f"reader.{cache}")(source_of(stored)).cache_clear()
-            return stored[random.integers(rows, size=_BATCH)]
-
-        return partial(measure, read, [file for file in store.rglob("*") if file.is_file()])
 
     def measure(read: Callable[[], object], files: list[Path]) -> float:
         for file in files:  # Into the page cache, which some systems empty of whatever has been idle.
             file.read_bytes()
         return window(read, _BATCH, session.seconds)
 
-    baseline = "gzip HDF5, one-image chunks, images alone"
+    def shuffled(data: wg.Dataset, files: list[Path] = files) -> float:
+        return measure(lambda: data[random.integers(len(data), size=_BATCH)], files)
+
+    def after(data: wg.Dataset, share: float) -> Callable[[], float]:
+        for _ in range(math.ceil(share * len(data) / _BATCH)):
+            data[random.integers(len(data), size=_BATCH)]
+        return partial(shuffled, data)
+
+    baseline, rows = "gzip HDF5, one-image chunks, images alone", long_shards * _SHARD
+    pairs = wg.open_dataset(long).select("image", "shape")
     return session.race(
         [
-            Contender("store, every key", from_store(), baseline, 1.7),
-            Contender("the same, small arrays not kept", from_store("_block"), baseline),
-            Contender("the same, indexes not kept either", from_store("_block", "_indexes"), baseline),
+            Contender(f"{shards * _SHARD:,} rows, every key", after(wg.open_dataset(short), 0.05), baseline, 1.7),
+            Contender(f"{rows:,} rows, every key, 1% into an epoch", after(wg.open_dataset(long), 0.01), baseline, 1.0),
+            Contender("the same, image and shape", after(pairs, 0.01), baseline, 1.0),
+            Contender(
+                "the same, every key, just opened", lambda: shuffled(wg.open_dataset(long), files + records), baseline
+            ),
             Contender(baseline, partial(measure, from_hdf5, [hdf5])),
         ]
     )

@@ -9,11 +9,11 @@ import xarray
 import zarr
 
 import worldgen as wg
-from tests.helpers import FIXTURES, assert_same, python, take
+from tests.helpers import FIXTURES, assert_same, metered, python, take
 from tests.storage.zarr.helpers import grey_world
 from worldgen.commands.main import main
 from worldgen.datasets.indexing import source_of
-from worldgen.storage.zarr import reader
+from worldgen.storage.zarr import keeping
 from worldgen.storage.zarr.folders import LocalFolder
 from worldgen.storage.zarr.layout import record_file
 from worldgen.storage.zarr.records import faults_in
@@ -77,11 +77,34 @@ def test_other_kinds_of_rows(make, tmp_path):
     assert main(["verify", str(tmp_path / "a.zarr"), "--rerender"]) == 0
 
 
-def test_a_store_larger_than_the_cache(sound, expected, monkeypatch):
-    for cache in "_BLOCK_CACHE_BYTES", "_INDEX_CACHE_BYTES":
-        monkeypatch.setattr(reader, cache, 1)
-    rows = np.random.default_rng(0).integers(ROWS, size=64)
-    assert_same(wg.open_dataset(sound)[rows], take(expected, rows))
+@pytest.mark.parametrize(("most_bytes", "kept", "shards"), [(1, 0, 1), (60_000, 0, 2), (180_000, 4, 3)])
+def test_a_store_larger_than_the_reader_s_memory(copy, expected, monkeypatch, most_bytes, kept, shards):
+    monkeypatch.setattr(keeping, "_MOST_BYTES", most_bytes)
+    data, rows = wg.open_dataset(copy), np.random.default_rng(0).integers(ROWS, size=200)
+    plan = keeping.keeping_for(source_of(data).manifest, remote=False)
+    assert (len(plan.types), plan.shards) == (kept, shards)
+    for index in rows, slice(None), slice(0, 0), [7, 7]:
+        assert_same(data[index], take(expected, index))
+    file = shard_file(copy, "exogenous", 1)
+    file.write_bytes(bytes(8) + file.read_bytes()[8:])  # It is not kept, so it is checked at every read.
+    with pytest.raises(wg.WorldgenError, match="rows 1024 to 2047: exogenous/c/1/0 does not match its checksum"):
+        data[[5, 1030, 2099]]
+
+
+@pytest.mark.parametrize("count", [128, 129, 300])
+def test_the_last_of_many_levels_is_kept_exactly(tmp_path, count):
+    data = metered(factors={"x": {"levels": list(range(count))}}).grid()
+    data.save(tmp_path / "a.zarr")
+    assert wg.open_dataset(tmp_path / "a.zarr")[:]["levels"][:, 0].tolist() == list(range(count))
+
+
+def test_a_selection_reads_only_its_own_arrays(copy, expected):
+    for key in "image", "exogenous":
+        shard_file(copy, key, 0).unlink()
+    data = wg.open_dataset(copy)
+    assert (data.select("levels")[:][0] == expected["levels"]).all()
+    with pytest.raises(wg.WorldgenError, match="image/c/0/0/0/0 is missing"):
+        data[0]
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,14 +1,16 @@
 """Read rows of a store, checking every byte against the shard's record. No file stays open, so a fork is safe.
 
-A *block* holds, row by row, the values of the small arrays and the places of the large arrays' chunks. It spans one
-chunk of the small arrays, or in a bucket a shard. Blocks and shards' indexes are kept, so a row's image is one read.
+A shard's record and indexes are read once, and so are the small arrays that `keeping` picks. After that a row takes one
+read for each other array.
 """
 
 import bisect
-from collections.abc import Callable
+import math
+from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 import zstandard
@@ -21,25 +23,24 @@ from ..paths import AnyPath
 from .assets import read_asset
 from .description import read_manifest, rewriting_of
 from .folders import Folder, Part
-from .layout import FORMAT_VERSION, block_rows, chunks_per_shard, folder_at, record_file, shard_file
+from .keeping import keeping_for
+from .layout import FORMAT_VERSION, chunk_rows, chunks_per_shard, folder_at, record_file, shard_file
 from .records import problem_of, read_entries
-from .shards import PLACE, DamageError, check_size, checked, checked_index, index_length
+from .shards import PLACE, DamageError, check_size, checked, checked_index, chunks_in, index_length
 
-_BLOCK_CACHE_BYTES, _INDEX_CACHE_BYTES = 2**30, 2**28
-_CHUNK = np.dtype([("start", "<u8"), ("length", "<u8"), ("checksum", "V4")])  # Of a large array, in a block.
 _REQUESTS = 32  # Shards of a bucket that are opened at once.
 # A sound shard of another store can have other chunks than the record says, or chunks of another size.
 _FAILURES = (DamageError, OSError, OverflowError, ValueError, zstandard.ZstdError)
 
 
-class _Index(NamedTuple):
-    name: str  # Of an array's file in a shard.
-    places: bytes
-    checksums: bytes  # From the record.
+@dataclass(eq=False, slots=True)
+class _Shard:
+    number: int
+    entries: dict[str, dict[str, Any]]  # From its record.
+    loaded: dict[str, bytes]  # For each array that has been asked for, its values if they are kept, or else its index.
 
-    def part(self, chunk: int) -> Part:
-        start, length = PLACE.unpack_from(self.places, chunk * PLACE.size)
-        return self.name, start, length
+
+_Places: TypeAlias = list[tuple[_Shard, int]]  # For each row of a batch, its shard and its place there.
 
 
 class Reader:
@@ -59,14 +60,9 @@ class Reader:
 
     def __setstate__(self, state: tuple[Folder, Manifest]) -> None:
         self._folder, self.manifest = folder, manifest = state
-        arrays = manifest.arrays
-        self._small = [key for key, array in arrays.items() if not array.large]
-        self._row = np.dtype([(key, _CHUNK if a.large else (a.dtype, tuple(a.shape))) for key, a in arrays.items()])
-        self._block_rows = manifest.shard_rows if folder.remote else block_rows(manifest)
-        index_bytes = sum(_CHUNK.itemsize * chunks_per_shard(manifest, key) + 300 for key in arrays)
-        self._indexes = lru_cache(max(1, _INDEX_CACHE_BYTES // index_bytes))(self._load_indexes)
-        block_bytes = self._block_rows * self._row.itemsize + 200
-        self._block = lru_cache(max(1, _BLOCK_CACHE_BYTES // block_bytes))(self._load_block)
+        self._keeping = keeping_for(manifest, folder.remote)
+        self._shard = lru_cache(self._keeping.shards)(self._open_shard)
+        self._file_of = {key: shard_file(manifest, key, "{}").format for key in manifest.arrays}
 
     def is_at(self, path: AnyPath) -> bool:
         return str(folder_at(path)) == str(self._folder)
@@ -75,77 +71,106 @@ class Reader:
         return read_asset(self._folder, digest)
 
     def read(self, rows: NDArray[np.int64], keys: frozenset[str] | None = None) -> dict[str, NDArray[Any]]:
-        listed, size, block = rows.tolist(), self._row.itemsize, self._block
-        places = [divmod(row, self._block_rows) for row in listed]
-        if self._folder.remote:
-            numbers = {number for number, _ in places}
-            run_all(cast("Callable[[int], None]", block), numbers, min(_REQUESTS, len(numbers)))
-        content = b"".join([block(number)[at * size : (at + 1) * size] for number, at in places])
-        table = np.frombuffer(content, self._row)
-        return {
-            key: self._read_large(key, listed, table[key].tolist()) if array.large else table[key].copy()
-            for key, array in self.manifest.arrays.items()
-            if keys is None or key in keys
-        }
+        wanted = [key for key in self.manifest.arrays if keys is None or key in keys]
+        listed, shard_rows = rows.tolist(), self.manifest.shard_rows
+        numbers = dict.fromkeys([row // shard_rows for row in listed])
+        if len(numbers) > self._keeping.shards:  # More than may be in memory at once.
+            halves = [self.read(half, keys) for half in np.array_split(rows, 2)]
+            return {key: np.concatenate([half[key] for half in halves]) for key in wanted}
+        shards = self._loaded(numbers, wanted)
+        places = [(shards[row // shard_rows], row % shard_rows) for row in listed]
+        return {key: self._values(key, places) for key in wanted}
 
-    def _read_large(self, key: str, rows: list[int], chunks: list[tuple[int, int, bytes]]) -> NDArray[Any]:
-        manifest, array = self.manifest, self.manifest.arrays[key]
-        values = np.empty((len(rows), *array.shape), array.dtype)
+    def _values(self, key: str, places: _Places) -> NDArray[Any]:
+        array = self.manifest.arrays[key]
+        if array.large:
+            return self._unpacked(key, places)
+        kept_type = self._keeping.types.get(key)
+        if kept_type is None:
+            size, step = array.row_bytes, chunk_rows(self.manifest, key)
+            chunks = self._chunks(key, [(shard, at // step) for shard, at in places])
+            pieces = [chunks[shard, at // step][at % step * size : at % step * size + size] for shard, at in places]
+        else:
+            size = math.prod(array.shape) * kept_type.itemsize
+            pieces = [shard.loaded[key][at * size : at * size + size] for shard, at in places]
+        values = np.frombuffer(b"".join(pieces), array.dtype if kept_type is None else kept_type)
+        return values.astype(array.dtype).reshape(len(places), *array.shape)
+
+    def _unpacked(self, key: str, places: _Places) -> NDArray[Any]:
+        """All frames are read first: system calls between them would slow zstd down."""
+        array, frames = self.manifest.arrays[key], self._chunks(key, places)
+        values = np.empty((len(places), *array.shape), array.dtype)
         buffer, size = values.reshape(-1).view(np.uint8).data, array.row_bytes
-        order = sorted(range(len(rows)), key=rows.__getitem__)  # So that each file is opened once.
-        name = shard_file(manifest, key, "{}").format
-        contents = self._folder.read_parts([(name(rows[at] // manifest.shard_rows), *chunks[at][:2]) for at in order])
         decompress = zstandard.ZstdDecompressor().decompress
-        frames = {}
-        try:  # In two passes: system calls between the frames would slow zstd down.
-            for at in order:
-                frames[at] = checked(next(contents), chunks[at][2])
-            for at, frame in frames.items():
-                buffer[at * size : (at + 1) * size] = decompress(frame)
+        try:
+            for row, place in enumerate(places):
+                buffer[row * size : row * size + size] = decompress(frames[place])
         except _FAILURES as error:
-            shard = rows[at] // manifest.shard_rows
-            raise self._failure(shard, name(shard), error) from None
+            raise self._failure(place[0].number, self._file_of[key](place[0].number), error) from None
         return values
 
-    def _load_block(self, number: int) -> bytes:
-        manifest = self.manifest
-        shard, first = divmod(number * self._block_rows, manifest.shard_rows)
-        count = min(self._block_rows, len(manifest.rows_of(shard)) - first)
-        positions = range(first // block_rows(manifest), -(-(first + count) // block_rows(manifest)))
-        indexes = self._indexes(shard)
-        contents = self._folder.read_parts([indexes[key].part(at) for key in self._small for at in positions])
-        columns = []
-        for key, (name, places, checksums) in indexes.items():
-            array = manifest.arrays[key]
-            try:
-                if array.large:
-                    columns += [_rows(places, first, count, PLACE.size), _rows(checksums, first, count, 4)]
-                else:
-                    chunks = [checked(next(contents), checksums[4 * at : 4 * at + 4]) for at in positions]
-                    columns.append(_rows(b"".join(chunks), 0, count, array.row_bytes))
-            except _FAILURES as error:
-                raise self._failure(shard, name, error) from None
-        return np.concatenate(columns, axis=1).tobytes()
-
-    def _load_indexes(self, shard: int) -> dict[str, _Index]:
-        folder, manifest = self._folder, self.manifest
-        name, indexes, parts = record_file(shard), {}, []
+    def _chunks(self, key: str, places: _Places) -> dict[tuple[_Shard, int], bytes]:
+        """Those at these places among their shards' chunks, checked. Each is read once, and each file opened once."""
+        chunks, file_of = {}, self._file_of[key]
+        distinct = sorted(dict.fromkeys(places), key=lambda place: place[0].number)
+        contents = self._folder.read_parts(
+            [(file_of(shard.number), *PLACE.unpack_from(shard.loaded[key], at * PLACE.size)) for shard, at in distinct]
+        )
         try:
-            entries = read_entries(folder, manifest, shard)
-            for key, entry in entries.items():
-                # Asking for a byte too many shows a file that is too long, without a request for its size.
-                length = index_length(chunks_per_shard(manifest, key))
-                parts.append((shard_file(manifest, key, shard), max(0, entry["bytes"] - length), length + 1))
-            tails = folder.read_parts(parts)
-            for (key, entry), (name, _, too_many) in zip(entries.items(), parts, strict=True):
-                try:
-                    indexes[key] = _Index(name, checked_index(next(tails), too_many - 1), entry["crc32c"])
-                except _FAILURES:
-                    check_size(folder.size(name), entry)  # The likeliest cause, and the clearest.
-                    raise
+            for shard, at in distinct:
+                chunks[shard, at] = checked(next(contents), shard.entries[key]["crc32c"][4 * at : 4 * at + 4])
         except _FAILURES as error:
-            raise self._failure(shard, name, error) from None
-        return indexes
+            raise self._failure(shard.number, file_of(shard.number), error) from None
+        return chunks
+
+    def _loaded(self, numbers: Collection[int], keys: list[str]) -> dict[int, _Shard]:
+        shards, needed = {}, set(keys)
+
+        def load(number: int) -> None:
+            shards[number] = shard = self._shard(number)
+            if not shard.loaded.keys() >= needed:
+                self._load(shard, [key for key in keys if key not in shard.loaded])
+
+        if self._folder.remote:
+            run_all(load, numbers, min(_REQUESTS, len(numbers)))
+        else:
+            for number in numbers:
+                load(number)
+        return shards
+
+    def _open_shard(self, number: int) -> _Shard:
+        try:
+            return _Shard(number, read_entries(self._folder, self.manifest, number), {})
+        except _FAILURES as error:
+            raise self._failure(number, record_file(number), error) from None
+
+    def _load(self, shard: _Shard, keys: list[str]) -> None:
+        parts = [self._part_to_load(shard, key) for key in keys]
+        contents = self._folder.read_parts(parts)
+        for key, (name, _, _) in zip(keys, parts, strict=True):
+            try:
+                try:
+                    shard.loaded[key] = self._to_keep(shard, key, next(contents))
+                except _FAILURES:
+                    check_size(self._folder.size(name), shard.entries[key])  # The likeliest cause, and the clearest.
+                    raise
+            except _FAILURES as error:
+                raise self._failure(shard.number, name, error) from None
+
+    def _part_to_load(self, shard: _Shard, key: str) -> Part:
+        """Asking for a byte too many shows a file that is too long, without a request for its size."""
+        manifest, chunks = self.manifest, chunks_per_shard(self.manifest, key)
+        length = index_length(chunks)
+        if key in self._keeping.types:
+            length += manifest.shard_rows * manifest.arrays[key].row_bytes + 4 * chunks
+        return self._file_of[key](shard.number), max(0, shard.entries[key]["bytes"] - length), length + 1
+
+    def _to_keep(self, shard: _Shard, key: str, content: bytes) -> bytes:
+        array, chunks = self.manifest.arrays[key], chunks_per_shard(self.manifest, key)
+        if key not in self._keeping.types:
+            return checked_index(content, index_length(chunks))
+        values, kept_type = b"".join(chunks_in(content, shard.entries[key], chunks)), self._keeping.types[key]
+        return values if kept_type == array.dtype else np.frombuffer(values, array.dtype).astype(kept_type).tobytes()
 
     def _failure(self, shard: int, name: str, error: Exception) -> WorldgenError:
         rows = self.manifest.rows_text(shard, shard)
@@ -154,10 +179,6 @@ class Reader:
             rewriting = rewriting_of(self._folder, self.manifest, name.partition("/")[0])
             problem = rewriting or f"{problem}; worldgen verify --repair renders such rows again"
         return DamagedStoreError(f"{self._folder}: cannot read {rows}: {problem}")
-
-
-def _rows(content: bytes, first: int, count: int, size: int) -> NDArray[np.uint8]:
-    return np.frombuffer(content, np.uint8, count * size, first * size).reshape(count, size)
 
 
 def _first_gap(folder: Folder, manifest: Manifest) -> str:

@@ -82,6 +82,12 @@ def frames_in(data: bytes, entry: dict[str, Any], chunks_per_shard: int) -> list
     check_size(len(data), entry)
     if hashlib.sha256(data).hexdigest() != entry["sha256"]:
         raise DamageError("does not match its SHA-256")
+    return chunks_in(data, entry, chunks_per_shard)
+
+
+def chunks_in(data: bytes, entry: dict[str, Any], chunks_per_shard: int) -> list[bytes]:
+    """The same by its size and its CRCs alone, which cover every byte."""
+    check_size(len(data), entry)
     tail = index_length(chunks_per_shard)
     places = PLACE.iter_unpack(checked_index(data[-tail:], tail))
     chunks = [data[start : start + length] for start, length in places if start != _ABSENT]

@@ -1,0 +1,43 @@
+"""What a reader keeps in memory of each shard that it has opened.
+
+A shuffled row costs a file's opening for each array that is not kept, whatever the array's size. So when not all of
+a store's small arrays fit, the smallest are kept whole. That saves more than keeping all of them for some rows.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..manifest import Manifest
+from .layout import chunks_per_shard
+from .shards import PLACE
+
+_MOST_BYTES = 2**30
+_ARRAY_BYTES = 700  # Of Python's objects, for each array of a shard.
+
+
+class Keeping(NamedTuple):
+    types: dict[str, np.dtype[Any]]  # Of the arrays whose values are kept. Of the others, only the chunks' places are.
+    shards: int  # The most that are kept at a time.
+
+
+def keeping_for(manifest: Manifest, remote: bool) -> Keeping:
+    """A request to a bucket is so slow that every small array is kept, for as many shards as fit."""
+    types = {key: _kept_type(manifest, key) for key, array in manifest.arrays.items() if not array.large}
+    sizes = {key: manifest.shard_rows * math.prod(manifest.arrays[key].shape) * types[key].itemsize for key in types}
+    shard_bytes = sum((PLACE.size + 4) * chunks_per_shard(manifest, key) + _ARRAY_BYTES for key in manifest.arrays)
+    for key in sorted(sizes, key=sizes.__getitem__):
+        if remote or (shard_bytes + sizes[key]) * manifest.shards <= _MOST_BYTES:
+            shard_bytes += sizes[key]
+        else:
+            del types[key]
+    return Keeping(types, max(1, _MOST_BYTES // shard_bytes))
+
+
+def _kept_type(manifest: Manifest, key: str) -> np.dtype[Any]:
+    """`levels` holds positions from -1 up, which seldom need more than a byte."""
+    if key != "levels":
+        return np.dtype(manifest.arrays[key].dtype)
+    counts = [len(own) for kind in ("levels", "labels") for own in manifest.origin[kind].values()]
+    return np.min_scalar_type(-max(counts, default=1))
