@@ -1,6 +1,9 @@
 """Sections on ways to get a shuffled batch of 64x64 images: rendered, from disk, or from memory."""
 
+import functools
+import importlib.util
 import itertools
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -60,30 +63,100 @@ def sources(session: Session) -> list[Line]:
     )
 
 
+class _Pairs:
+    """The wrapper that users write, which a loader reads row by row."""
+
+    def __init__(self, length: int, read: Callable[[int], tuple[Any, Any]]) -> None:
+        self._length, self._read = length, read
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, row: int) -> tuple[Any, Any]:
+        return self._read(row)
+
+
+def _batches(session: Session, batches: Iterable[object]) -> Callable[[], float]:
+    endless = itertools.chain.from_iterable(itertools.repeat(batches))
+    return session.timed(lambda: next(endless), _BATCH)
+
+
+def _loading(session: Session, data: Any) -> Callable[[], float]:
+    from torch.utils.data import DataLoader
+
+    return _batches(session, DataLoader(data, _BATCH, shuffle=True))
+
+
+def _needing_torch(section: Callable[[Session], list[Line]]) -> Callable[[Session], list[Line]]:
+    @functools.wraps(section)
+    def checked(session: Session) -> list[Line]:
+        return section(session) if importlib.util.find_spec("torch") else [Line("DataLoader", "it needs torch")]
+
+    return checked
+
+
+@_needing_torch
 def loader(session: Session) -> list[Line]:
     """PyTorch, shuffled batches of 64, no workers"""
-    try:
-        from torch.utils.data import DataLoader
+    from worldgen.torch import float_nchw, stream
 
-        from worldgen.torch import stream
-    except ImportError as error:
-        return [Line("DataLoader", str(error))]
-
-    def measure(batches: Iterable[object]) -> Callable[[], float]:
-        endless = itertools.chain.from_iterable(itertools.repeat(batches))
-        return session.timed(lambda: next(endless), _BATCH)
-
-    def loading(data: Any) -> Callable[[], float]:
-        return measure(DataLoader(data, _BATCH, shuffle=True))
-
-    hdf5, live = "DataLoader, gzip HDF5, images alone", _rows(session)
+    array, hdf5 = "DataLoader, array in RAM, images alone", "DataLoader, gzip HDF5, images alone"
+    live, loading = _rows(session), functools.partial(_loading, session)
+    halves = live.world.samples(len(live) // 2) + live.world.samples(len(live) // 2, seed=1)
     return session.race(
         [
-            Contender("stream, float NCHW", measure(stream(live.world, _BATCH)), hdf5),
-            Contender("DataLoader, live", loading(live), hdf5, 8.0),
+            Contender("DataLoader, live", loading(live), array, 0.55),
+            Contender('the same, select("image", "shape")', loading(live.select("image", "shape")), array, 0.7),
+            Contender("the same, a + b", loading(halves), array, 0.45),
+            Contender("select, with float_nchw", loading(live.select("image", "shape", transform=float_nchw)), array),
+            Contender("stream, float NCHW", _batches(session, stream(live.world, _BATCH)), array),
             Contender("DataLoader, .zarr", loading(wg.open_dataset(_saved(session, "rows.zarr"))), hdf5),
             Contender("DataLoader, .h5", loading(wg.open_dataset(_saved(session, "rows.h5"))), hdf5),
-            Contender("DataLoader, array in RAM, images alone", loading(live[:]["image"]), hdf5),
+            Contender(array, loading(live[:]["image"]), hdf5),
             Contender(hdf5, loading(_hdf5_images(session))),
         ]
     )
+
+
+@_needing_torch
+def wrappers(session: Session) -> list[Line]:
+    """The same loader, reading row by row. HDF5's wrapper has its labels in memory, and its ConcatDataset has none"""
+    from torch.utils.data import ConcatDataset
+
+    live, images, loading = _rows(session), _hdf5_images(session), functools.partial(_loading, session)
+    stored, (shapes,) = wg.open_dataset(_saved(session, "rows.zarr")), live.select("shape")[:]
+    column = live.world.factors.index("shape")
+
+    def pairs(data: wg.Dataset) -> _Pairs:
+        return _Pairs(len(data), lambda number: ((row := data[number])["image"], row["levels"][column]))
+
+    def twice(data: Any) -> Any:
+        return ConcatDataset([data, data])
+
+    wrapped, joined = "(x, y) wrapper, gzip HDF5", "ConcatDataset, gzip HDF5"
+    return session.race(
+        [
+            Contender("(x, y) wrapper, live", loading(pairs(live)), wrapped, 1.0),
+            Contender("(x, y) wrapper, .zarr", loading(pairs(stored)), wrapped),
+            Contender(wrapped, loading(_Pairs(len(images), lambda number: (images[number], shapes[number])))),
+            Contender("ConcatDataset, live", loading(twice(live)), joined, 1.0),
+            Contender(joined, loading(twice(images))),
+        ]
+    )
+
+
+@_needing_torch
+def prefetching(session: Session) -> list[Line]:
+    """A stream on one thread, beside a stand-in for a GPU: a step that waits as long as a batch takes to make"""
+    from worldgen.torch import stream
+
+    world = wg.load("shapes3d", threads=1)
+    wait = _BATCH / _batches(session, stream(world, _BATCH))()
+
+    def steps(prefetch: int) -> Iterable[object]:
+        for batch in stream(world, _BATCH, prefetch=prefetch):
+            time.sleep(wait)
+            yield batch
+
+    ahead, plain = (_batches(session, steps(prefetch)) for prefetch in (2, 0))
+    return session.race([Contender("prefetch=2", ahead, "prefetch=0"), Contender("prefetch=0", plain)])

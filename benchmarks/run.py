@@ -42,6 +42,8 @@ SECTIONS = {
         studio.studios,
         reading.sources,
         reading.loader,
+        reading.wrappers,
+        reading.prefetching,
         storing.writing,
         storing.shuffling,
         rendering.yardsticks,

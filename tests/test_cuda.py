@@ -1,18 +1,20 @@
 """What runs on a GPU, against the CPU. These need only PyTorch and the `torch` extra, and skip without CUDA."""
 
+import itertools
 import json
 import shutil
 
 import numpy as np
 import pytest
 import torch
+from torch.utils.data import DataLoader
 
 import worldgen as wg
 from tests.helpers import assert_same
 from tests.training.worlds import with_a_class
 from worldgen.commands.main import main
-from worldgen.tensors import as_tensors
-from worldgen.torch import stream
+from worldgen.tensors import as_tensors, staged
+from worldgen.torch import float_nchw, stream
 from worldgen.training import load_classifier, load_encoder, train
 from worldgen.training.models import MODELS
 
@@ -41,6 +43,48 @@ def test_streams(confounded):
     for source in confounded, confounded.match_pairs(9, change=1), wg.load("mixing"):
         for _, got, expected in zip(range(3), stream(source, 16, device=GPU), stream(source, 16), strict=False):
             assert_same_on_the_gpu(got, expected)
+
+
+def test_prepared_batches_are_pinned_and_still_bytes(confounded):
+    batch = confounded.samples(8)[:]
+    ready = staged(batch, torch.device(GPU, 0), True, pinned=True)
+    assert all(tensor.is_pinned() for tensor in ready.values())
+    assert_same(ready, batch)
+
+
+@pytest.mark.parametrize("side_stream", [False, True])
+def test_prefetched_batches_survive_a_gpu_that_lags_behind(confounded, side_stream):
+    """The copies wait behind the products, so pinned memory that was used again too soon would show."""
+    work, got = torch.eye(4096, device=GPU), []
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream() if side_stream else None):
+        for batch in itertools.islice(stream(confounded, 16, device=GPU, prefetch=2), 40):
+            got.append(batch)
+            work = work @ work @ work
+    torch.cuda.synchronize()
+    for batch, expected in zip(got, stream(confounded, 16), strict=False):
+        assert_same_on_the_gpu(batch, expected)
+
+
+@pytest.mark.parametrize("prefetch", [0, 2])
+@pytest.mark.parametrize("transform", [None, float_nchw])
+def test_streams_of_tuples(confounded, transform, prefetch):
+    data = confounded.match_pairs(9, change=1).select("image", "shape", "changed", transform=transform)
+    for _, got, expected in zip(
+        range(3), stream(data, 8, device=GPU, prefetch=prefetch), stream(data, 8), strict=False
+    ):
+        assert_same_on_the_gpu(dict(enumerate(got)), dict(enumerate(expected)))
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
+def test_a_pinning_loader_forks_beside_a_prefetching_stream(confounded):
+    batches, data = stream(confounded, 4, device=GPU, prefetch=2), confounded.samples(5) + confounded.samples(5, 1)
+    next(batches)
+    loader = DataLoader(data.select("image"), 10, num_workers=1, pin_memory=True, multiprocessing_context="fork")
+    ((images,),) = loader
+    assert images.is_pinned()
+    np.testing.assert_array_equal(images, data[:]["image"])
+    assert next(batches)["index"].tolist() == [4, 5, 6, 7]
 
 
 @pytest.mark.parametrize("as_bytes", [False, True])

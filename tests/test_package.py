@@ -27,7 +27,7 @@ LAYERS = [
     {"storage"},
     {"spec"},
     {"assets"},
-    {"rng", "portable", "threads", "tensors", "ranks", "tables"},
+    {"rng", "portable", "threads", "lookahead", "tensors", "ranks", "tables"},
     {"errors", "checkout", "version"},
 ]
 SOURCES = sorted(file for name in ("worldgen", "renderers") for file in (ROOT / name).rglob("*.py"))

@@ -9,7 +9,7 @@ import worldgen as wg
 from tests.helpers import assert_same, python, room, take
 from worldgen.tensors import unit_floats
 from worldgen.threads import thread_count
-from worldgen.torch import stream
+from worldgen.torch import float_nchw, stream
 from worldgen.world import engine_of
 
 
@@ -69,6 +69,37 @@ def test_a_stream_is_the_samples_as_float_nchw():
     assert_same(next(stream(world, 5, seed=3, start_step=2)), take(expected, slice(10, 15)))
 
 
+def test_float_nchw_converts_images_and_nothing_else():
+    batch = wg.load("shapes3d", size=(8, 12)).match_pairs(6, change=1)[:]
+    images, grey = batch["image"], batch["image"][..., 0]
+    expected = images.transpose(0, 1, 4, 2, 3) / np.float32(255)
+    for given in images, torch.from_numpy(images):
+        *got, texts = float_nchw((given, given[:, 0], grey[::-1], batch["levels"], ["a"] * 6))
+        assert all(tensor.is_contiguous() for tensor in got[:2])
+        assert_same(dict(enumerate(got)), dict(enumerate([expected, expected[:, 0], grey[::-1], batch["levels"]])))
+        assert texts == ["a"] * 6
+    with pytest.raises(wg.WorldgenError, match="takes a batch's tuple"):
+        float_nchw(batch)
+
+
+@pytest.mark.parametrize("transform", [None, float_nchw, lambda batch: (batch[0].copy(), batch[1])])
+def test_a_stream_of_a_selection_gives_tuples(confounded, transform):
+    pairs = confounded.match_pairs(3, change=1, seed=4)
+    got = next(stream(pairs.select("image", "shape", transform=transform), 5, start_step=2))
+    whole = next(stream(pairs, 5, start_step=2))
+    assert type(got) is tuple
+    expected = whole["image"].numpy(), whole["levels"][..., confounded.factors.index("shape")].numpy()
+    assert_same(dict(enumerate(got)), dict(enumerate(expected)))
+
+
+def test_a_stream_refuses_rows_that_end(confounded):
+    data = confounded.samples(3)
+    with pytest.raises(wg.WorldgenError, match="never reach the b"):
+        stream((data + data).select("image"))
+    with pytest.raises(wg.WorldgenError, match="use a DataLoader"):
+        stream(wg.load("shapes3d").grid().select("image"))
+
+
 def test_a_stream_goes_to_its_device(confounded):
     assert {tensor.device.type for tensor in next(stream(confounded, device="meta")).values()} == {"meta"}
 
@@ -89,6 +120,8 @@ def test_ranks_from_arguments_or_the_environment(confounded, monkeypatch):
         {"rank": 1},
         {"rank": 2, "world_size": 2},
         {"device": "gpu"},
+        {"prefetch": -1},
+        {"prefetch": 65},
     ],
 )
 def test_a_stream_checks_its_arguments_at_the_call(confounded, options):

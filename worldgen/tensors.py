@@ -1,7 +1,7 @@
 """Batches of tensors, to arrays and back. PyTorch is imported only by whoever made the tensors."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,21 +20,61 @@ def untensored(value: Any) -> Any:
     return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
 
 
-def as_tensors(batch: Mapping[str, NDArray[Any]], device: Any, channels_first: bool) -> dict[str, Any]:
-    """With `channels_first`, `image` is float32 from 0 to 1, of shape (..., 3, H, W)."""
-    from_numpy = sys.modules["torch"].from_numpy
-    narrow = device.type == "mps"  # It has no float64.
-    if channels_first and "image" in batch and device.type == "cpu":  # NumPy does this in half the time.
-        planes = np.ascontiguousarray(np.moveaxis(batch["image"], -1, -3))
-        batch, channels_first = {**batch, "image": np.divide(planes, np.float32(255), dtype=np.float32)}, False
-    tensors = {
-        key: from_numpy(array.astype(np.float32) if narrow and array.dtype == np.float64 else array).to(device)
-        for key, array in batch.items()
-    }
-    if channels_first and "image" in tensors:
-        # The images travel as bytes, and grow fourfold only once they are on the device.
-        tensors["image"] = unit_floats(tensors["image"].movedim(-1, -3).contiguous())
-    return tensors
+def as_tensors(batch: Any, device: Any, channels_first: bool) -> Any:
+    """Of a dict or a tuple. With `channels_first`, images are float32 from 0 to 1, of shape (..., 3, H, W)."""
+    return delivered(staged(batch, device, channels_first), device, channels_first)
+
+
+def staged(batch: Any, device: Any, channels_first: bool, pinned: bool = False) -> Any:
+    """The part of `as_tensors` that the CPU does. From `pinned` memory, a CUDA device copies without holding it up."""
+    torch = sys.modules["torch"]
+
+    def stage(values: Any, is_image: bool) -> Any:
+        if isinstance(values, np.ndarray) and values.dtype.kind in "biufc":
+            if is_image and channels_first and device.type == "cpu":  # NumPy does this in half the time.
+                values = np.divide(np.ascontiguousarray(np.moveaxis(values, -1, -3)), np.float32(255), dtype=np.float32)
+            values = torch.from_numpy(values if min(values.strides, default=0) >= 0 else values.copy())
+        if is_tensor(values) and device.type == "mps" and values.dtype == torch.float64:  # It has none.
+            return values.float()
+        return _pinned(values, device) if pinned and is_tensor(values) and values.is_cpu else values
+
+    return _mapped(stage, batch)
+
+
+def delivered(batch: Any, device: Any, channels_first: bool, pinned: bool = False) -> Any:
+    """The rest of it. Images travel as bytes, and grow fourfold only once they are on the device."""
+    byte = sys.modules["torch"].uint8
+
+    def deliver(values: Any, is_image: bool) -> Any:
+        if not is_tensor(values):
+            return values
+        tensor = values.to(device, non_blocking=pinned)
+        is_unconverted = is_image and channels_first and tensor.dtype == byte
+        return unit_floats(tensor.movedim(-1, -3).contiguous()) if is_unconverted else tensor
+
+    return _mapped(deliver, batch)
+
+
+def _mapped(convert: Callable[[Any, bool], Any], batch: Any) -> Any:
+    """`convert` is told which are the images: in a dict by their key, and in a tuple by their type and shape."""
+    if isinstance(batch, Mapping):
+        return {key: convert(values, key == "image") for key, values in batch.items()}
+    return tuple(convert(values, _are_images(values)) for values in batch)
+
+
+def _are_images(values: Any) -> bool:
+    byte = sys.modules["torch"].uint8 if is_tensor(values) else np.uint8
+    return getattr(values, "dtype", None) == byte and values.ndim >= 4 and values.shape[-1] == 3
+
+
+def _pinned(tensor: Any, device: Any) -> Any:
+    torch = sys.modules["torch"]
+    with torch.cuda.device(device):  # A new thread would otherwise take memory on the first GPU, whatever its rank.
+        pinned = torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=True)
+    # With NumPy, because PyTorch's copy would start a team of threads for this one.
+    target, source = (own.detach().reshape(-1).view(torch.uint8).numpy() for own in (pinned, tensor.contiguous()))
+    target[:] = source
+    return pinned
 
 
 def unit_floats(images: Any) -> Any:

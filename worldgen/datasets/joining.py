@@ -10,7 +10,6 @@ from ..causal.mechanisms import Rows
 from ..errors import WorldgenError, listing, warn
 from ..recipes import MOST_ROWS
 from ..tensors import is_tensor
-from .source import RowSource
 from .table import Field, Table, Whole
 
 
@@ -37,11 +36,9 @@ class Joined(Table):
     def fields(self) -> list[Field]:
         return self._fields
 
-    def source(self, purpose: str) -> RowSource:
-        raise WorldgenError(
-            f"{purpose} needs rows of one origin, and a + b has one for each of its {len(self.parts)} parts; use the"
-            " parts one at a time"
-        )
+    @property
+    def wholes(self) -> list[Whole]:
+        return [whole for part in self.parts for whole in part.wholes]
 
     def read(self, rows: Rows) -> Any:
         owners = self._starts.searchsorted(rows, "right") - 1
@@ -86,9 +83,8 @@ class Joined(Table):
 def joined(first: Table, second: Table) -> Joined:
     """Whole batches may have equal shapes and yet other variables in their columns, which gives a warning."""
     table = Joined([first, second])
-    wholes = [part for part in table.parts if isinstance(part, Whole)]
-    split = len(first.parts) if isinstance(first, Joined) else 1
-    if doubt := next(filter(None, itertools.starmap(_doubt, itertools.product(wholes[:split], wholes[split:]))), None):
+    doubts = itertools.starmap(_doubt, itertools.product(first.wholes, second.wholes))
+    if not table.has_tuples and (doubt := next(filter(None, doubts), None)):
         warn(doubt)
     return table
 

@@ -11,7 +11,6 @@ from ..errors import WorldgenError, listing, quoted, unknown
 from ..spec.scene import SECTIONS
 from ..tensors import is_tensor
 from .joining import Joined
-from .source import RowSource
 from .table import Field, Table, Whole
 
 Transform: TypeAlias = Callable[[tuple[Any, ...]], Sequence[Any]]
@@ -40,8 +39,7 @@ class Selection(Table):
                 f"transform must be a function from a batch's tuple to a tuple, not {quoted(transform)}"
             )
         self._table, self.names, self.transform = table, tuple(names), transform
-        wholes = [part for part in (table.parts if isinstance(table, Joined) else [table]) if isinstance(part, Whole)]
-        parts = _chosen_from(wholes, names)
+        parts = _chosen_from(table.wholes, names)
         self._chosen = parts[0] if len(parts) == 1 else Joined(parts)
         self.length, self.row_bytes = table.length, self._chosen.row_bytes
 
@@ -59,8 +57,9 @@ class Selection(Table):
             return [field._replace(form=form) for field, form in zip(chosen, forms, strict=True)]
         return [Field(f"item {place}", form) for place, form in enumerate(forms)]
 
-    def source(self, purpose: str) -> RowSource:
-        return self._table.source(purpose)
+    @property
+    def wholes(self) -> list[Whole]:
+        return self._table.wholes
 
     def read(self, rows: Rows) -> tuple[Any, ...]:
         batch: tuple[Any, ...] = self._chosen.read(rows)
@@ -95,8 +94,9 @@ class _Chosen(Table):
             fields.append(Field(name, f"{'int64' if is_whole else array.dtype} {shape}", labels))
         return fields
 
-    def source(self, purpose: str) -> RowSource:
-        return self._whole.source(purpose)
+    @property
+    def wholes(self) -> list[Whole]:
+        return [self._whole]
 
     def read(self, rows: Rows) -> tuple[Any, ...]:
         batch, items, given = self._whole.read_some(rows, self._keys), [], set()

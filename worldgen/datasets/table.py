@@ -12,6 +12,7 @@ import numpy as np
 from ..causal.mechanisms import Rows
 from ..causal.regime import describe_regime
 from ..engine import Batch
+from ..errors import WorldgenError
 from ..storage.manifest import Array
 from .source import RowSource
 
@@ -37,9 +38,19 @@ class Table(ABC):
     def read(self, rows: Rows) -> Any:
         """A dict or a tuple of new arrays."""
 
+    @property
     @abstractmethod
+    def wholes(self) -> "list[Whole]":
+        """Those that its rows come from, in order."""
+
     def source(self, purpose: str) -> RowSource:
         """The one source that all rows come from. If there are several, the `purpose` is refused."""
+        if len(wholes := self.wholes) > 1:
+            raise WorldgenError(
+                f"{purpose} needs rows of one origin, and a + b has one for each of its {len(wholes)} parts; use the"
+                " parts one at a time"
+            )
+        return wholes[0].row_source
 
 
 class Whole(Table):
@@ -48,7 +59,7 @@ class Whole(Table):
     has_tuples = False
 
     def __init__(self, source: RowSource, following: bool = False) -> None:
-        self._source, self.origin = source, source.manifest.origin
+        self.row_source, self.origin = source, source.manifest.origin
         self.length, self.row_bytes = source.manifest.rows, source.manifest.row_bytes
         arrays = source.manifest.arrays
         self._adds_following = following and "following" not in arrays and "intervened" in arrays
@@ -64,17 +75,18 @@ class Whole(Table):
     def fields(self) -> list[Field]:
         return [Field(key, f"{array.dtype} {tuple(array.shape)}") for key, array in self.arrays.items()]
 
+    @property
+    def wholes(self) -> "list[Whole]":
+        return [self]
+
     def read(self, rows: Rows) -> Batch:
-        return self._filled(self._source.read(rows), len(rows))
+        return self._filled(self.row_source.read(rows), len(rows))
 
     def read_some(self, rows: Rows, keys: frozenset[str]) -> Batch:
-        return self._filled(self._source.read_some(rows, keys), len(rows))
-
-    def source(self, purpose: str) -> RowSource:
-        return self._source
+        return self._filled(self.row_source.read_some(rows, keys), len(rows))
 
     def with_following(self) -> "Whole":
-        return Whole(self._source, following=True)
+        return Whole(self.row_source, following=True)
 
     def _filled(self, batch: Batch, count: int) -> Batch:
         if self._adds_following:

@@ -26,7 +26,7 @@ from .folders import Folder, Part
 from .keeping import keeping_for
 from .layout import FORMAT_VERSION, chunk_rows, chunks_per_shard, folder_at, record_file, shard_file
 from .records import problem_of, read_entries
-from .shards import PLACE, DamageError, check_size, checked, checked_index, chunks_in, index_length
+from .shards import DamageError, check_size, checked, checked_index, chunks_in, index_length, place_in
 
 _REQUESTS = 32  # Shards of a bucket that are opened at once.
 # A sound shard of another store can have other chunks than the record says, or chunks of another size.
@@ -114,7 +114,7 @@ class Reader:
         chunks, file_of = {}, self._file_of[key]
         distinct = sorted(dict.fromkeys(places), key=lambda place: place[0].number)
         contents = self._folder.read_parts(
-            [(file_of(shard.number), *PLACE.unpack_from(shard.loaded[key], at * PLACE.size)) for shard, at in distinct]
+            [(file_of(shard.number), *place_in(shard.loaded[key], at)) for shard, at in distinct]
         )
         try:
             for shard, at in distinct:

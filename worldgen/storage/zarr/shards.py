@@ -70,6 +70,10 @@ def checked_index(index: bytes, length: int) -> bytes:
     return index[:-4]
 
 
+def place_in(index: bytes, chunk: int) -> tuple[int, int]:
+    return PLACE.unpack_from(index, chunk * PLACE.size)
+
+
 def checked(chunk: bytes, checksum: bytes) -> bytes:
     """Still compressed, and checked against the record, which a sound shard from elsewhere would not match."""
     if chunk[-4:] != checksum or google_crc32c.value(chunk) != _RESIDUE:
