@@ -84,10 +84,14 @@ def table_of(data: Indexed) -> Table:
     return data._table  # noqa: SLF001
 
 
-def source_of(data: Indexed, purpose: str = "this") -> RowSource:
-    """The source of a data set that gives whole batches of one origin. For any other, the `purpose` is refused."""
-    table = table_of(data)
-    source = table.source(purpose)
-    if table.has_tuples:
+def sources_of(data: Indexed, purpose: str) -> list[RowSource]:
+    """Of a data set that gives whole batches. For a selection, the `purpose` is refused."""
+    if table_of(data).has_tuples:
         raise WorldgenError(f"{purpose} needs every key, and a selection has only some; use the data set before select")
-    return source
+    return [whole.row_source for whole in table_of(data).wholes]
+
+
+def source_of(data: Indexed, purpose: str = "this") -> RowSource:
+    """The same where there is one. For a sum too, the `purpose` is refused."""
+    sources_of(data, purpose)
+    return table_of(data).source(purpose)

@@ -50,8 +50,7 @@ class StoredRows:
         return batch
 
     def describe(self, rows: Rows) -> Batch:
-        keys = list(self.manifest.arrays)
-        return self.read_some(rows, frozenset(keys[keys.index("factors") :]))
+        return self.read_some(rows, frozenset(self.manifest.describing_keys))
 
     def packed_asset(self, digest: str) -> bytes:
         return sound_asset(self._title, self.manifest, self.reader.packed_asset, digest)

@@ -59,6 +59,12 @@ class Manifest:
         return sum(array.row_bytes for array in self.arrays.values())
 
     @property
+    def describing_keys(self) -> list[str]:
+        """All but the renderer's, which come first."""
+        keys = list(self.arrays)
+        return keys[keys.index("factors") :]
+
+    @property
     def shards(self) -> int:
         return -(-self.rows // self.shard_rows)
 

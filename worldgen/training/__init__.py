@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..datasets.indexing import source_of
 from ..errors import WorldgenError, quoted, require_extra, whole_number
 from ..rng import checked_seed
 from ..world import Dataset, Names, World
+from .origins import manifest_of
 from .rows import data_for
 from .settings import checked
 
@@ -42,7 +42,7 @@ def train(
     if not isinstance(data, World | Dataset):
         raise WorldgenError(f"train takes a World or a Dataset, not {quoted(data)}")
     if isinstance(data, Dataset):
-        source_of(data, "train")
+        manifest_of(data)  # So that it is refused before a folder is made.
     given = checked(
         model=model,
         preset=preset,

@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from ..datasets.indexing import source_of
+from ..datasets.indexing import sources_of
 from ..errors import WorldgenError
 from ..storage.assets import assets_of
 from ..storage.differences import first_mismatch
@@ -25,6 +25,7 @@ from . import runs
 from .models import model_named
 from .models.labelled import label_spans
 from .models.networks import VectorAutoencoder
+from .origins import manifest_of
 from .rows import SAW_THE_HOLDOUT, first_rows, has_test_rows, layout
 from .runs import Run
 from .settings import completed
@@ -122,22 +123,23 @@ def _adam(run: Run, device: torch.device) -> torch.optim.Adam:
 
 
 def _new_run(data: Dataset, given: Mapping[str, Any]) -> Run:
-    manifest = source_of(data).manifest
+    manifest = manifest_of(data)
     described, (key, views, shape) = _described(data), layout(manifest)
     subject = runs.subject_of(described)
     settings = completed(given, subject, views)
     rows, spans = first_rows(data, _STANDARDISING_ROWS, settings.seed), {}
     if subject.scene and model_named(settings.model).scales_labels:
-        spans = label_spans(subject.scene, source_of(data).describe(rows))
+        keys = manifest.describing_keys
+        spans = label_spans(subject.scene, dict(zip(keys, data.select(*keys)[rows], strict=True)))
     run = Run.start(settings, described, spans)
-    run.assets = {digest: source_of(data).packed_asset(digest) for digest in assets_of(manifest)}
+    run.assets = {digest: sources_of(data, "train")[0].packed_asset(digest) for digest in assets_of(manifest)}
     if isinstance(run.network, VectorAutoencoder):
         run.network.standardise_by(data[rows][key].reshape(-1, *shape))
     return run
 
 
 def _described(data: Dataset) -> dict[str, Any]:
-    manifest = source_of(data).manifest
+    manifest = manifest_of(data)
     key, _, shape = layout(manifest)
     facts = {"origin": manifest.origin, "rows": len(data), "shape": shape, "dtype": manifest.arrays[key].dtype}
     return dict(json.loads(json.dumps(facts)))

@@ -99,6 +99,7 @@ def facts_of(
 def title_of(facts: Mapping[str, Any]) -> str:
     unfinished = f" of {facts['steps']:,}" if facts["step"] < facts["steps"] else ""
     world = facts["scene"] + describe_regime(facts["data"]["recipe"])
+    world += f" (a sum of {len(facts['data']['parts'])} data sets)" if "parts" in facts["data"] else ""
     return f"{facts['settings']['model']} on {world}, at step {facts['step']:,}{unfinished}"
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
-from ..datasets.indexing import source_of
 from ..world import Dataset
 from .models.blocks import Blocks
 from .models.step import Step
+from .origins import manifest_of
 from .rows import first_rows, layout, rows_of_step
 from .runs import Run, subject_of
 from .settings import PRESETS
@@ -22,7 +22,7 @@ _CALIBRATING_ROWS, _CALIBRATING_BATCH = 1024, 64
 
 class Steps:
     def __init__(self, run: Run, data: Dataset) -> None:
-        manifest = source_of(data).manifest
+        manifest = manifest_of(data)
         self._run, self._data, self._subject = run, data, subject_of(run.data)
         self._key, self._views, self._shape = layout(manifest)
         self._blocks = Blocks(self._subject.scene, run.settings.latents, run.spans)
