@@ -14,7 +14,7 @@ from tests.helpers import assert_same
 from tests.training.worlds import with_a_class
 from worldgen.commands.main import main
 from worldgen.tensors import as_tensors, staged
-from worldgen.torch import float_nchw, stream
+from worldgen.torch import encoder, float_nchw, stream
 from worldgen.training import load_classifier, load_encoder, train
 from worldgen.training.models import MODELS
 
@@ -164,6 +164,22 @@ def test_evaluate_takes_codes_on_the_gpu(confounded, run):
     got = wg.evaluate(lambda images: torch.from_numpy(encode(images)).to(GPU), confounded, ["mcc", "sap"])
     for name, expected in wg.evaluate(load_encoder(run, device="cpu"), confounded, ["mcc", "sap"]).items():
         assert got[name].score == pytest.approx(expected.score, abs=0.01)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.float16, 0.02), (torch.bfloat16, 0.1)])
+def test_anyone_s_module(confounded, tmp_path, dtype, tolerance):
+    nn = torch.nn
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Conv2d(3, 4, 4, 4), nn.BatchNorm2d(4), nn.Flatten(), nn.Linear(64, 5))
+    decoder = nn.Sequential(nn.Linear(5, 768), nn.Sigmoid(), nn.Unflatten(1, (3, 16, 16))).to(GPU, dtype)
+    encode, images = encoder(module), confounded.samples(200)[:]["image"]
+    expected, score = encode(images), wg.evaluate(encode, confounded, ["mcc"])["mcc"].score
+    module.to(GPU, dtype)
+    np.testing.assert_allclose(encode(images), expected, atol=tolerance, strict=True)
+    facts = wg.report(encode, confounded, tmp_path / "page.html", decode=decoder, metrics=["mcc"])
+    assert facts["metrics"]["mcc"]["score"] == pytest.approx(score, abs=0.02)
+    assert (tmp_path / "page.html").read_text().count("a traversal of") == 5
+    assert module.training
 
 
 def test_the_command_scores_and_writes_a_report(run, tmp_path, capsys):

@@ -16,8 +16,9 @@ from tests.helpers import ROOT, assert_same, python
 LAYERS = [
     {"commands"},
     {"training"},
+    {"reports"},
     {"evaluation", "torch", "adapters", "scm"},
-    {"metrics", "world"},
+    {"metrics", "world", "modules"},
     {"inspection"},
     {"datasets", "revisions", "captions", "likelihood"},
     {"engine"},

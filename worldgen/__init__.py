@@ -23,6 +23,7 @@ __all__ = [
     "evaluate",
     "load",
     "open_dataset",
+    "report",
 ]
 
 if _ROOT is not None:
@@ -31,12 +32,14 @@ if _ROOT is not None:
 if _typing.TYPE_CHECKING:
     from .evaluation import evaluate
     from .rendering.protocol import Renderer, RendererInput, RendererOutput
+    from .reports import report
     from .spec.python import Mechanism
     from .world import Dataset, World, load, open_dataset
 else:
     # Imported at first use, so that `worldgen --help` does not wait for NumPy.
     _HOMES = {
         "evaluate": "evaluation",
+        "report": "reports",
         "Mechanism": "spec.python",
         **dict.fromkeys(("Renderer", "RendererInput", "RendererOutput"), "rendering.protocol"),
         **dict.fromkeys(("Dataset", "World", "load", "open_dataset"), "world"),

@@ -17,6 +17,7 @@ from .datasets.selection import Selection
 from .datasets.table import Table, Whole
 from .errors import WorldgenError, quoted, require_extra, whole_number
 from .lookahead import Lookahead
+from .modules import encoder
 from .recipes import MOST_ROWS, from_canonical
 from .rendering.binding import check_batch_size
 from .tensors import as_tensors, delivered, staged
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 else:
     torch = require_extra("torch", "torch", "worldgen.torch")
 
-__all__ = ["float_nchw", "stream"]
+__all__ = ["encoder", "float_nchw", "stream"]
 
 _FIRST_STEP = rng.NO_SEED  # A 0 that can be told from one that a caller chose.
 _MOST_PREFETCHED = 64  # Each batch that waits its turn has a thread.

@@ -1,4 +1,4 @@
-import base64
+import csv
 import io
 import json
 import re
@@ -7,17 +7,16 @@ import signal
 import subprocess
 import sys
 import time
-from html.parser import HTMLParser
 
 import h5py
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 
 import worldgen as wg
 from tests.commands import test_commands
 from tests.helpers import ROOT, python
+from tests.reports.page import Page
 from worldgen.datasets.indexing import source_of
 from worldgen.training import load_encoder
 
@@ -31,23 +30,6 @@ SPEC = {
     "factors": {"floor_hue": HUES, "wall_hue": HUES, "paint": {"labels": ["<b>red</b>", "green"]}},
     "render": {"size": 16, "inputs": {"object_hue": "0.33 if paint == 'green' else 0", "scale": 1.25}},
 }
-
-
-class Page(HTMLParser):
-    def __init__(self, file):
-        super().__init__()
-        self.tags, self.texts = [], []
-        self.feed(file.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, text):
-        self.texts.append(text)
-
-    def picture(self, description):
-        (source,) = (attributes["src"] for _, attributes in self.tags if attributes.get("alt") == description)
-        return np.asarray(Image.open(io.BytesIO(base64.b64decode(source.partition(",")[2]))), float)[..., :3]
 
 
 def checkpoint(folder):
@@ -115,6 +97,48 @@ def test_the_table_has_both_sides_of_a_holdout(run, tmp_path):
     run("train scene.json held --steps 1 --size 8 --do wall_hue=0")  # No row is then in the test region.
     assert "mig, test: " in run("evaluate held --metrics mig")
     assert "train input" in Page(tmp_path / "held" / "report.html").texts
+
+
+def test_several_runs(run, tmp_path):
+    world = wg.load(SPEC, size=8)
+    runs = {"=a": {"seed": 0}, "heavy": {"weight": 9}, "b": {"seed": 1}, "c": {"model": "vae"}}
+    for name, settings in runs.items():
+        wg.training.train(world, name, steps=1, **settings)
+    a, heavy, b, c = (wg.evaluate(load_encoder(name), world, ["mcc"])["mcc"].score for name in runs)
+    mean, deviation = (a + b) / 2, abs(a - b) / 2**0.5
+    lines = run("evaluate =a heavy b c --metrics mcc").splitlines()
+    assert lines[0] == f"beta-vae #1  beta-vae on {NAME}, at step 1; weight=4.0; 2 runs: =a, b"
+    assert re.split(r"\s\s+", lines[4])[:5] == ["metric", "beta-vae #1", "beta-vae #2", "vae", "noise (floor)"]
+    cells = [f"{mean:.3f} ± {deviation:.3f}", f"{heavy:.3f}", f"{c:.3f}"]
+    assert re.split(r"\s\s+", lines[5])[1:4] == cells
+    page = Page(tmp_path / "comparison.html")
+    assert set(cells) <= set(page.texts)
+    assert not {"script", "b"} & {tag for tag, _ in page.tags}
+    assert page.texts.count("Loss curve") == 4
+
+    (line,) = csv.DictReader(io.StringIO(run("evaluate =a b --metrics mcc --csv --report out/two.html")))
+    assert (float(line["mean"]), float(line["deviation"])) == pytest.approx((mean, deviation))
+    assert (line["scene"], line["runs"], line["count"]) == (NAME, "'=a, b", "2")
+    assert (tmp_path / "out" / "two.html").exists()
+    alone = json.loads(run("evaluate b --metrics mcc --json"))
+    assert json.loads(run("evaluate c b --metrics mcc --json"))["runs"]["b"] == alone
+    assert alone["libraries"]["torch"] == torch.__version__
+
+    shutil.copytree("b", "copy")
+    wg.training.train(world.do(paint="green"), "green", steps=1)
+    text = run("evaluate b copy green --metrics mcc")
+    assert "scored on different worlds" in text
+    assert "noise (floor)" not in text
+    assert "beta-vae #1: b, copy repeat a seed" in text
+    assert "green: left out, as they do not vary: paint" in text
+    for seed in 0, 1:
+        wg.training.train(world.samples(9, seed) + world.samples(9, 5), f"sum{seed}", steps=1)
+    text = run("evaluate sum0 sum1 --metrics sap")
+    assert "(a sum of 2 data sets), at step 1; 2 runs: sum0, sum1\n" in text
+    assert "repeat a seed" not in text
+    assert "named twice" in run("evaluate b ./b", 2)
+    assert "gone is not a run's folder" in run("evaluate b gone", 2)
+    assert "ending of a report" in run("evaluate b --report b/checkpoint.pt", 2)
 
 
 def test_the_table_says_when_the_test_column_misleads(run):

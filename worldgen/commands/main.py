@@ -22,7 +22,7 @@ _COMMANDS = {
     "preview": "Draw a scene's or a store's rows, traversals or joint distributions.",
     "verify": "Check a store against its hashes or its recipe, and repair it.",
     "train": "Train a reference model on a scene or a store.",
-    "evaluate": "Score a trained model, and write a report.",
+    "evaluate": "Score trained models, and write a report.",
 }
 
 

@@ -19,6 +19,7 @@ from ..world import Names, World, engine_of
 from . import encoders, scores
 from .irs import irs
 from .probe import Probe
+from .progress import Bar
 from .region import Region, always_present
 
 # Each takes a probe, and its options as keywords.
@@ -50,6 +51,7 @@ def evaluate(
     baselines: bool = False,
     batch_size: int = 128,
     factors: Names | None = None,
+    progress: bool | None = None,
 ) -> dict[str, Result]:
     """Each metric's result for `encode`, which turns at most `batch_size` images into codes of shape (n, latents).
 
@@ -57,13 +59,11 @@ def evaluate(
     place of a score. `baselines` adds the results of a noise code and of the true factors, which need no images.
     `factors` names the only ones that are scored; the others then count as nuisance noise. It is needed if some
     are absent by their `when`, and only rows in which all the named ones are present are used.
+    `progress` shows a bar on standard error; by default it does if that is a terminal.
     """
-    if not callable(encode):
-        raise WorldgenError(f"encode must be a function from images to codes, not {quoted(encode)}")
-    if not isinstance(world, World):
-        raise WorldgenError(f"expected a world, as from worldgen.load or a data set's .world, not {quoted(world)}")
+    check_arguments(encode, world)
     seed, batch_size = checked_seed(seed), whole_number("batch_size", batch_size, 1)
-    wanted = _chosen(METRICS if metrics is None else metrics, options_given=isinstance(metrics, Mapping))
+    wanted = chosen_metrics(list(METRICS) if metrics is None else metrics)
     missing: dict[str, Result] = {}
     try:
         if wanted.keys() - {"irs"}:
@@ -78,16 +78,25 @@ def evaluate(
     names = _every_factor(world) if factors is None else factor_names("factors", factors, world.factors)
 
     whole, parts = _regions(world, seed, names)
-    rendering = encoders.Rendering(encode, engine_of(world), batch_size)
-    rendering.warn_if_rows_interact(whole.pool)
-    with warnings.catch_warnings(action="ignore", category=ScoreWarning):
-        results = _results(whole, parts, lambda _: rendering, wanted)
-        if baselines:
-            results = _with_baselines(results, partial(_results, whole, parts), wanted)
+    steps = len(wanted) * (1 + sum(isinstance(part, Region) for part in parts.values())) * (3 if baselines else 1)
+    with Bar(steps, progress) as bar:
+        rendering = encoders.Rendering(encode, engine_of(world), batch_size, bar.encoded)
+        rendering.warn_if_rows_interact(whole.pool)
+        with warnings.catch_warnings(action="ignore", category=ScoreWarning):
+            results = _results(whole, parts, bar, lambda _: rendering, wanted)
+            if baselines:
+                results = _with_baselines(results, partial(_results, whole, parts, bar), wanted)
     for name, result in results.items():
         for doubt in doubts_of(name, result.warnings, {split: r.warnings for split, r in result.regions.items()}):
             warnings.warn(doubt, ScoreWarning, stacklevel=2)
     return results | missing
+
+
+def check_arguments(encode: Any, world: Any) -> None:
+    if not callable(encode):
+        raise WorldgenError(f"encode must be a function from images to codes, not {quoted(encode)}")
+    if not isinstance(world, World):
+        raise WorldgenError(f"expected a world, as from worldgen.load or a data set's .world, not {quoted(world)}")
 
 
 def doubts_of(metric: str, whole: Sequence[str], regions: Mapping[str, Sequence[str]]) -> list[str]:
@@ -107,13 +116,14 @@ def _with_baselines(
     return {name: dataclasses.replace(r, floor=floors[name], ceiling=ceilings[name]) for name, r in results.items()}
 
 
-def _chosen(metrics: Any, options_given: bool) -> dict[str, Mapping[str, Any]]:
+def chosen_metrics(metrics: Any) -> dict[str, Mapping[str, Any]]:
+    """Each one's options."""
     if not isinstance(metrics, Iterable):
         raise WorldgenError(f"metrics must be a list of names, or map names to options, not {quoted(metrics)}")
     wanted = {}
     for name in [metrics] if isinstance(metrics, str) else metrics:
         _, *known = inspect.signature(METRICS[choice("metric", name, METRICS)]).parameters
-        options = wanted[name] = metrics[name] if options_given else {}  # type: ignore[index]
+        options = wanted[name] = metrics[name] if isinstance(metrics, Mapping) else {}
         if not isinstance(options, Mapping):
             raise WorldgenError(f"the options of {name} must be a mapping, not {quoted(options)}")
         for option in options:
@@ -148,14 +158,19 @@ def _regions(world: World, seed: int, names: Sequence[str]) -> tuple[Region, dic
 def _results(
     whole: Region,
     parts: Mapping[str, Region | str],
+    bar: Bar,
     encoder_in: Callable[[Region], encoders.Encoder],
     wanted: Mapping[str, Mapping[str, Any]],
 ) -> dict[str, Result]:
     def results_in(region: Region | str) -> dict[str, Result]:
         if isinstance(region, str):
             return dict.fromkeys(wanted, Result(None, reason=region))
-        probe = Probe(region, encoder_in(region))
-        return {name: _result(METRICS[name], probe, options) for name, options in wanted.items()}
+        probe, found = Probe(region, encoder_in(region)), {}
+        for name, options in wanted.items():
+            bar.begin(name)
+            found[name] = _result(METRICS[name], probe, options)
+            bar.update()
+        return found
 
     results, splits = results_in(whole), {split: results_in(region) for split, region in parts.items()}
     return {

@@ -1,6 +1,5 @@
 """An *encoder* gives the codes of some rows. The user's looks at their images, and the baselines need none."""
 
-import sys
 import warnings
 import zlib
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from ..causal.model import State
 from ..engine import Engine
 from ..errors import WorldgenError
 from ..metrics.arrays import as_matrix, unit_of
+from ..modules import module_of
 from ..portable import Floats
 from .region import Region
 
@@ -25,8 +25,15 @@ _TRIAL_ROWS, _FEWEST_TRIAL_ROWS = 64, 16
 
 
 class Rendering:
-    def __init__(self, encode: Callable[[NDArray[Any]], Any], engine: Engine, batch_size: int) -> None:
-        self._encode = encode
+    def __init__(
+        self,
+        encode: Callable[[NDArray[Any]], Any],
+        engine: Engine,
+        batch_size: int,
+        count: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        """`count` is told how many rows each batch has."""
+        self._encode, self._count = encode, count
         self._engine = engine
         self._batch_size = max(1, min(batch_size, _MOST_BYTES // engine.binding.row_bytes))
         self._latents: int | None = None
@@ -34,7 +41,12 @@ class Rendering:
 
     def __call__(self, state: State) -> Floats:
         starts = range(0, len(state.rows), self._batch_size)
-        return np.concatenate([self._batch(state.take(slice(start, start + self._batch_size))) for start in starts])
+        parts = (state.take(slice(start, start + self._batch_size)) for start in starts)
+        return np.concatenate([self._batch(self._engine.observe(part)) for part in parts])
+
+    def codes_of(self, images: NDArray[Any]) -> Floats:
+        starts = range(0, len(images), self._batch_size)
+        return np.concatenate([self._batch(images[start : start + self._batch_size].copy()) for start in starts])
 
     def warn_if_rows_interact(self, pool: State) -> None:
         """The metrics' batches hold factors still, so an encoder that normalises each batch would get wrong scores."""
@@ -55,15 +67,16 @@ class Rendering:
         try:
             return self._encode(images)
         except (TypeError, AttributeError) as error:
-            if "torch" in sys.modules and isinstance(self._encode, sys.modules["torch"].nn.Module):
+            if module_of(self._encode) is not None:
                 raise WorldgenError(
                     f"the module failed on a NumPy array of {images.dtype} {images.shape}, which is what encode is"
-                    " given; wrap it, as in: lambda x: model(torch.from_numpy(x).movedim(-1, 1) / 255)"
+                    " given; wrap it in worldgen.torch.encoder"
                 ) from error
             raise
 
-    def _batch(self, state: State) -> Floats:
-        given, count = self._encoded(self._engine.observe(state)), len(state.rows)
+    def _batch(self, images: NDArray[Any]) -> Floats:
+        given, count = self._encoded(images), len(images)
+        self._count(count)
         if count == 1 and getattr(given, "ndim", 2) < 2:  # As from an encoder that ends with squeeze().
             given = given.reshape(1, -1)
         codes = as_matrix("the codes that encode returns", given)

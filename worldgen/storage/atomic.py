@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from ..errors import WorldgenError
+
 
 def replace(new: Path, target: Path, old: Path) -> None:
     """Move `new` to `target`. After a kill, calling it again finishes the move.
@@ -51,3 +53,11 @@ def write(
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    """The file is replaced only when the new one is whole and on the disk."""
+    try:
+        write(path, content, path.with_name(f"{path.name}.partial"), sync=True)
+    except OSError as error:
+        raise WorldgenError(f"cannot write {path}: {error.strerror}") from None

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import WorldgenError, quoted, require_extra, whole_number
-from ..rng import checked_seed
 from ..world import Dataset, Names, World
 from .origins import manifest_of
 from .rows import data_for
@@ -98,9 +97,9 @@ def write_report(
     if not isinstance(world, World | None):
         raise WorldgenError(f"expected a world, as from worldgen.load or a data set's .world, not {quoted(world)}")
     require_extra("torch", "torch", "a report")
-    from . import encoder, report, runs, scoring
+    from ..reports.entries import Request, scored
+    from . import encoder, report, runs
 
-    path = runs.run_path(run_dir)
-    run = runs.load(path)
-    world, encode = scoring.world_of(run, str(path), world), encoder.Encoder(run, encoder.checked_device(device))
-    return report.write(path, run, world, scoring.facts_of(run, world, encode, metrics, checked_seed(seed), factors))
+    path, request = runs.run_path(run_dir), Request(metrics, seed, factors)
+    entry = report.entry_of(str(path), path, encoder.checked_device(device), world)
+    return report.write(path / runs.REPORT, entry, request, *scored([entry], request))

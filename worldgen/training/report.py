@@ -1,103 +1,115 @@
-"""One HTML page about a run. It has no scripts and loads nothing, and its templates escape all text."""
+"""Runs as the entries of a report, and the groups of them that differ only in seed."""
 
+import dataclasses
 import json
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-import jinja2
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .. import rng
-from ..causal.spans import span_of
-from ..datasets.indexing import source_of
-from ..errors import WorldgenError, listing
-from ..world import World, engine_of
-from . import figures, runs
+from ..causal.regime import describe_regime
+from ..errors import listing
+from ..reports import pages
+from ..reports.entries import Entry, Facts, Group, Request
+from ..reports.pictures import pictures_of
+from ..world import World
+from . import runs
 from .encoder import Encoder
 from .models.networks import VectorAutoencoder
-from .runs import LOG, Run
-from .scoring import notes_on, score_table, title_of
+from .rows import ENDLESS, SAW_THE_HOLDOUT, has_test_rows
+from .scoring import world_of
 
-_TILES, _ROWS, _MOST_LATENTS = 10, 512, 32
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-)
-_TEMPLATES.filters["figure"] = "{:z.2f}".format
+_IN_THE_TITLE = ("model", "step", "spec.name", "recipe.world", "recipe.split")
+_FROM_THE_SPEC = ("columns", "levels", "labels", "units")
 
 
-def write(folder: Path, run: Run, world: World, facts: Mapping[str, Any]) -> Path:
-    page = _page(run, world, facts, runs.read_log(folder, run.step))
-    runs.write(folder / runs.REPORT, page.encode(errors="xmlcharrefreplace"))
-    return folder / runs.REPORT
+def entry_of(name: str, folder: Path, device: torch.device, world: World | None = None) -> Entry:
+    run = runs.load(folder)
+    world, origin = world_of(run, name, world), run.data["origin"]
+    unfinished = f" of {run.steps:,}" if run.step < run.steps else ""
+    parts = f" (a sum of {len(origin['parts'])} data sets)" if "parts" in origin else ""
+    data = f"{world.name}{describe_regime(origin['recipe'])}{parts}"
+    title = f"{run.settings.model} on {data}, at step {run.step:,}{unfinished}"
+    about = {
+        "settings": dataclasses.asdict(run.settings),
+        "step": run.step,
+        "steps": run.steps,
+        "data": origin | {"rows": run.data["rows"]},
+        "cautions": [SAW_THE_HOLDOUT] if has_test_rows(origin) else [],
+    }
+    decode = partial(_decoded, run) if run.network.decodes else None
+    return Entry(name, title, world, Encoder(run, device), decode, about, runs.read_log(folder, run.step))
 
 
-def _page(run: Run, world: World, facts: Mapping[str, Any], log: Mapping[str, NDArray[np.float64]]) -> str:
-    irs = facts["metrics"].get("irs")
-    irs = irs["details"] if irs and irs["score"] is not None else None
-    seed = rng.key(facts["seed"], "report")[0]  # Not rows that a store of the same seed would have trained on.
-    with torch.no_grad():
-        return _TEMPLATES.get_template("report.html").render(
-            title=title_of(facts),
-            scores=score_table(facts),
-            notes=notes_on(facts),
-            factors=list(_factors(world, seed)),
-            irs=irs,
-            latents=[_latent_name(latent, irs) for latent in range(run.settings.latents)],
-            traversals=list(_traversals(run, world, seed)) if run.network.decodes else [],
-            shows_vectors=isinstance(run.network, VectorAutoencoder),
-            reconstructions=list(_reconstructions(run, world, seed)) if run.network.decodes else [],
-            curves=figures.curves(log) if log else [],
-            log_name=LOG,
-            facts=facts,
-            json=json.dumps(facts, indent=1),
-        )
-
-
-def _factors(world: World, seed: int) -> Iterator[tuple[str, str, str]]:
-    """Each one's name, the values that it takes with their unit, and the condition under which it is present."""
-    scene, batch = engine_of(world).scene, source_of(world.samples(_ROWS, seed)).describe(np.arange(_ROWS))
-    for name, values in zip(world.factors, batch["factors"].T, strict=True):
-        variable = scene.variables[name]
-        span = span_of(variable.domain, values)
-        ends = " to ".join(dict.fromkeys(f"{end:.3g}" for end in (span.low, span.high)))
-        shown = listing(span.labels) if span.labels else f"{ends} {variable.unit or ''}".strip()
-        yield name, shown, f"when {variable.canonical['when']}" if variable.when else ""
-
-
-def _latent_name(latent: int, irs: Mapping[str, Any] | None) -> str:
-    if irs is None:
-        return f"z{latent}"
-    parent = irs["parents"][latent]
-    return f"z{latent} ({'dead' if parent < 0 else irs['factors'][parent]})"
-
-
-def _traversals(run: Run, world: World, seed: int) -> Iterator[tuple[int, str, float, float]]:
-    """Each latent that is shown, its picture, and its values at the two ends."""
-    network, data, key = run.network, world.samples(_ROWS, seed), engine_of(world).binding.main
-    encode = Encoder(run, network.device)
-    means = np.concatenate([encode(data[start : start + 32][key]) for start in range(0, _ROWS, 32)])
-    lows, highs = np.quantile(means, [0.01, 0.99], axis=0)
-    for latent in np.sort(np.argsort(-means.std(0))[:_MOST_LATENTS]):
-        codes = np.tile(means[0], (_TILES, 1))
-        codes[:, latent] = np.linspace(lows[latent], highs[latent], _TILES)
-        decoded = network.expected(network.decode(torch.from_numpy(codes).to(network.device)))
-        yield latent, figures.strip(network, decoded), lows[latent], highs[latent]
-
-
-def _reconstructions(run: Run, world: World, seed: int) -> Iterator[tuple[str, str, str]]:
-    """A name, and either a picture or why there is none."""
+def _decoded(run: runs.Run, codes: NDArray[np.float32]) -> torch.Tensor | NDArray[Any]:
     network = run.network
-    regions: tuple[Literal["train", "test", ""], ...] = ("train", "test") if engine_of(world).scene.holdout else ("",)
-    for region in regions:
-        try:
-            batch = world.split(region or None).samples(_TILES, seed)[:]
-        except WorldgenError as error:  # An intervention or a condition can leave a region empty.
-            yield region, "", str(error)
-            continue
-        inputs = network.prepare(batch[engine_of(world).binding.main])
-        decoded = network.expected(network.decode(network.encode(inputs).mean))
-        for name, shown in (f"{region} input".strip(), inputs), (f"{region} reconstruction".strip(), decoded):
-            yield name, figures.strip(network, shown), ""
+    with torch.no_grad():
+        decoded = network.expected(network.decode(torch.from_numpy(codes).to(network.device)))
+    if not isinstance(network, VectorAutoencoder):
+        return decoded
+    values = (decoded * network.spread + network.centre).cpu().numpy().reshape(len(codes), *run.data["shape"])
+    return values.round().clip(0, 255).astype(np.uint8) if run.data["dtype"] == "uint8" else values
+
+
+def write(path: Path, entry: Entry, request: Request, facts: Facts) -> Path:
+    pages.write(path, pages.of_one(facts, entry, pictures_of(entry, request)))
+    return path
+
+
+def groups_of(entries: Sequence[Entry]) -> list[Group]:
+    """Runs are one group if they have the same settings, step and data, apart from the model's and the data's seeds."""
+    members: dict[str, list[Entry]] = {}
+    for entry in entries:
+        members.setdefault(json.dumps(_identity(entry.about), sort_keys=True), []).append(entry)
+    identities = [_identity(own[0].about) for own in members.values()]
+    models = [identity["model"] for identity in identities]
+    return [
+        Group(
+            model if models.count(model) == 1 else f"{model} #{models[: place + 1].count(model)}",
+            own[0].title,
+            own,
+            _differences(identities[place], identities),
+            list(_repeats(own)),
+        )
+        for place, (model, own) in enumerate(zip(models, members.values(), strict=True))
+    ]
+
+
+def _identity(about: Facts) -> dict[str, Any]:
+    whole = {**about["settings"], "step": about["step"], **about["data"]}
+    if "parts" in whole:
+        whole["parts"] = {str(place): {**part, "seed": None} for place, part in enumerate(whole["parts"])}
+    whole["rows"] = "endless" if whole["rows"] == ENDLESS else whole["rows"]
+    return dict(_flat({key: value for key, value in whole.items() if key not in ("seed", *_FROM_THE_SPEC)}))
+
+
+def _flat(nested: Facts, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in nested.items():
+        yield from _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else [(f"{prefix}{key}", value)]
+
+
+def _differences(own: Facts, identities: Sequence[Facts]) -> dict[str, Any]:
+    """A spec is compared only with others of its name."""
+    namesakes = [other for other in identities if other["spec.name"] == own["spec.name"]]
+    return {
+        key: value
+        for key, value in own.items()
+        if key not in _IN_THE_TITLE
+        and any(other.get(key) != value for other in (namesakes if key.startswith("spec.") else identities))
+    }
+
+
+def _seeds(about: Facts) -> tuple[int | None, ...]:
+    return about["settings"]["seed"], *(part["seed"] for part in about["data"].get("parts", [about["data"]]))
+
+
+def _repeats(entries: Sequence[Entry]) -> Iterator[str]:
+    seeds = [_seeds(entry.about) for entry in entries]
+    counts = Counter(seeds)
+    if twins := [entry.name for entry, seed in zip(entries, seeds, strict=True) if counts[seed] > 1]:
+        yield f"{listing(twins)} repeat a seed, so the deviation is too small; train each with its own --seed"

@@ -91,14 +91,6 @@ def claim(folder: Path, resume: bool) -> Iterator[Run | None]:
             folder.rmdir()
 
 
-def write(path: Path, content: bytes) -> None:
-    """The file is replaced only when the new one is whole and on the disk."""
-    try:
-        atomic.write(path, content, path.with_name(f"{path.name}.partial"), sync=True)
-    except OSError as error:
-        raise WorldgenError(f"cannot write {path}: {error.strerror}") from None
-
-
 def save(folder: Path, run: Run) -> None:
     content = {
         "format_version": FORMAT_VERSION,
@@ -115,7 +107,7 @@ def save(folder: Path, run: Run) -> None:
         content["assets"] = {key: torch.tensor(np.frombuffer(data, np.uint8)) for key, data in run.assets.items()}
     # By way of memory, because PyTorch's own writer reports a full disk as an internal error.
     torch.save(content, encoded := io.BytesIO())
-    write(folder / CHECKPOINT, encoded.getvalue())
+    atomic.write_durably(folder / CHECKPOINT, encoded.getvalue())
 
 
 def _on_cpu(state: Any) -> Any:
@@ -161,7 +153,7 @@ class Log:
     def __init__(self, folder: Path, terms: list[str], step: int) -> None:
         self._path = folder / LOG
         lines = [",".join(["step", "loss", *terms]), *_lines(self._path, step)[1:]]
-        write(self._path, "".join(f"{line}\n" for line in lines).encode())
+        atomic.write_durably(self._path, "".join(f"{line}\n" for line in lines).encode())
 
     def add(self, step: int, values: list[float]) -> None:
         with self._path.open("a", newline="") as file:

@@ -1,0 +1,88 @@
+"""Scores laid out for a reader: a table with notes, a comparison of several models, and an HTML page."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from ..errors import WorldgenError, choice, quoted, warn
+from ..evaluation import check_arguments
+from ..modules import decoder, module_of
+from ..storage.paths import AnyPath, ending_of
+from ..world import Names, World
+from . import comparison, pages, text
+from .entries import Entry, Group, Request, scored, world_title
+from .pictures import pictures_of
+
+Function: TypeAlias = Callable[[Any], Any]
+Functions: TypeAlias = Function | Mapping[str, Function | Sequence[Function]]
+
+
+def report(
+    encode: Functions,
+    world: World,
+    path: AnyPath,
+    *,
+    decode: Functions | None = None,
+    metrics: Iterable[str] | Mapping[str, Mapping[str, Any]] | None = None,
+    seed: int = 0,
+    factors: Names | None = None,
+    batch_size: int = 128,
+    progress: bool | None = None,
+) -> dict[str, Any]:
+    """Score an encoder as `evaluate` does, write an .html, .csv or .json file, and give the results as plain JSON.
+
+    With `decode`, which turns codes into images, the page shows traversals and reconstructions. To compare models, let
+    `encode` map each one's name to its encoder, or to a list with one for each seed; `decode` then does likewise.
+    """
+    ending = choice("ending of a report", ending_of(path), (".html", ".csv", ".json"))
+    groups = _groups(encode, decode, world)
+    entries = [entry for group in groups for entry in group.entries]
+    request = Request(metrics, seed, factors, batch_size, progress)
+    if ending == ".html":
+        pages.templates()
+    target = pages.writable(path)
+    # The pictures come first, so that a faulty decoder is found before the long part.
+    pictures = [pictures_of(entry, request) for entry in entries if ending == ".html"]
+    facts = scored(entries, request)
+    compared = comparison.compared(groups, facts)
+    results = compared if isinstance(encode, Mapping) else facts[0]
+    if ending != ".html":
+        content = comparison.as_csv(compared) if ending == ".csv" else json.dumps(results, indent=2)
+    elif isinstance(encode, Mapping):
+        content = pages.of_several(compared, entries, pictures)
+    else:
+        content = pages.of_one(results, entries[0], pictures[0])
+    pages.write(target, content)
+    for doubt in dict.fromkeys(doubt for some in facts for doubt in text.doubts(some)):
+        warn(doubt)
+    return results
+
+
+def _groups(encode: Any, decode: Any, world: World) -> list[Group]:
+    if not isinstance(encode, Mapping):
+        return [_group("encoder", encode, decode, world)]
+    if not encode or not all(isinstance(name, str) for name in encode):
+        raise WorldgenError(f"encode must be a function, or map models' names to functions, not {quoted(encode)}")
+    if not isinstance(decode, Mapping | None):
+        raise WorldgenError("encode maps models' names to functions, so decode must too")
+    decoders = {choice("model in decode", name, encode): own for name, own in (decode or {}).items()}
+    groups = [_group(name, own, decoders.get(name), world, several=True) for name, own in encode.items()]
+    if len({entry.name for group in groups for entry in group.entries}) < sum(len(g.entries) for g in groups):
+        raise WorldgenError("a model is named like one seed of another; give it a name without brackets")
+    return groups
+
+
+def _group(name: str, encode: Any, decode: Any, world: World, several: bool = False) -> Group:
+    is_list = several and isinstance(encode, list | tuple) and len(encode) > 0
+    encoders, decoders = (encode, decode or [None] * len(encode)) if is_list else ([encode], [decode])
+    if not isinstance(decoders, list | tuple) or len(decoders) != len(encoders):
+        raise WorldgenError(f"{quoted(name)} has a list of {len(encoders)} encoders, so it needs as many decoders")
+    entries = []
+    for number, (one, back) in enumerate(zip(encoders, decoders, strict=True)):
+        check_arguments(one, world)
+        if back is not None and not callable(back):
+            raise WorldgenError(f"decode must be a function from codes to images, not {quoted(back)}")
+        own = f"{name}[{number}]" if is_list else name
+        back = back if module_of(back) is None else decoder(back)
+        entries.append(Entry(own, f"{own} on {world_title(world)}", world, one, back))
+    return Group(name, f"{name} on {world_title(world)}", entries)
