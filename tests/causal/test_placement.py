@@ -186,6 +186,7 @@ def test_info_reports_how_often_a_row_is_drawn_again(tmp_path, capsys):
         ("radius: size<i>", "radius: 1 + §x1", "not on 'x1'"),
         ("[x<i>, y<i>], radius: size<i>}", "§[x<i>, y<i>], radius: size<i>}", "all or none have 'next'"),
         ("y<i>: {", "y<i>: {is: §x<i>, ", "y1 cannot depend on x1"),
+        ("y<i>: {", "y<i>: {is: §y<i> + 0.1, ", "cycle: y1 -> y1"),
     ],
 )
 def test_mistakes(tmp_path, old, new, message):
@@ -213,3 +214,29 @@ def test_rows_that_are_lost_to_set_positions_are_reported(world):
     ):
         with pytest.warns(UserWarning, match=r"about [123]\d% of .* do not keep their distributions"):
             make()
+
+
+def moving(step):
+    factors = {"object1_x": {"range": [0, 1], "next": step}, "object2_x": {"range": [0, 1], "next": "prev(object2_x)"}}
+    objects = {f"object{i}": {"at": [f"object{i}_x"], "radius": 0.1} for i in (1, 2)}
+    return wg.load({"worldgen": 1, "factors": factors, "placement": objects}, renderer=Meter(list(factors)))
+
+
+def test_a_step_that_forgets_prev_is_refused():
+    with pytest.raises(wg.SpecError, match="cycle: object1_x -> object1_x"):
+        moving("object1_x + 0.1")
+
+
+def test_objects_on_a_fixed_course_are_not_asked_for_other_positions(monkeypatch):
+    """A sequence in which they collide starts again, which must not take 64 rounds of 256 equal candidates."""
+    world, counters, draws = moving("min(prev(object1_x) + 0.1, 1)"), set(), placement.Arrangement._draws
+
+    def watched(self, ball, places, own):
+        counters.update(own.tolist() if "prev(object2_x)" in self._columns else ())
+        return draws(self, ball, places, own)
+
+    monkeypatch.setattr(placement.Arrangement, "_draws", watched)
+    x = world.sequences(50, frames=4)[:]["factors"]
+    assert np.abs(x[..., 0] - x[..., 1]).min() > 0.2 - 1e-6
+    np.testing.assert_allclose(x[:, 1:, 0], np.minimum(x[:, :-1, 0] + 0.1, 1), atol=1e-6)
+    assert counters == {0, 1, 2, 3}

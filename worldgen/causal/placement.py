@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .. import rng
 from ..portable import Floats
-from ..spec.mechanisms import Mechanism
+from ..spec.mechanisms import Formula, Mechanism
 from ..spec.scene import Scene
 from .mechanisms import Rows, value_of
 
@@ -47,6 +47,10 @@ class Arrangement:
         self._radii = np.array([ball.radius.evaluate(columns, rows) for ball in self._balls])
         for ball, radii in zip(self._balls, self._radii, strict=True):
             ball.radius.require(radii >= 0.0, "the radius is negative", columns, rows)
+        # Formulas, such as a step at some velocity, give one candidate however often they are asked.
+        self._has_choice = [
+            any(not isinstance(mechanisms[name], Formula) for name in b.coordinates) for b in self._balls
+        ]
         always = np.ones(len(rows))
         self._present = (
             np.array([ball.when.evaluate(columns, rows) if ball.when else always for ball in self._balls]) != 0
@@ -64,8 +68,9 @@ class Arrangement:
                 places = waiting[start : start + step]
                 positions[..., places], is_full = self._round(number, places, given[..., places], is_set[..., places])
                 rounds[places] += is_full
-            if not len(waiting := waiting[rounds[waiting] > number]):
+            if not len(waiting := waiting[rounds[waiting] > number]) or not any(self._has_choice):
                 break
+        rounds[waiting] = MOST_ROUNDS
         return Placed(positions, rounds)
 
     def _round(
@@ -105,7 +110,7 @@ class Arrangement:
         for turn in range(1, len(order)):
             homeless = ~(settle(turn, slice(None), first[turn]) | is_fixed[turn] | is_full)
             for start, stop in itertools.pairwise(_STAGES):
-                for ball in np.unique(order[turn, homeless]).tolist():
+                for ball in filter(self._has_choice.__getitem__, np.unique(order[turn, homeless]).tolist()):
                     own, step = np.flatnonzero(homeless & (order[turn] == ball)), _BLOCK_VALUES // stop // turn + 1
                     for some in (own[at : at + step] for at in range(0, len(own), step)):
                         homeless[some] = ~settle(turn, some, candidates(ball, some, start, stop))

@@ -105,6 +105,8 @@ def read_placement(node: Node, variables: Mapping[str, "Variable"], coupled: set
             )
     for name in placement.coordinates:
         for mechanism in filter(None, (variables[name].mechanism, variables[name].transition)):
+            if name in mechanism.parents:  # The order of the graph would not show it.
+                raise SpecError(f"the graph has a cycle: {name} -> {name}", mechanism.parents[name])
             placement.check_parents(name, mechanism.parents)
     return placement
 
