@@ -193,3 +193,20 @@ def test_gltf_strips_and_fans(mode, indices, tmp_path):
     tree["meshes"][0]["primitives"][0]["mode"] = mode
     a, b, c = corners(read(tmp_path, "a.glb", glb(tree, data))).transpose(1, 0, 2)
     assert np.cross(b - a, c - a).tolist() == [[0, 0, 0.5]] * 2
+
+
+@pytest.mark.parametrize("name", ["a.obj", "a.ply", "corners.ply", "a.glb"])
+def test_texture_coordinates_are_kept_without_a_texture(name, tmp_path):
+    header = "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\n"
+    face = "element face 1\nproperty list uchar int vertex_indices\n"
+    content = {
+        "a.obj": obj(faces=[]) + "vt 0.5 0.75\nf 1/1 2/1 5/1\n",
+        "a.ply": f"{header}property float s\nproperty float t\n{face}end_header\n"
+        "0 0 0 0.5 0.75\n1 0 0 0.5 0.75\n0 1 0 0.5 0.75\n3 0 1 2\n",
+        "corners.ply": f"{header}{face}property list uchar float texcoord\nend_header\n"
+        "0 0 0\n1 0 0\n0 1 0\n3 0 1 2 6 0.5 0.75 0.5 0.75 0.5 0.75\n",
+        "a.glb": glb(*gltf_tree(TEXCOORD_0=np.float32([[0.5, 0.25]] * 5))),
+    }
+    mesh = read(tmp_path, name, content[name])
+    assert np.unique(mesh.uvs, axis=0).tolist() == [[0.5, 0.25]]
+    assert not mesh.textures

@@ -104,8 +104,10 @@ def test_a_file_reads_nothing_outside_its_folder(referrer, name, tmp_path):
         read(folder, *file)
 
 
-def test_a_texture_named_by_its_author_s_path_is_found_beside_the_mesh(tmp_path):
+def test_a_texture_named_by_its_author_s_path_is_found_beside_the_mesh(tmp_path, caplog):
     (tmp_path / "a.mtl").write_text("newmtl a\nmap_Kd C:\\Users\\me\\wood.png\n")
+    assert not read(tmp_path, "a.obj", TEXTURED).textures
+    assert "wood.png', which is missing" in caplog.text
     (tmp_path / "wood.png").write_bytes(png())
     assert len(read(tmp_path, "a.obj", TEXTURED).textures) == 1
     (tmp_path / "wood.png").write_bytes(png()[:-20])

@@ -44,6 +44,8 @@ def referred_to(asset: Path, name: str, beside: Path | None = None) -> Path | No
     if written.anchor or name.startswith("file:"):  # A path on its author's machine. The file usually comes along.
         candidates = [Path(written.as_posix()), _in_any_case(start, (written.name,))]
         inside = [path for path in candidates if path.resolve().is_relative_to(folder) and path.is_file()]
+        if written.anchor and not any(path.exists() for path in candidates):
+            return None
         found = inside[0].resolve() if inside else None
     else:
         found = _in_any_case(start, written.parts).resolve()

@@ -106,6 +106,8 @@ def _part(path: Path, mesh: dict[str, Any], material: dict[str, Any]) -> Part:
         # Its path should start from the MTL file, but some programs start from the OBJ file.
         texture = referred_to(path, name, material["file"]) or optional(path, name)
         uvs = from_top(np.asarray(mesh["visual"].uv) * options["s"] + options["o"])
+    elif np.shape(given := getattr(mesh["visual"], "uv", ())) == (len(vertices), 2):
+        uvs = from_top(np.asarray(given))
     if colours is not None:
         colours = linear(colours / 255.0 if colours.max() > 1.5 else colours)
     elif "kd" in material and texture is None:

@@ -66,7 +66,7 @@ def joined(parts: Sequence[Part]) -> Mesh:
     parts = [part.trimmed() for part in parts if len(part.faces) and part.faces.shape[1] >= 3]
     if not parts:
         raise WorldgenError("it has no faces; points and lines cannot be drawn")
-    parts = [replace(part, uvs=None, texture=None) if part.uvs is None or not part.texture else part for part in parts]
+    parts = [replace(part, texture=None) if part.uvs is None else part for part in parts]
     vertices = _fitted(np.concatenate([part.vertices for part in parts]))
     starts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])])
     pieces = [triangulated(vertices, part.faces + start) for part, start in zip(parts, starts, strict=True)]
@@ -80,11 +80,10 @@ def joined(parts: Sequence[Part]) -> Mesh:
     if (colours := _column(parts, "colours", [1.0, 1.0, 1.0])) is not None:
         columns["colours"] = np.clip(colours, 0.0, 1.0)
     sources = {source: place for place, source in enumerate(dict.fromkeys(p.texture for p in parts if p.texture))}
-    if sources:
-        uvs = _column(parts, "uvs", [0.0, 0.0])
-        columns["uvs"] = (
-            np.zeros((len(vertices), 2)) if uvs is None else np.clip(uvs, -limits.LARGEST_UV, limits.LARGEST_UV)
-        )
+    if (uvs := _column(parts, "uvs", [0.0, 0.0])) is not None:  # Without a texture too: a scene may give it one.
+        columns["uvs"] = np.clip(uvs, -limits.LARGEST_UV, limits.LARGEST_UV)
+    elif sources:
+        columns["uvs"] = np.zeros((len(vertices), 2))
     places = np.array([sources[part.texture] if part.texture else -1 for part in parts], np.int32)
     arrays: dict[str, Any] = _welded(columns, triangles)
     return Mesh(

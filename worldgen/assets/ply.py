@@ -68,13 +68,14 @@ def _parts(vertex: Element, face: Element, textures: list[Path | None]) -> Itera
         rows = np.flatnonzero(kinds == kind)
         faces, own = _rows_of(polygons, rows).astype(np.int64), dict(columns)
         texture = textures[number] if 0 <= (number := numbers[rows[0]]) < len(textures) else None
-        if face_colours is not None or (texture and "texcoord" in face):  # Each corner needs a vertex of its own.
+        on_corners = "texcoord" in face and (texture or all(len(each) for each in face["texcoord"][rows]))
+        if face_colours is not None or on_corners:  # Each corner needs a vertex of its own.
             checked = Part(faces=faces, **own).faces.ravel()
             own = {name: column[checked] for name, column in own.items()}
             faces = np.arange(faces.size).reshape(faces.shape)
             if face_colours is not None:
                 own["colours"] = face_colours[rows].repeat(len(faces[0]), axis=0)
-            if texture and "texcoord" in face:
+            if on_corners:
                 own["uvs"] = _rows_of(face["texcoord"], rows).astype(np.float64).reshape(-1, 2)
         if "uvs" in own:
             own["uvs"] = from_top(own["uvs"])
