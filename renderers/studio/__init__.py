@@ -35,10 +35,11 @@ class Studio:
     fills_every_byte_of = ("image", "depth", "normal")
 
     def __init__(self) -> None:
-        self._set_up(Library({}), frozenset(INPUTS))
+        self._set_up({}, frozenset(INPUTS))
 
-    def _set_up(self, library: Library, used: frozenset[str]) -> None:
-        self._library = library
+    def _set_up(self, assets: Mapping[str, Asset], used: frozenset[str]) -> None:
+        paints = any(name.startswith("object") and name.endswith("_texture") for name in used)
+        self._library = library = Library(assets, paints)
         shape = replace(INPUTS["object1_shape"], labels=library.shapes)
         picture = replace(INPUTS["backdrop"], labels=library.pictures)
         labelled = {SOLIDS: shape, (NO_PICTURE,): picture}
@@ -60,9 +61,9 @@ class Studio:
     def outputs(self) -> Mapping[str, RendererOutput]:
         return MappingProxyType({**_LAYERS, "boxes": RendererOutput("int32", (self._objects, 4), per_pixel=False)})
 
-    def _changed(self, library: Library, used: frozenset[str]) -> "Studio":
+    def _changed(self, assets: Mapping[str, Asset], used: frozenset[str]) -> "Studio":
         studio = copy.copy(self)
-        Studio._set_up(studio, library, used)
+        Studio._set_up(studio, assets, used)
         return studio
 
     def with_assets(self, assets: Mapping[str, Asset]) -> "Studio":
@@ -74,10 +75,10 @@ class Studio:
                 raise WorldgenError(f"the asset {name!r} replaces a mesh of studio, so it cannot be a picture")
             if not isinstance(asset, Mesh) and name == NO_PICTURE:
                 raise WorldgenError(f"a picture cannot be named {name!r}, which is studio's label for no picture")
-        return self._changed(Library({**self._library.assets, **assets}), frozenset(self.inputs))
+        return self._changed({**self._library.assets, **assets}, frozenset(self.inputs))
 
     def specialised(self, used: frozenset[str]) -> "Studio":
-        return self._changed(self._library, used)
+        return self._changed(self._library.assets, used)
 
     def prepare(self) -> None:
         """Load the kernel, and prepare the scene's own assets. A built-in mesh is prepared when a row first has it."""

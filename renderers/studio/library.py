@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 
 
 class Library:
-    """`shapes` and `pictures` are the labels of the inputs that take them."""
+    """`shapes` and `pictures` are the labels of the inputs that take them. `paints` is whether objects take those."""
 
-    def __init__(self, assets: Mapping[str, Asset]) -> None:
-        self.assets = dict(assets)
+    def __init__(self, assets: Mapping[str, Asset], paints: bool) -> None:
+        self.assets, self._paints = dict(assets), paints
         self._meshes = {name: asset for name, asset in assets.items() if isinstance(asset, Mesh)}
         self._pictures = {name: asset for name, asset in assets.items() if isinstance(asset, Picture)}
         self.shapes = tuple(dict.fromkeys([*SOLIDS, *MESHES, *self._meshes]))
@@ -24,7 +24,7 @@ class Library:
         self._ready: tuple[frozenset[str], Stock] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Library, (self.assets,)  # What is prepared is several times as large.
+        return Library, (self.assets, self._paints)  # What is prepared is several times as large.
 
     def stock(self, shapes: Iterable[int]) -> "Stock":
         """Arrays that hold every asset, and at least the built-in meshes at these positions among `shapes`.
@@ -37,5 +37,6 @@ class Library:
         if ready is None or not wanted <= ready[0]:
             wanted |= ready[0] if ready else frozenset()
             meshes = {name: built_in(name) for name in wanted - self._meshes.keys()} | self._meshes
-            ready = self._ready = wanted, stock_of({name: meshes.get(name) for name in self.shapes}, self._pictures)
+            stock = stock_of({name: meshes.get(name) for name in self.shapes}, self._pictures, self._paints)
+            ready = self._ready = wanted, stock
         return ready[1]

@@ -179,7 +179,8 @@ def _among_balls(stage: Stage, glows: Plane, light: Vector, owners: Lanes, posit
         inverse = inverse_root(dot(way, way) + 1e-12)
         way, ratio = scaled(way, inverse), inverse * glows[owner, GLOW.radius]
         # A mesh may be hollow, like a bowl or a room, so its ball fades towards the centre.
-        sine = minimum(ratio, 1.0 / ratio) if stage.bodies[owner, BODY.level] else minimum(ratio, 1.0)
+        is_hollow = stage.bodies[owner, BODY.level] > 0.0 or stage.bodies[owner, BODY.is_room] > 0.0
+        sine = minimum(ratio, 1.0 / ratio) if is_hollow else minimum(ratio, 1.0)
         cosine = 0.0 - dot(way, normal)
         # A ball's form factor is sine squared times cosine, until it starts to set behind the surface's horizon.
         risen = positive(cosine + sine)

@@ -38,7 +38,7 @@ from ..preparing.stock import PICTURE, SHAPE
 from .bounce import GLOW, PATCH_ROWS, Glows, light_indirectly
 from .bundle import PACKET, lane_of, next_bit
 from .ground import hit_ground
-from .lamps import incident
+from .lamps import greatest_share, incident
 from .patches import light_as_matte, put_ground, solve_patches
 from .shadow_maps import Shadows
 from .shadows import cast_shadows
@@ -142,8 +142,10 @@ def _light_balls(stage: Stage, shadows: Shadows, lamp: int, bundle: Plane, glows
     store(bundle, 0, PACKET.width, radii)
     store(bundle, 0, PACKET.inverse_facing, repeat(1.0))
     for place in range(WIDTH):
-        bundle[0, PACKET.irradiance + place] = objects >> place & 1
-    store(bundle, 0, PACKET.irradiance, where(load(bundle, 0, PACKET.irradiance) > 0.0, share, 0.0))
+        bundle[0, PACKET.irradiance + place] = glows[place + 1, GLOW.radius] if objects >> place & 1 else 0.0
+    balls = load(bundle, 0, PACKET.irradiance)  # Their radii, for a moment.
+    share = minimum(share, greatest_share(stage.lamps, lamp, balls * balls * math.pi))
+    store(bundle, 0, PACKET.irradiance, where(balls > 0.0, share, 0.0))
     remaining = objects
     while remaining:
         place, remaining = next_bit(remaining)

@@ -66,6 +66,12 @@ def incident(lamps: Plane, lamp: int, position: Vector, width: Any) -> tuple[Vec
 
 
 @inline
+def greatest_share(lamps: Plane, lamp: int, area: Lanes) -> Lanes:
+    """Of its intensity, that can arrive over so large an area. A lamp close to a sample would give it far more."""
+    return repeat(1.0) if lamps[lamp, LAMP.kind] == SUN else lamps[lamp, LAMP.solid_angle] / (area + 1e-12)
+
+
+@inline
 def _spheres_around(bundle: Plane, active: int) -> tuple[Vector, Lanes]:
     """For each packet, in its lane: the centre and radius of a sphere that holds its surfaces, with their beams."""
     zero = repeat(0.0)

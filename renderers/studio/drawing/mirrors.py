@@ -24,7 +24,7 @@ from ..preparing.tracing import Tree, hit_mesh
 from .bundle import PACKET, next_bit
 from .ground import hit_ground
 from .materials import MIRROR_SHARE
-from .solids import hit_solid
+from .solids import hit_solid, hit_wall
 from .stage import BODY, GROUND, METAL, MISS, SHOT, SKY, Stage, into_body
 
 
@@ -47,7 +47,7 @@ def _trace(stage: Stage, origin: Vector, direction: Vector, sources: Lanes, want
         closest, level = minimum(maximum(0.0 - dot(offset, direction), 0.0), nearest), int(bodies[owner, BODY.level])
         aside = along(offset, closest, direction)
         near = wanted & (dot(aside, aside) < radius * radius * 1.01)
-        if not level:
+        if not (level or bodies[owner, BODY.is_room]):
             near = near & ~(sources == owner)
         if bits(near):
             start, way = into_body(bodies, owner, offset), into_body(bodies, owner, direction)
@@ -56,8 +56,11 @@ def _trace(stage: Stage, origin: Vector, direction: Vector, sources: Lanes, want
                     stage.stock.values, _tree_of(stage.stock.levels, level), start, way, where(near, nearest, 0.0)
                 )
             else:
-                distance = hit_solid(int(bodies[owner, BODY.shape]), bodies[owner, BODY.rounding], start, way)[0]
-                triangle = repeat(0.0)
+                shape, rounding, triangle = int(bodies[owner, BODY.shape]), bodies[owner, BODY.rounding], repeat(0.0)
+                if bodies[owner, BODY.is_room]:
+                    distance = hit_wall(shape, rounding, start, way)
+                else:
+                    distance = hit_solid(shape, rounding, start, way)[0]
             nearer = near & (distance < nearest)
             nearest, owners = where(nearer, distance, nearest), where(nearer, owner, owners)
             triangles = where(nearer, triangle, triangles)

@@ -10,6 +10,8 @@ from ...kit.lanes import (
     Plane,
     absolute,
     count_from,
+    load,
+    minimum,
     positive,
     repeat,
     sqrt,
@@ -32,9 +34,9 @@ from ...kit.vectors import (
 from .bounce import GRID, PATCH_LIGHT, PATCH_ROWS, Glows
 from .bundle import PACKET, lane_of, next_bit
 from .ground import hit_sweep
-from .lamps import light_directly
+from .lamps import greatest_share, light_directly
 from .shadow_maps import Shadows
-from .stage import GROUND, MATTE, SHOT, SKY, Stage
+from .stage import GROUND, LAMP, MATTE, SHOT, SKY, Stage
 from .surfaces import describe
 
 _BOUNCES = 2  # Between patches.
@@ -50,6 +52,7 @@ def put_ground(bundle: Plane, packet: int, position: Vector, owner: Lanes, width
 
 @device
 def light_as_matte(stage: Stage, shadows: Shadows, bundle: Plane, active: int, with_shadows: bool) -> None:
+    """Each point stands for a square of twice its beam's width, which gets no more light than the lamps give."""
     describe(stage, bundle, active)
     remaining = active
     while remaining:
@@ -59,6 +62,17 @@ def light_as_matte(stage: Stage, shadows: Shadows, bundle: Plane, active: int, w
         store(bundle, packet, PACKET.velvet, repeat(0.0))
         store(bundle, packet, PACKET.gloss, repeat(0.0))
     light_directly(stage, shadows, bundle, active, with_shadows)
+    while active:
+        packet, active = next_bit(active)
+        width, zero = load(bundle, packet, PACKET.width), repeat(0.0)
+        most = zero, zero, zero
+        for lamp in range(int(stage.shot[0, SHOT.lamps])):
+            share = greatest_share(stage.lamps, lamp, width * width * 4.0) * (1.0 / math.pi)
+            most = along(most, share, vector_at(stage.lamps, lamp, LAMP.intensity))
+        most = product(most, load_vector(bundle, packet, PACKET.colour))
+        light = load_vector(bundle, packet, PACKET.radiance)
+        light = minimum(light[0], most[0]), minimum(light[1], most[1]), minimum(light[2], most[2])
+        store_vector(bundle, packet, PACKET.radiance, light)
 
 
 @device

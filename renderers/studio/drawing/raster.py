@@ -47,7 +47,7 @@ from ...kit.vectors import (
 from ..preparing.detail import MOST_TRIANGLES
 from ..preparing.geometry import GROUP
 from ..preparing.stock import LEVEL, SHAPE
-from .solids import hit_solid
+from .solids import hit_solid, hit_wall
 from .stage import BODY, MISS, Stage, combination, into_body
 
 Window: TypeAlias = tuple[int, int, int, int]  # Left, top, right and bottom, in samples. The last two are exclusive.
@@ -153,7 +153,11 @@ def _draw_solid(
         for column in range(window[0] // SIDE, (window[2] + SIDE - 1) // SIDE):
             aside = along(lower, columns_of_tile() + (SIDE * column - view.middle_x), right)
             origin = along(eye, repeat(view.parallel), aside)
-            enter, leave = hit_solid(shape, rounding, origin, along(forward, repeat(not view.parallel), aside))
+            direction = along(forward, repeat(not view.parallel), aside)
+            if bodies[owner, BODY.is_room] and not for_lamp:
+                enter = leave = hit_wall(shape, rounding, origin, direction)
+            else:
+                enter, leave = hit_solid(shape, rounding, origin, direction)
             inside = enter < MISS
             if bits(inside):
                 if view.parallel:

@@ -35,6 +35,7 @@ from ..inputs import (
     WORLD_IN,
 )
 from ..preparing.stock import SHAPE
+from .solids import is_within
 from .stage import (
     BODY,
     CUBE,
@@ -48,6 +49,7 @@ from .stage import (
     SUN,
     Stage,
     frame_along,
+    into_body,
     level_within,
     pixel_at,
 )
@@ -55,7 +57,7 @@ from .stage import (
 Table: TypeAlias = NDArray[np.float64]  # One row's inputs, as (things, properties).
 
 _VISIBLE_ERROR = 0.09  # In pixels: how far the level of detail that the camera sees may lie from its mesh.
-_TRIANGLES_PER_PIXEL = 1.5  # Of the bounding sphere's disc. A finer level is not used, however large the error.
+_TRIANGLES_PER_PIXEL = 1.5  # Of the bounding sphere's disc. A finer level is seldom worth its time.
 
 
 @device
@@ -136,6 +138,14 @@ def _least_angles(table: Table, thing: int, shapes: NDArray[np.float64]) -> Vect
 
 
 @device
+def _holds(bodies: Plane, owner: int, point: Vector) -> bool:
+    """Whether the object is a solid with the point inside."""
+    point = into_body(bodies, owner, difference(point, vector_at(bodies, owner, BODY.centre)))
+    shape, rounding = int(bodies[owner, BODY.shape]), bodies[owner, BODY.rounding]
+    return not bodies[owner, BODY.level] and is_within(shape, rounding, point)
+
+
+@device
 def _set_object(table: Table, stage: Stage, owner: int) -> None:
     thing, bodies, shapes = THING.ground + owner, stage.bodies, stage.stock.shapes
     shape = int(table[thing, OBJECT_IN.shape])
@@ -163,23 +173,30 @@ def _set_object(table: Table, stage: Stage, owner: int) -> None:
     pixel = pixel_at(stage.shot, bodies, owner)
     most_triangles = 500.0 + _TRIANGLES_PER_PIXEL * math.pi * (radius / pixel) * (radius / pixel)
     bodies[owner, BODY.level] = level_within(stage, owner, _VISIBLE_ERROR * pixel, most_triangles)
+    bodies[owner, BODY.is_room] = _holds(bodies, owner, vector_at(table, THING.camera, CAMERA_IN.x))
+    if bodies[owner, BODY.is_room]:
+        put_vector(stage.shot, 0, SHOT.sky, (0.0, 0.0, 0.0))
     for axis in range(3):
         stage.spheres[0, SPHERES.centre + axis * WIDTH + owner - 1] = centre[axis]
     stage.spheres[0, SPHERES.radius + owner - 1] = radius
 
 
 @device
-def _is_buried(shot: Plane, position: Vector, axis: Vector, kind: int) -> bool:
-    """Whether the ground stands between a lamp and everything on it."""
-    if not shot[0, SHOT.ground]:
-        return False
-    return bool(axis[2] > -1e-4 if kind == SUN else position[2] <= shot[0, SHOT.ground_z])
+def _is_shut_off(table: Table, stage: Stage, position: Vector, axis: Vector, kind: int) -> bool:
+    """Whether the ground or a solid's wall stands between a lamp and all that the camera sees."""
+    for owner in range(1, MOST_OBJECTS + 1):
+        if table[THING.ground + owner, OBJECT_IN.present] >= 0.5:
+            is_inside = kind != SUN and _holds(stage.bodies, owner, position)
+            if is_inside != (stage.bodies[owner, BODY.is_room] > 0.0):
+                return True
+    is_buried = axis[2] > 1e-9 if kind == SUN else position[2] < table[THING.ground, GROUND_IN.z]
+    return bool(is_buried and stage.shot[0, SHOT.ground] > 0.0)
 
 
 @device
-def _set_lamp(table: Table, thing: int, shot: Plane, lamps: Plane, lamp: int) -> bool:
+def _set_lamp(table: Table, thing: int, stage: Stage, lamp: int) -> bool:
     """Say whether it lights anything. Powers mean what they do in Blender 3."""
-    kind, size = int(table[thing, LAMP_IN.kind]), table[thing, LAMP_IN.extent]
+    lamps, kind, size = stage.lamps, int(table[thing, LAMP_IN.kind]), table[thing, LAMP_IN.extent]
     position, axis = vector_at(table, thing, LAMP_IN.x), _aim(table, thing, LAMP_IN.x, LAMP_IN.target_x)
     across, upward = frame_along(axis)
     power, half = table[thing, LAMP_IN.power], size / 2.0
@@ -200,7 +217,8 @@ def _set_lamp(table: Table, thing: int, shot: Plane, lamps: Plane, lamp: int) ->
     put_vector(lamps, lamp, LAMP.intensity, intensity)
     lamps[lamp, LAMP.kind], lamps[lamp, LAMP.half] = kind, half
     lamps[lamp, LAMP.cone], lamps[lamp, LAMP.blend] = outer + blend / 2.0, blend
-    return bool(dot(intensity, intensity) > 0.0 and not _is_buried(shot, position, axis, kind))
+    lamps[lamp, LAMP.solid_angle] = math.pi * (1.0 if kind == SQUARE else 2.0 * (1.0 - outer) - blend)
+    return bool(dot(intensity, intensity) > 0.0 and not _is_shut_off(table, stage, position, axis, kind))
 
 
 @device
@@ -216,5 +234,5 @@ def set_stage(table: Table, height: int, width: int, stage: Stage) -> None:
             objects |= 1 << owner - 1
     for thing in range(THING.lamp1, THING.lamp1 + MOST_LAMPS):
         if table[thing, LAMP_IN.present] >= 0.5:
-            lamps += _set_lamp(table, thing, shot, stage.lamps, lamps)
+            lamps += _set_lamp(table, thing, stage, lamps)
     shot[0, SHOT.objects], shot[0, SHOT.lamps] = objects, lamps

@@ -52,7 +52,7 @@ def _ground_nearness(view: View, shot: Plane) -> Vector:
         return 0.0, 0.0, FAR
     height = view.eye[2] - shot[0, SHOT.ground_z]
     if view.parallel:
-        factor = -view.slope / view.forward[2]
+        factor = -view.slope / min(view.forward[2], -1e-4)
         constant = view.near + factor * height
     else:
         factor = -view.near / max(height, 1e-6)

@@ -25,7 +25,7 @@ def _beyond_core(shape: int, rounding: float, point: Vector) -> Vector:
 
 @device
 def hit_solid(shape: int, rounding: float, origin: Vector, direction: Vector) -> tuple[Lanes, Lanes]:
-    """How far along each ray it enters, or MISS; and about how far it leaves. From inside, a solid is not seen."""
+    """How far along each ray it enters, or MISS; and about how far it leaves. A ray from inside misses."""
     # Measuring from the point nearest the centre keeps far rays precise.
     inverse_square = 1.0 / dot(direction, direction)
     middle = 0.0 - dot(origin, direction) * inverse_square
@@ -56,6 +56,22 @@ def hit_solid(shape: int, rounding: float, origin: Vector, direction: Vector) ->
             slope = dot(offset, direction)
             enter = where(apart, where(slope < 0.0, enter - (length - rounding) * length / slope, leave), enter)
     return where((enter < leave) & (middle + enter > 0.0), middle + enter, MISS), middle + leave
+
+
+@inline
+def hit_wall(shape: int, rounding: float, origin: Vector, direction: Vector) -> Lanes:
+    """How far along each ray from inside it leaves. That is where a ray that comes back along it enters."""
+    beyond = 2.0 / sqrt(dot(direction, direction))
+    back = hit_solid(shape, rounding, along(origin, beyond, direction), scaled(direction, repeat(-1.0)))[0]
+    return where(back < beyond, beyond - back, MISS)
+
+
+@device
+def is_within(shape: int, rounding: float, point: Vector) -> bool:
+    """A point on the surface is outside."""
+    point = scaled(point, repeat(1.0 + _TOUCHING))
+    offset, radius = (point, 0.5) if shape == SPHERE else (_beyond_core(shape, rounding, point), float(rounding))
+    return bool(bits(dot(offset, offset) <= radius * radius))
 
 
 @inline

@@ -63,6 +63,7 @@ BODY = record(
     shape=1,
     level=1,  # Its row among the levels of detail, or 0 for a solid.
     rounding=1,
+    is_room=1,  # Whether it is a solid with the camera inside.
     scale=1,  # The greatest along any axis.
     centre=3,
     radius=1,
@@ -81,6 +82,7 @@ LAMP = record(
     half=1,  # Half the side of a square that blurs shadows as much as the lamp does. For the sun, at a distance of 1.
     cone=1,  # The cosine of the angle at which a spot is half as bright.
     blend=1,  # The range of cosines over which it fades.
+    solid_angle=1,  # All its light, over its intensity.
 )
 
 
@@ -128,13 +130,15 @@ def pixel_at(shot: Plane, bodies: Plane, owner: int) -> float:
 
 @device
 def level_within(stage: Stage, owner: int, error: float, most_triangles: float) -> int:
-    """The coarsest level of the object's mesh that lies within this length of it, or else is small enough."""
+    """The coarsest level of the object's mesh that lies within this length of it.
+
+    A level with more than `most_triangles` gives way to one that lies within twice that length.
+    """
     shape, levels = int(stage.bodies[owner, BODY.shape]), stage.stock.levels
     level = int(stage.stock.shapes[shape, SHAPE.first_level])
     for coarser in range(level + 1, level + int(stage.stock.shapes[shape, SHAPE.levels])):
-        if levels[coarser, LEVEL.error] * stage.bodies[owner, BODY.scale] <= error:
-            level = coarser
-        if levels[coarser - 1, LEVEL.triangles] > most_triangles:
+        allowed = 2.0 * error if levels[coarser - 1, LEVEL.triangles] > most_triangles else error
+        if levels[coarser, LEVEL.error] * stage.bodies[owner, BODY.scale] <= allowed:
             level = coarser
     return level
 

@@ -197,6 +197,8 @@ def describe(stage: Stage, bundle: Plane, active: int) -> None:
                 painted |= max(levels[level, LEVEL.uvs], levels[level, LEVEL.colours]) >= 0
             else:
                 local, curvature = solid_surface(int(bodies[owner, BODY.shape]), bodies[owner, BODY.rounding], point)
+                if bodies[owner, BODY.is_room]:
+                    local = scaled(local, repeat(-1.0))
             normal = combination(bodies, owner, BODY.inverse, local)
             normal = normalised(normal)
             spread = minimum(curvature * load(bundle, packet, PACKET.width) * (1.0 / bodies[owner, BODY.scale]), 1.0)

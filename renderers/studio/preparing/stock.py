@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -56,7 +57,7 @@ class _Prepared(NamedTuple):
     openness: NDArray[np.float32]
 
 
-_prepared: WeakKeyDictionary[Mesh, _Prepared] = WeakKeyDictionary()
+_prepared: WeakKeyDictionary[Mesh, dict[bool, _Prepared]] = WeakKeyDictionary()  # With and without its `uvs`.
 _mipmaps: WeakKeyDictionary[Picture, list[NDArray[np.uint32]]] = WeakKeyDictionary()
 
 
@@ -100,6 +101,14 @@ def _prepare(name: str, mesh: Mesh) -> _Prepared:
     return _Prepared(levels, measures, openness_of(coarse.triangles, coarse.sections))
 
 
+def _prepared_once(name: str, mesh: Mesh, paints: bool) -> _Prepared:
+    """Texture coordinates that no picture needs would only slow the drawing."""
+    known, with_uvs = _prepared.setdefault(mesh, {}), mesh.uvs is not None and (paints or bool(mesh.textures))
+    if with_uvs not in known:
+        known[with_uvs] = _prepare(name, mesh if with_uvs else replace(mesh, uvs=None))
+    return known[with_uvs]
+
+
 class _Values:
     """Runs of values, which will lie one after another. Each starts on a cache line."""
 
@@ -120,8 +129,8 @@ class _Values:
         return values
 
 
-def stock_of(shapes: Mapping[str, Mesh | None], pictures: Mapping[str, Picture]) -> Stock:
-    """A shape without a mesh is a solid, or else is not to be drawn."""
+def stock_of(shapes: Mapping[str, Mesh | None], pictures: Mapping[str, Picture], paints: bool) -> Stock:
+    """A shape without a mesh is a solid, or else is not to be drawn. `paints` is whether shapes take pictures."""
     values, named = _Values(), list(pictures.items())
     shape_rows: list[tuple[float, ...]] = []
     level_rows: list[tuple[float, ...]] = [(0,) * LEVEL.size]
@@ -129,7 +138,7 @@ def stock_of(shapes: Mapping[str, Mesh | None], pictures: Mapping[str, Picture])
         if mesh is None:
             shape_rows.append((0, 0, 0.5, 0.5, 0.5, *_SOLID_MEASURES.get(name, (0.0, 0.0)), 1, 1, 1, 0, 0))
             continue
-        prepared = _prepared.get(mesh) or _prepared.setdefault(mesh, _prepare(name, mesh))
+        prepared = _prepared_once(name, mesh, paints)
         shape_rows.append(
             (len(level_rows), len(prepared.levels), *prepared.measures, 1 + len(named), values.add(prepared.openness))
         )

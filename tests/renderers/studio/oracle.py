@@ -104,10 +104,10 @@ def distance_to_solid(body, points):
 def march(body, origins, directions):
     speed = np.linalg.norm(directions, axis=-1)
     distance = np.maximum(-dot(origins, directions) / speed - 1, 0) / speed
-    going = np.arange(len(origins))
+    going, side = np.arange(len(origins)), np.where(distance_to_solid(body, origins) < 0, -1, 1)
     for _ in range(200):
         points = origins[going] + distance[going, None] * directions[going]
-        gap = distance_to_solid(body, points)
+        gap = distance_to_solid(body, points) * side[going]
         left = (gap > 2) | (gap < -1e-3)
         distance[going] += np.where(left, np.inf, gap / speed[going])
         going = going[~left & (gap > 1e-6)]
@@ -241,7 +241,8 @@ class Oracle:
                 distance_to_solid(body, local + step) - distance_to_solid(body, local - step)
                 for step in 1e-5 * np.eye(3)
             ]
-            face = smooth = np.stack(steps, -1)
+            is_room = distance_to_solid(body, (self.camera.position - body.centre)[None] @ body.inverse.T)[0] < 0
+            face = smooth = np.stack(steps, -1) * (-1 if is_room else 1)
         if body.texture != "none":
             if uv is None:  # A solid has the picture on each side of its box.
                 (x, y, z), (a, b, c) = local.T, np.sign(smooth).T

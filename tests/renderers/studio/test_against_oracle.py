@@ -83,3 +83,18 @@ def test_metal_reflects_other_objects(mirror, seen):
     change, true = (light["image"].astype(float) - dark["image"])[metal], (oracle_light - oracle_dark)[metal]
     assert np.sum(true > 20) > 30
     assert np.abs(change - true).sum() < 0.35 * np.abs(true).sum()
+
+
+@pytest.mark.parametrize(("shape", "rounding"), [("cube", 0), ("cube", 0.5), ("cylinder", 0.3), ("sphere", 0)])
+def test_a_solid_is_a_room_to_a_camera_inside(shape, rounding):
+    inputs = {"object1_shape": shape, "object1_rounding": rounding, "object1_scale": 14, "object1_scale_z": 0.7}
+    inputs |= {"object1_rotation_z": 20, "object1_texture": "blotches", "camera_fov": 100, "camera_target_z": 2}
+    inputs |= {"object2_shape": "sphere", "object2_scale": 3, "object2_z": 1.5, "object2_material": "metal"}
+    inputs |= {"lamp1_kind": "square", "lamp1_x": 3, "lamp1_y": -3, "lamp1_z": 3, "lamp1_power": 200, "bounce": 0}
+    oracle, drawn = Oracle(inputs, ASSETS, SIZE), draw(inputs, ASSETS, SIZE)
+    true = oracle.layers()
+    assert np.mean(true["mask"] == 1) > 0.3
+    assert np.mean(drawn["mask"] != true["mask"]) < 0.002
+    assert np.mean(np.abs(drawn["depth"] - true["depth"]) > 0.003 * true["depth"]) < 0.005
+    assert np.mean(np.abs(drawn["normal"] - true["normal"]).max(-1) > 0.15) < 0.01
+    assert psnr(oracle.image(8, 0), drawn["image"]) > 28

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import worldgen as wg
+
 from .helpers import ASSETS, draw, sheet
 from .oracle import linear, shown
 
@@ -122,3 +124,53 @@ def test_a_lamp_inside_a_closed_mesh_lights_only_its_inside():
     inside = draw(inputs | {"camera_x": 0.3, "camera_y": 0, "camera_z": 1.6}, {"ball": ball})
     assert inside["mask"].all()
     assert np.abs(linear(inside["image"]) - 20 / (4 * np.pi**2)).max() < 0.04
+
+
+@pytest.mark.parametrize("shape", ["cube", "sphere", "cylinder"])
+def test_no_light_passes_a_solid_s_wall(shape):
+    around = {"object1_shape": shape, "object1_scale": 2, "object1_z": 1.5}
+    for height in 1.5, 0.6:
+        assert not draw(around | lamp("spot", height, cone=180, power=200))["image"].any()
+    within = around | {"camera_x": 0.3, "camera_y": 0, "camera_z": 1.6, "sky_power": 1}
+    for outside in lamp("sun", 5), lamp("square", 5, power=200):
+        assert not draw(within | outside)["image"].any()
+
+
+def test_a_lamp_at_the_middle_of_a_sphere_lights_its_inside_evenly():
+    inputs = {"bounce": 0, "object1_shape": "sphere", "object1_scale": 2, "object1_z": 1.5, "camera_x": 0.3}
+    inside = draw(inputs | {"camera_y": 0, "camera_z": 1.6} | lamp("spot", 1.5, cone=180, power=20, size=0.05))
+    assert np.abs(inside["image"] - shown(20 / (4 * np.pi**2))).max() < 1.5
+
+
+@pytest.mark.parametrize(
+    ("inputs", "irradiance"),
+    [
+        (lamp("sun", 0, x=5, power=2), 2),
+        (lamp("spot", 0.1, x=20.5, power=9000, target_z=0.1) | {"ground_z": 0.1}, 9000 / (4 * np.pi * 20**2)),
+    ],
+)
+def test_a_lamp_level_with_the_ground_is_on(inputs, irradiance):
+    facing = {"camera_x": 2, "camera_y": 0, "camera_z": 0.6, "camera_target_z": 0.6, "camera_fov": 10, "bounce": 0}
+    assert np.abs(draw(inputs | facing)["image"] - shown(irradiance / np.pi)).max() < 2
+
+
+@pytest.mark.parametrize("offset", [0, 0.02])
+def test_a_lamp_in_a_mesh_s_hollow_gives_it_no_more_light_than_it_has(offset):
+    """The spot shines through the ring, so next to nothing bounces off it."""
+    inputs = {"object1_shape": "ring", "object1_scale": 2, "object1_z": 1.5, "ground_value": 0.3}
+    inputs |= lamp("spot", 1.5 + offset, power=30, cone=20, size=0)
+    direct, bounced = (linear(draw(inputs | {"bounce": bounce}, ASSETS)["image"]) for bounce in (0, 1))
+    assert np.mean(bounced - direct) < 0.01
+
+
+def test_a_small_pool_of_light_gives_an_object_no_more_than_it_has():
+    """Wherever it lies among the points at which the floor's light is measured."""
+    inputs = lamp("spot", 0.1, x="x", y="y", target_x="x", target_y="y", power=3, cone=150, size=0)
+    render = {"renderer": "studio", "size": 32, "layers": ["mask"], "inputs": inputs | {"object1_shape": "sphere"}}
+    factors = {"x": {"range": [1, 2]}, "y": {"range": [-2, 2]}}
+    drawn = wg.load({"worldgen": 1, "factors": factors, "render": render}).samples(500)[:]
+    flux = 3 * (1 - np.cos(np.radians(75))) / 2
+    # The most that the sphere catches from a matte floor: its centre is 0.5 above the pool, and at least 1 aside.
+    caught = flux * 0.5**2 / 1.25 * np.sqrt(0.25 / 1.25)
+    brightest = linear(drawn["image"][:, drawn["mask"][0] > 0]).mean(axis=(1, 2)).max()
+    assert brightest < 2 * caught / np.pi / (2 * np.pi * 0.5**2)  # Twice its mean over half of the sphere.

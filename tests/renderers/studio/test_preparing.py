@@ -7,7 +7,7 @@ from worldgen.assets.decoded import Mesh
 from worldgen.renderers.studio.preparing import detail
 
 from .helpers import blotches, draw, psnr, sheet, torus
-from .oracle import read
+from .oracle import Oracle, read
 
 POSED = {
     "object1_shape": "own",
@@ -74,3 +74,12 @@ def test_a_mesh_with_no_area_draws_nothing():
 def test_no_level_has_more_triangles_than_a_sample_can_name(monkeypatch):
     monkeypatch.setattr(detail, "MOST_TRIANGLES", 1000)
     assert 500 < len(levels_of(torus(80, 40))[0].corners) <= 1000
+
+
+def test_a_mesh_of_many_small_parts_keeps_its_outline_in_a_small_image():
+    random = np.random.default_rng(0)
+    leaves = (random.uniform(-0.45, 0.45, (3000, 1, 3)) + random.uniform(-0.05, 0.05, (3000, 3, 3))).reshape(-1, 3)
+    assets = {"own": Mesh(leaves.astype("f4"), np.arange(9000, dtype="i4").reshape(-1, 3))}
+    inputs = POSED | {"object1_scale": 1.3}
+    drawn, true = draw(inputs, assets, 32)["mask"], Oracle(inputs, assets, [32, 32]).layers()["mask"]
+    assert np.sum(drawn != true) < 0.05 * true.sum()

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from worldgen.assets.decoded import Picture
+from worldgen.assets.reading import read_asset
 
 from .helpers import draw, picture_of
 from .oracle import linear, shown
@@ -71,3 +72,17 @@ def test_a_picture_is_upright_on_the_ground_and_on_a_cube_and_clear_where_it_is_
     for inputs in ground, cube | {"camera_x": 0, "camera_y": -1.9}, cube | {"camera_x": -1.9, "camera_y": 0}:
         image = draw(EVEN | inputs, assets)["image"]
         assert image[16::32, 16::32].tolist() == [[[255, 0, 0], [0, 255, 0]], [[0, 0, 255], [255, 255, 255]]]
+
+
+def test_a_scene_s_texture_follows_the_coordinates_in_a_mesh_s_file(tmp_path):
+    """The file has no texture of its own. Its coordinates take the right half of the picture."""
+    (tmp_path / "a.obj").write_text(
+        "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt .6 0\nvt .9 0\nvt .9 1\nvt .6 1\nf 1/1 2/2 3/3 4/4\n"
+    )
+    halves = picture_of(np.array([[[255, 0, 0]] * 16 + [[0, 0, 255]] * 16] * 32))
+    inputs = EVEN | {"ground_present": 0, "object1_shape": "own", "camera_x": 0, "camera_y": 0, "camera_z": 1.5}
+    assets = {"own": read_asset(tmp_path / "a.obj"), "halves": halves}
+    assert draw(inputs, assets)["image"].min() > 200
+    image = draw(inputs | {"object1_texture": "halves"}, assets)["image"]
+    assert image[..., 0].max() == 0
+    assert image[..., 2].min() > 200
