@@ -3,12 +3,12 @@
 import dataclasses
 import itertools
 import json
-import math
 import os
 import shutil
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -138,21 +138,22 @@ def shuffling(session: Session) -> list[Line]:
     def shuffled(data: wg.Dataset, files: list[Path] = files) -> float:
         return measure(lambda: data[random.integers(len(data), size=_BATCH)], files)
 
-    def after(data: wg.Dataset, share: float) -> Callable[[], float]:
-        for _ in range(math.ceil(share * len(data) / _BATCH)):
-            data[random.integers(len(data), size=_BATCH)]
+    def opened(data: wg.Dataset) -> Callable[[], float]:
+        """With every shard read once, as the first hundredth of a shuffled epoch does."""
+        for start in range(0, len(data), _BATCH * _SHARD):
+            data[start : start + _BATCH * _SHARD : _SHARD]
         return partial(shuffled, data)
 
-    baseline, rows = "gzip HDF5, one-image chunks, images alone", long_shards * _SHARD
-    pairs = wg.open_dataset(long).select("image", "shape")
-    return session.race(
-        [
-            Contender(f"{shards * _SHARD:,} rows, every key", after(wg.open_dataset(short), 0.05), baseline, 1.7),
-            Contender(f"{rows:,} rows, every key, 1% into an epoch", after(wg.open_dataset(long), 0.01), baseline, 1.0),
-            Contender("the same, image and shape", after(pairs, 0.01), baseline, 1.0),
-            Contender(
-                "the same, every key, just opened", lambda: shuffled(wg.open_dataset(long), files + records), baseline
-            ),
-            Contender(baseline, partial(measure, from_hdf5, [hdf5])),
-        ]
-    )
+    tracemalloc.start()
+    every_key = opened(wg.open_dataset(long))
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    baseline, title = "gzip HDF5, one-image chunks, images alone", f"{long_shards * _SHARD:,} rows"
+    contenders = [
+        Contender(f"{shards * _SHARD:,} rows, every key", opened(wg.open_dataset(short)), baseline, 1.7),
+        Contender(f"{title}, every key", every_key, baseline, 1.0),
+        Contender(f"{title}, image and shape", opened(wg.open_dataset(long).select("image", "shape")), baseline, 1.0),
+        Contender(f"{title}, just opened", lambda: shuffled(wg.open_dataset(long), files + records), baseline),
+        Contender(baseline, partial(measure, from_hdf5, [hdf5])),
+    ]
+    return [*session.race(contenders), Line(f"{title}, memory that the reader keeps", kept / 2**20, "MiB", None, 1024)]

@@ -68,3 +68,11 @@ def test_the_mesh_peer_draws_the_generators_frames():
     if isinstance(psnr, str):
         pytest.skip(f"the peer is missing: {psnr}")
     assert psnr > 37
+
+
+def test_the_sections_on_reading_run(tmp_path):
+    sections = "loader", "wrappers", "prefetching", "shuffling"
+    python(BENCHMARKS / "run.py", "--quick", *sections, "--json", "a.json", cwd=tmp_path)
+    tables = json.loads((tmp_path / "a.json").read_text())["tables"].values()
+    assert len(tables) == len(sections)
+    assert min(line["value"] for lines in tables for line in lines) > 0

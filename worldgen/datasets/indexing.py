@@ -13,6 +13,8 @@ from .collation import as_row, as_rows, split
 from .source import RowSource
 from .table import Table
 
+_EXPECTED = "rows are chosen by an integer, a slice, a flat array of integers, or a mask with a value for each row"
+
 
 class Indexed:
     """A table's rows, as a map-style PyTorch data set."""
@@ -55,21 +57,20 @@ class Indexed:
         return rows.start + np.arange(len(rows), dtype=np.int64) * (rows.step if len(rows) > 1 else 0)
 
     def _rows_in_array(self, index: Any) -> NDArray[np.int64]:
-        expected = (
-            "rows are chosen by an integer, a slice, a flat array of integers, or a mask with a value for each row"
-        )
         try:
             check_batch_size(len(index) if isinstance(index, range) else 0, self._row_bytes)
             rows = np.asarray(index)
         except (TypeError, ValueError, OverflowError) as error:
-            raise RowIndexError(f"{expected}: {error}") from None
+            raise RowIndexError(f"{_EXPECTED}: {error}") from None
         if rows.dtype == bool and rows.shape == (len(self),):
             rows = np.flatnonzero(rows)
         elif rows.ndim > 1 or (rows.size and rows.dtype.kind not in "iu"):
             is_key = isinstance(index, str) and not self._table.has_tuples
             hint = f" (for one key of some rows, write data[:8][{index!r}])" if is_key else ""
-            raise RowIndexError(f"{expected}, not by {quoted(index)}{hint}")
+            raise RowIndexError(f"{_EXPECTED}, not by {quoted(index)}{hint}")
         check_batch_size(rows.size, self._row_bytes)
+        if rows.dtype == np.int64 and rows.size and rows.view(np.uint64).max() < self._length:  # None is negative.
+            return rows.copy()
         lowest, highest = map(operator.index, (rows.min(), rows.max())) if rows.size else (0, -1)
         if lowest < -len(self) or highest >= len(self):
             raise RowIndexError(

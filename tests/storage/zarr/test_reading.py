@@ -82,7 +82,7 @@ def test_a_store_larger_than_the_reader_s_memory(copy, expected, monkeypatch, mo
     monkeypatch.setattr(keeping, "_MOST_BYTES", most_bytes)
     data, rows = wg.open_dataset(copy), np.random.default_rng(0).integers(ROWS, size=200)
     plan = keeping.keeping_for(source_of(data).manifest, remote=False)
-    assert (len(plan.types), plan.shards) == (kept, shards)
+    assert (len(plan.arrays), plan.shards) == (kept, shards)
     for index in rows, slice(None), slice(0, 0), [7, 7]:
         assert_same(data[index], take(expected, index))
     file = shard_file(copy, "exogenous", 1)

@@ -75,7 +75,7 @@ class Hdf5Reader:
         if self._original:
             batch = self._original.batch(distinct, batch["image"], batch["factors"])
         else:
-            batch = {key: values.astype(values.dtype.name, copy=False) for key, values in batch.items()}  # Byte order.
+            batch = {key: values.astype(values.dtype.newbyteorder("="), copy=False) for key, values in batch.items()}
             stored = batch.pop(layout.CHECKSUMS)
             if (wrong := layout.checksums(self._description_crc, distinct, batch) != stored).any():
                 cause = "so the file is damaged or has been edited"

@@ -17,22 +17,27 @@ _MOST_BYTES = 2**30
 _ARRAY_BYTES = 700  # Of Python's objects, for each array of a shard.
 
 
+class Kept(NamedTuple):
+    dtype: np.dtype[Any]
+    row_bytes: int
+
+
 class Keeping(NamedTuple):
-    types: dict[str, np.dtype[Any]]  # Of the arrays whose values are kept. Of the others, only the chunks' places are.
+    arrays: dict[str, Kept]  # Those whose values are kept. Of the others, only the chunks' places are.
     shards: int  # The most that are kept at a time.
 
 
 def keeping_for(manifest: Manifest, remote: bool) -> Keeping:
     """A request to a bucket is so slow that every small array is kept, for as many shards as fit."""
     types = {key: _kept_type(manifest, key) for key, array in manifest.arrays.items() if not array.large}
-    sizes = {key: manifest.shard_rows * math.prod(manifest.arrays[key].shape) * types[key].itemsize for key in types}
+    small = {key: Kept(own, own.itemsize * math.prod(manifest.arrays[key].shape)) for key, own in types.items()}
     shard_bytes = sum((PLACE.size + 4) * chunks_per_shard(manifest, key) + _ARRAY_BYTES for key in manifest.arrays)
-    for key in sorted(sizes, key=sizes.__getitem__):
-        if remote or (shard_bytes + sizes[key]) * manifest.shards <= _MOST_BYTES:
-            shard_bytes += sizes[key]
-        else:
-            del types[key]
-    return Keeping(types, max(1, _MOST_BYTES // shard_bytes))
+    arrays = {}
+    for key, kept in sorted(small.items(), key=lambda item: item[1].row_bytes):
+        more = shard_bytes + kept.row_bytes * manifest.shard_rows
+        if remote or more * manifest.shards <= _MOST_BYTES:
+            arrays[key], shard_bytes = kept, more
+    return Keeping(arrays, max(1, _MOST_BYTES // shard_bytes))
 
 
 def _kept_type(manifest: Manifest, key: str) -> np.dtype[Any]:

@@ -5,7 +5,6 @@ read for each other array.
 """
 
 import bisect
-import math
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import zstandard
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from ...errors import WorldgenError
 from ...threads import run_all
@@ -82,19 +81,23 @@ class Reader:
         return {key: self._values(key, places) for key in wanted}
 
     def _values(self, key: str, places: _Places) -> NDArray[Any]:
+        if key in self._keeping.arrays:
+            return self._recalled(key, places)
+        return self._unpacked(key, places) if self.manifest.arrays[key].large else self._fetched(key, places)
+
+    def _recalled(self, key: str, places: _Places) -> NDArray[Any]:
+        kept_type, size = self._keeping.arrays[key]
+        return self._array_of(key, [shard.loaded[key][at * size : at * size + size] for shard, at in places], kept_type)
+
+    def _fetched(self, key: str, places: _Places) -> NDArray[Any]:
+        array, step = self.manifest.arrays[key], chunk_rows(self.manifest, key)
+        chunks, size = self._chunks(key, [(shard, at // step) for shard, at in places]), array.row_bytes
+        rows = [chunks[shard, at // step][at % step * size : at % step * size + size] for shard, at in places]
+        return self._array_of(key, rows, array.dtype)
+
+    def _array_of(self, key: str, rows: list[bytes], dtype: DTypeLike) -> NDArray[Any]:
         array = self.manifest.arrays[key]
-        if array.large:
-            return self._unpacked(key, places)
-        kept_type = self._keeping.types.get(key)
-        if kept_type is None:
-            size, step = array.row_bytes, chunk_rows(self.manifest, key)
-            chunks = self._chunks(key, [(shard, at // step) for shard, at in places])
-            pieces = [chunks[shard, at // step][at % step * size : at % step * size + size] for shard, at in places]
-        else:
-            size = math.prod(array.shape) * kept_type.itemsize
-            pieces = [shard.loaded[key][at * size : at * size + size] for shard, at in places]
-        values = np.frombuffer(b"".join(pieces), array.dtype if kept_type is None else kept_type)
-        return values.astype(array.dtype).reshape(len(places), *array.shape)
+        return np.ndarray((len(rows), *array.shape), dtype, b"".join(rows)).astype(array.dtype)
 
     def _unpacked(self, key: str, places: _Places) -> NDArray[Any]:
         """All frames are read first: system calls between them would slow zstd down."""
@@ -161,15 +164,15 @@ class Reader:
         """Asking for a byte too many shows a file that is too long, without a request for its size."""
         manifest, chunks = self.manifest, chunks_per_shard(self.manifest, key)
         length = index_length(chunks)
-        if key in self._keeping.types:
+        if key in self._keeping.arrays:
             length += manifest.shard_rows * manifest.arrays[key].row_bytes + 4 * chunks
         return self._file_of[key](shard.number), max(0, shard.entries[key]["bytes"] - length), length + 1
 
     def _to_keep(self, shard: _Shard, key: str, content: bytes) -> bytes:
         array, chunks = self.manifest.arrays[key], chunks_per_shard(self.manifest, key)
-        if key not in self._keeping.types:
+        if key not in self._keeping.arrays:
             return checked_index(content, index_length(chunks))
-        values, kept_type = b"".join(chunks_in(content, shard.entries[key], chunks)), self._keeping.types[key]
+        values, kept_type = b"".join(chunks_in(content, shard.entries[key], chunks)), self._keeping.arrays[key].dtype
         return values if kept_type == array.dtype else np.frombuffer(values, array.dtype).astype(kept_type).tobytes()
 
     def _failure(self, shard: int, name: str, error: Exception) -> WorldgenError:
