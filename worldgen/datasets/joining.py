@@ -16,17 +16,18 @@ from .table import Field, Table, Whole
 class Joined(Table):
     def __init__(self, tables: Sequence[Table]) -> None:
         parts = [part for table in tables for part in (table.parts if isinstance(table, Joined) else [table])]
-        if any(isinstance(part, Whole) and "following" in part.arrays for part in parts):
-            parts = [part.with_following() if isinstance(part, Whole) else part for part in parts]
+        wholes = [part for part in parts if isinstance(part, Whole)]
+        if len(wholes) == len(parts) and len({"following" in whole.arrays for whole in wholes}) > 1:
+            tables = parts = [whole.with_following() for whole in wholes]
         self.parts: list[Table] = parts
         self.length = sum(part.length for part in parts)
         if self.length > MOST_ROWS:
             raise WorldgenError(f"a data set has at most {MOST_ROWS:,} rows, and these together have {self.length:,}")
         self.row_bytes, self.has_tuples = max(part.row_bytes for part in parts), parts[0].has_tuples
         self._starts = np.array([0, *itertools.accumulate(part.length for part in parts[:-1])])
-        self._fields = parts[0].fields
-        for part in parts[1:]:
-            self._fields = self._shared_with(part)
+        self._fields = tables[0].fields
+        for table in tables[1:]:
+            self._fields = self._shared_with(table)
         self._keys = [field.name for field in self._fields]
 
     def __str__(self) -> str:

@@ -78,9 +78,8 @@ class _Chosen(Table):
 
     def __init__(self, whole: Whole, choices: list[_Choice]) -> None:
         self._whole, self._choices, self._keys = whole, choices, frozenset(choice.key for choice in choices)
-        large = {key: array.row_bytes for key, array in whole.arrays.items() if array.large}
-        self.length = whole.length
-        self.row_bytes = whole.row_bytes - (sum(large.values()) if self._keys.isdisjoint(large) else 0)
+        small = {key: whole.arrays[key].row_bytes for key in whole.row_source.manifest.describing_keys}
+        self.length, self.row_bytes = whole.length, sum(small.values()) if self._keys <= set(small) else whole.row_bytes
 
     def __str__(self) -> str:
         return str(self._whole)
