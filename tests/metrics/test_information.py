@@ -69,6 +69,14 @@ def test_beta_vae_score_of_known_codes(codes, expected):
     assert metrics.beta_vae(np.transpose(codes), LEVELS).score == pytest.approx(expected, abs=0.06)
 
 
+def test_a_rare_level_and_an_outlier_are_named():
+    rare = np.c_[A, np.arange(3000) < 6]
+    with pytest.warns(UserWarning, match="a factor that seldom varies"):
+        assert metrics.infomec(rare, rare).compactness == 0.5
+    with pytest.warns(UserWarning, match="outliers of latent 0, 1, 2"):
+        assert metrics.beta_vae(np.where(np.arange(3000)[:, None] == 1, 1e6, LEVELS), LEVELS).score < 0.9
+
+
 @pytest.mark.parametrize("metric", [metrics.infomec, metrics.beta_vae])
 def test_a_constant_factor_is_left_out_and_two_must_vary(metric):
     assert metric(LEVELS, LEVELS * [1, 0, 1]).score == pytest.approx(1)

@@ -26,6 +26,16 @@ def test_only_the_nonlinear_model_reads_a_product_or_undoes_a_cube():
     assert result.linear_scores == pytest.approx([0, 21 / 25], abs=0.03)  # (1/5)^2 / (1/3 * 1/7)
 
 
+def test_heavy_tails_and_outliers_do_not_hide_a_factor():
+    factors = normals(1500, 3)
+    codes = (factors @ normals(3, 3, seed=1)) ** 3
+    assert metrics.r2(codes, factors).score > 0.98
+    codes = np.where(np.arange(1500)[:, None] == 7, 1e6, factors)
+    assert metrics.r2(codes, factors).score > 0.97
+    with pytest.warns(UserWarning, match="outliers of latent 0, 1, 2"):
+        assert metrics.r2(codes, factors, model="linear").score < 0.1
+
+
 @pytest.mark.filterwarnings("ignore:r2")
 def test_noise_earns_nothing_however_many_latents_it_has():
     assert metrics.r2(normals(300, 250), normals(300, 2, seed=1)).score < 0.03

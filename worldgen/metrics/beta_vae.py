@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..portable import Floats
 from ..rng import checked_seed
 from .arrays import Ints, classes, codes_and_factors, for_all_factors, library, standardised, unit_of, varying
-from .doubts import crowded_bins, doubted, few_rows_for_levels
+from .doubts import crowded_bins, doubted, few_rows_for_levels, outlying_latents
 from .result import NotApplicable, Result
 
 _PAIRS = 64  # Of a point.
@@ -31,7 +31,7 @@ def beta_vae(codes: ArrayLike, levels: ArrayLike, *, seed: int = 0) -> Result:
         details={"scores": for_all_factors(named.scores, used)},
     )
     too_few = few_rows_for_levels(factors, 30, "the same few pairs make up every point")
-    return doubted("beta_vae", result, too_few, crowded_bins("factor", factors))
+    return doubted("beta_vae", result, too_few, crowded_bins("factor", factors), named.warnings)
 
 
 def name_shared_factor(factors: Sequence[tuple[Floats, Ints]], random: np.random.Generator) -> Result:
@@ -46,7 +46,8 @@ def name_shared_factor(factors: Sequence[tuple[Floats, Ints]], random: np.random
     classifier = library("sklearn.linear_model", "the BetaVAE score").LogisticRegression(max_iter=1000)
     scores = (classifier.fit(train, shared).predict(test) == shared).reshape(len(factors), -1).mean(axis=1)
     settings = {"version": 1, "pairs": _PAIRS, "points": len(shared)}
-    return Result(float(scores.mean()), settings=settings, details={"scores": scores})
+    doubts = tuple(outlying_latents(np.concatenate([codes for codes, _ in factors]), "the mean differences"))
+    return Result(float(scores.mean()), settings=settings, details={"scores": scores}, warnings=doubts)
 
 
 def _points(codes: Floats, groups: Ints, random: np.random.Generator) -> Floats:

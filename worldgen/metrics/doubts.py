@@ -49,14 +49,19 @@ def chance_correlations(codes: Floats, labels: int = 0) -> Iterator[str]:
 
 def crowded_bins(kind: str, matrix: Floats) -> Iterator[str]:
     """Of the columns that go into bins of equal width: every "latent", and each continuous "factor"."""
-
-    def is_crowded(column: Floats) -> bool:
-        has_bulk = np.ptp(np.quantile(column, [0.25, 0.75])) > 0
-        return bool(has_bulk and np.bincount(binned(column)).max() > _CROWDED * len(column))
-
     continuous = (k for k, column in enumerate(matrix.T) if kind == "latent" or is_continuous(column))
-    if crowded := [k for k in continuous if is_crowded(matrix[:, k])]:
+    if crowded := [k for k in continuous if _is_crowded(matrix[:, k])]:
         yield (
             f"outliers leave over {_CROWDED:.0%} of the rows in one of the {BINS} bins of {kind} {listing(crowded)},"
             " which hides how those rows differ; clip it, or take its logarithm or ranks"
         )
+
+
+def outlying_latents(codes: Floats, fitted: str) -> Iterator[str]:
+    if crowded := [k for k, column in enumerate(codes.T) if _is_crowded(column)]:
+        yield f"outliers of latent {listing(crowded)} may decide {fitted}; clip it, or take its logarithm or ranks"
+
+
+def _is_crowded(column: Floats) -> bool:
+    has_bulk = np.ptp(np.quantile(column, [0.25, 0.75])) > 0
+    return bool(has_bulk and np.bincount(binned(column)).max() > _CROWDED * len(column))

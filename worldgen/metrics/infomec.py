@@ -48,6 +48,8 @@ def infomec(codes: ArrayLike, levels: ArrayLike) -> Result:
     needed = int(varying(latents).sum()) * np.mean([t.max() for t in targets] / entropies) / (2 * _TOLERATED)
     too_few = [*few_rows_for_levels(factors, 20, "the information is poorly estimated")]
     too_few = too_few or [*few_rows(len(latents), needed, "even noise seems explicit")]
+    needed = (2 * _CHANCE / entropies.min()) ** 2 / _NEIGHBOURS
+    too_few = too_few or [*few_rows(len(latents), needed, "a factor that seldom varies is lost in sampling error")]
     result = Result(_concentration(matrix[informative]), settings=settings, details=details)
     return doubted("infomec", result, too_few, crowded_bins("factor", factors))
 

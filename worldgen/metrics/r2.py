@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 from ..errors import WorldgenError, choice, listing, quoted
 from ..portable import Floats
 from .arrays import Ints, codes_and_factors, column_mask, library, standardised, train_and_test, varying, whitened
-from .doubts import doubted, few_rows
-from .orders import Kind, as_arguments, correlations_by_cut, cut_open, kinds_of, most_labels
+from .doubts import doubted, few_rows, outlying_latents
+from .orders import Kind, as_arguments, correlations_by_cut, cut_open, kinds_of, most_labels, ranks
 from .result import NotApplicable, Result
 
 _PENALTIES = 10.0 ** np.arange(-7, 5)
-_GAMMAS = (0.4, 2.0)  # Of the RBF kernel exp(-gamma mean(d^2)), on standardised latents.
+_WIDE, _NARROW = 0.4, 2.0  # Gamma in the RBF kernel exp(-gamma mean(d^2)), on standardised latents.
 # The rows whose kernels span the functions that are fitted (Nystroem's method) are an eighth of all, within these.
 _FEWEST_LANDMARKS, _MOST_LANDMARKS = 250, 1000
 _KNOTS = 12
@@ -66,7 +66,8 @@ def r2(
     )
     needed = max(_ROWS_OF_A_LATENT * int(varying(latents).sum()), 20 * most_labels(values, kinds))
     too_few = few_rows(len(latents), needed, "the regression misses some of what the codes hold")
-    return doubted("r2", result, too_few, _too_rare(np.flatnonzero(varying(values) & ~used)))
+    outliers = outlying_latents(latents, "the linear regression") if model == "linear" else ()
+    return doubted("r2", result, too_few, outliers, _too_rare(np.flatnonzero(varying(values) & ~used)))
 
 
 def checked_block_names(blocks: Any) -> Mapping[str, Any]:
@@ -102,17 +103,20 @@ def _features(latents: Floats, train: Ints) -> Iterator[Floats]:
     """Those of each kernel that is tried.
 
     An RBF kernel blurs a factor that one latent holds among many that hold none, so a sum of splines is tried too.
+    Each is also tried on the latents' normal scores, which undo heavy tails and any monotone distortion.
     """
     if not (live := latents[:, varying(latents[train])]).size:
         yield latents
         return
+    normal = library("scipy.special", "R^2").ndtri(ranks(live) / (len(live) + 1))
     splines = library("sklearn.preprocessing", "R^2").SplineTransformer(_KNOTS, degree=1)
-    yield splines.fit(live[train]).transform(live)
+    for columns in live, normal:
+        yield splines.fit(columns[train]).transform(columns)
     nystroem = library("sklearn.kernel_approximation", "R^2").Nystroem
     landmarks = min(len(train), _MOST_LANDMARKS, max(_FEWEST_LANDMARKS, len(train) // 8))
-    for gamma in _GAMMAS:
+    for columns, gamma in (live, _WIDE), (live, _NARROW), (normal, _WIDE):
         kernel = nystroem(gamma=gamma / live.shape[1], n_components=landmarks, random_state=0)
-        yield np.hstack([live, kernel.fit(live[train]).transform(live)])
+        yield np.hstack([columns, kernel.fit(columns[train]).transform(columns)])
 
 
 def _by_ridge(features: Iterable[Floats], factors: Collection[Sequence[Floats]], train: Ints, test: Ints) -> Floats:
