@@ -9,14 +9,18 @@ import torch
 
 from tests.helpers import assert_same
 
+LIST_EDITS = [
+    lambda rows: None,
+    lambda rows: rows.reverse(),
+    lambda rows: rows.pop(),
+    lambda rows: rows.append(rows[0]),
+]
+
 
 @pytest.mark.parametrize(
     "edit",
     [
-        lambda rows: None,
-        lambda rows: rows.reverse(),
-        lambda rows: rows.pop(),
-        lambda rows: rows.append(rows[0]),
+        *LIST_EDITS,
         lambda rows: rows[2].update(index=np.int64(99)),
         lambda rows: rows[0].update(index=np.int64(99)),
         lambda rows: rows[0]["image"].fill(7),

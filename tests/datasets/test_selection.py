@@ -8,6 +8,7 @@ import torch
 from torch.utils.data import DataLoader, Subset, default_collate, random_split
 
 import worldgen as wg
+from tests.datasets.test_collation import LIST_EDITS
 from tests.helpers import FIXTURES, metered
 from worldgen.training import train
 from worldgen.world import engine_of
@@ -153,10 +154,7 @@ def test_a_split_of_a_sum_in_a_loader(confounded, tmp_path, context):
 @pytest.mark.parametrize(
     "edit",
     [
-        lambda rows: None,
-        lambda rows: rows.reverse(),
-        lambda rows: rows.pop(),
-        lambda rows: rows.append(rows[0]),
+        *LIST_EDITS,
         lambda rows: rows.insert(1, rows.pop()),
         lambda rows: rows[1][0].fill(7),
         lambda rows: rows.__setitem__(0, pickle.loads(pickle.dumps(rows[0]))),
