@@ -24,12 +24,13 @@ LAYERS = [
     {"engine"},
     {"recipes"},
     {"causal", "rendering"},
+    {"tracing"},
     {"compiling"},
     {"storage"},
     {"spec"},
     {"assets"},
     {"rng", "portable", "threads", "lookahead", "tensors", "ranks", "tables"},
-    {"errors", "checkout", "version"},
+    {"columns", "errors", "checkout", "version"},
 ]
 SOURCES = sorted(file for name in ("worldgen", "renderers") for file in (ROOT / name).rglob("*.py"))
 

@@ -4,8 +4,10 @@ A *state* is everything about some rows but their pixels. A *batch* is a dict of
 """
 
 import dataclasses
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,7 +31,7 @@ from .spec.corrections import CORRECTIONS, corrections_in
 from .spec.nodes import Node, from_python
 from .spec.scene import Scene, read_scene, read_size
 from .storage.origin import is_imported
-from .threads import thread_count
+from .tracing import Arrays, Program, load_kernel
 
 Batch: TypeAlias = dict[str, NDArray[Any]]
 Lead: TypeAlias = tuple[int, ...]  # The shape of a batch's axes of rows and views. A state has a row for each view.
@@ -47,6 +49,15 @@ class Engine:
     @property
     def scene(self) -> Scene:
         return self.binding.scene
+
+    @cached_property
+    def _programs(self) -> dict[str, Program]:
+        return {"feed": Program(), "keys": Program(), "both": Program()}
+
+    @cached_property
+    def _keys(self) -> tuple[str, ...]:
+        """Those that describe a state."""
+        return tuple(as_batch(self.regime, State.empty(self.scene, np.empty(0, np.int64))))
 
     def under(self, regime: Regime) -> "Engine":
         return dataclasses.replace(self, regime=regime)
@@ -66,24 +77,47 @@ class Engine:
     def prepare(self) -> None:
         """Call it before rendering, and before any thread or worker starts."""
         self.binding.prepare()
+        if "numba" in sys.modules:  # Importing it takes longer than a small data set would save.
+            load_kernel()
 
     def render(self, state: State) -> Batch:
         """The keys that the renderer fills. The first is what a model sees."""
-        columns, threads = state.columns(self.scene), thread_count(self.threads)
-        return self.binding.render(columns, state.words[:, -1], state.rows, threads)
+        return self._rendered(self._programs["feed"](self.binding.feed, *state[:3]))
+
+    def _rendered(self, feed: Arrays) -> Batch:
+        return self.binding.render(feed, self.threads)
 
     def observe(self, state: State) -> NDArray[Any]:
         """What a model sees."""
         return self.render(state)[self.binding.main]
 
     def batch(self, state: State, lead: Lead | None = None, *, rendered: bool = True) -> Batch:
-        """Give every key that describes the state, with or without the renderer's.
-
-        This changes `state`: the renderer's name and version go into the low bits of its last word.
-        """
-        self.binding.sign(state.words[:, -1])
-        flat = (self.render(state) if rendered else {}) | as_batch(self.regime, state)
+        """Give every key that describes the state, with or without the renderer's."""
+        if rendered:
+            flat = self.completed(self.prepared(state))
+        else:
+            flat = dict(zip(self._keys, self._programs["keys"](self._described, *state), strict=True))
         return flat if lead is None else {key: values.reshape(lead + values.shape[1:]) for key, values in flat.items()}
+
+    def prepared(self, state: State) -> Arrays:
+        """The half of `batch` that can be traced: what the renderer is given, and the other keys' arrays."""
+        arrays: Arrays = self._programs["both"](self._fed_and_described, *state)
+        return arrays
+
+    def completed(self, prepared: Arrays) -> Batch:
+        """The other half."""
+        batch = self._rendered(prepared[:3])
+        batch.update(zip(self._keys, prepared[3:]))  # noqa: B905 (a keyword is slow)
+        return batch
+
+    def _fed_and_described(self, *state: Any) -> Arrays:
+        return *self.binding.feed(*state[:3]), *self._described(*state)
+
+    def _described(self, *state: Any) -> Arrays:
+        """The renderer's name and version go into the low bits of its word."""
+        batch = as_batch(self.regime, State(*state))
+        self.binding.sign(batch["exogenous"].view(np.uint64)[:, -1])
+        return tuple(batch.values())
 
     def state_of(self, batch: Mapping[str, NDArray[Any]]) -> tuple[State, Lead]:
         """Read the state from a batch. One that another renderer drew is refused."""
@@ -127,7 +161,7 @@ def engine_of_spec(
         except SpecError:
             pass  # A mechanism that fails does so when the row is read, and names it. A grid may never run it.
         else:
-            binding.inputs(probe.columns(scene), probe.rows)
+            binding.inputs(probe.rows, probe.values)
     return Engine(binding, regime, threads, assets)
 
 

@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .columns import is_traced
+
 Floats: TypeAlias = NDArray[np.float64]
 
 # Constants split in two, so that a whole multiple of the first part is exact (the values are fdlibm's).
@@ -105,8 +107,9 @@ def power(base: Floats, exponent: Floats) -> Floats:
     remaining = np.where(whole, np.abs(exponent), 0.0).astype(np.int64)
     product: Any = np.where(np.isnan(base), np.nan, 1.0)
     square = base
-    while remaining.any():
+    is_known = not is_traced(exponent)  # Or else every step is taken, since some row may need it.
+    for _ in range(int(remaining.max(initial=0)).bit_length() if is_known else 31):
         product = np.where(remaining & 1, product * square, product)
         square, remaining = square * square, remaining >> 1
     product = np.where(exponent < 0.0, 1.0 / product, product)
-    return np.where(whole, product, np.nan if whole.all() else exp(exponent * log(base)))
+    return np.where(whole, product, np.nan if is_known and whole.all() else exp(exponent * log(base)))

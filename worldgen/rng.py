@@ -6,12 +6,13 @@ Stored data sets depend on every bit here: a change is a new VERSION.
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .columns import take
 from .errors import whole_number
 
 VERSION = 1
@@ -23,6 +24,9 @@ _GOLDEN, _FIRST, _SECOND, _12, _27, _30, _31 = (
     np.array(number, np.uint64)
     for number in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 12, 27, 30, 31)
 )
+
+
+_as_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 class _Default(int):
@@ -38,7 +42,7 @@ def checked_seed(seed: Any) -> int:
 
 def key(*parts: Any) -> tuple[int, int]:
     """128 bits that stand for plain JSON values."""
-    digest = hashlib.sha256(json.dumps(parts, sort_keys=True, separators=(",", ":")).encode()).digest()
+    digest = hashlib.sha256(_as_json(parts).encode()).digest()
     return int.from_bytes(digest[:8], "little"), int.from_bytes(digest[8:16], "little")
 
 
@@ -52,11 +56,21 @@ def mix(words: Words) -> Words:
     return mixed
 
 
+def counter(view: NDArray[np.int64] | int, attempt: NDArray[np.int64] | int) -> Any:
+    """Both as one number. As an attempt of view 0, it gives the same words."""
+    return view * 2**32 + attempt
+
+
 class Streams:
     """One stream for each name. `salt` is the canonical recipe, so that different recipes draw unrelated rows."""
 
     def __init__(self, seed: int, salt: Mapping[str, Any], names: Iterable[str]) -> None:
-        self._offsets, self._masks = np.array([key(seed, salt, name) for name in names], np.uint64).T
+        # Each has `key(seed, salt, name)`. A salt may be long, so the part that they share is hashed once.
+        shared, keys = hashlib.sha256(f"{_as_json([seed, salt])[:-1]},".encode()), []
+        for name in names:
+            (own := shared.copy()).update(f"{_as_json(name)}]".encode())
+            keys.append(own.digest()[:16])
+        self.offsets, self.masks = np.frombuffer(b"".join(keys), "<u8").astype(np.uint64).reshape(-1, 2).T
 
     def words(
         self,
@@ -66,11 +80,29 @@ class Streams:
         names: slice = slice(None),
     ) -> Words:
         """Shape (rows, names). Views and attempts are below 2**32, and there may be one for each row."""
-        words = mix(rows.astype(np.uint64)[:, None] * _GOLDEN + self._offsets[names]) ^ self._masks[names]
-        counter = view << 32 | attempt
-        if not isinstance(counter, int) or counter:
-            words += np.array(counter, np.uint64).reshape(-1, 1) * _GOLDEN
+        words = _starts(rows, self.offsets[names], self.masks[names])
+        count = counter(view, attempt)
+        if not isinstance(count, int):
+            words += count.astype(np.uint64).reshape(-1, 1) * _GOLDEN
+        elif count:
+            words += np.uint64(count * int(_GOLDEN) % 2**64)
         return mix(words)
+
+
+class Alternatives:
+    """Several sets of streams for the same names, of which each row reads one."""
+
+    def __init__(self, streams: Sequence[Streams]) -> None:
+        self._offsets = np.array([own.offsets for own in streams])
+        self._masks = np.array([own.masks for own in streams])
+
+    def words(self, rows: NDArray[np.int64], picks: NDArray[np.int64]) -> Words:
+        """Of view 0 and attempt 0."""
+        return mix(_starts(rows, take(self._offsets, picks), take(self._masks, picks)))
+
+
+def _starts(rows: NDArray[np.int64], offsets: Words, masks: Words) -> Words:
+    return mix(rows.astype(np.uint64)[:, None] * _GOLDEN + offsets) ^ masks
 
 
 def uniform(words: Words) -> NDArray[np.float64]:

@@ -92,7 +92,7 @@ class OnTheInstance(Replacing):
 def test_only_what_a_render_promises_to_fill_is_left_unzeroed(monkeypatch, renderer, is_zeroed):
     spec = {"worldgen": 1, "factors": {"level": {"levels": [5, 9]}}, "render": {"size": 8, "layers": ["mask"]}}
     data = wg.load(spec, renderer=renderer()).grid()
-    monkeypatch.setattr(np, "empty", lambda shape, dtype=float: np.full(shape, 7, dtype))
+    monkeypatch.setattr(np, "empty", lambda shape, dtype=float, like=None: np.full(shape, 7, dtype))
     assert (np.unique(data[:]["image"]).tolist(), np.unique(data[:]["mask"]).tolist()) == ([0 if is_zeroed else 7], [0])
 
 

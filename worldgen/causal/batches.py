@@ -45,18 +45,18 @@ def as_batch(regime: Regime, state: State) -> dict[str, NDArray[Any]]:
     batch: dict[str, NDArray[Any]] = {}
     for section in SECTIONS:
         if names := scene.names(section):
-            batch[section] = np.array(state.values[:, start : start + len(names)], order="C")
+            batch[section] = state.values[:, start : start + len(names)].copy()
             start += len(names)
         if section == "factors":
-            batch["levels"] = np.empty(batch["factors"].shape, np.int64)
+            batch["levels"] = np.empty(batch["factors"].shape, np.int64, like=state.values)
             for place, name in enumerate(names):
                 batch["levels"][:, place] = scene.variables[name].domain.positions(state.values[:, place])
             if scene.conditional:
                 batch["present"] = present(scene, state)
-    batch["exogenous"] = np.ascontiguousarray(state.words).view(np.int64)
-    batch["intervened"] = np.ascontiguousarray(state.is_set | regime.targets)
+    batch["exogenous"] = state.words.copy().view(np.int64)
+    batch["intervened"] = (state.is_set | regime.targets).copy()
     if regime.reactive.any():
-        batch["following"] = np.ascontiguousarray(~state.is_set & regime.reactive)
+        batch["following"] = (~state.is_set & regime.reactive).copy()
     return batch
 
 

@@ -14,8 +14,9 @@ from ..portable import Floats
 from ..spec.interventions import Change, check_targets, read_changes
 from ..spec.scene import Scene
 from .batches import check_fit, gaps, misfitting
-from .model import Mask, Model, Setting, Settings, State
+from .model import Mask, Model, State
 from .regime import Regime, satisfied
+from .settings import Setting, Settings
 from .values import exact_values
 
 _PER_ROW = (list, tuple, range, np.ndarray)
@@ -63,9 +64,12 @@ def per_view(name: str, given: Any, lead: tuple[int, ...], scene: Scene | None =
 
 
 def settings_of(scene: Scene, values: Floats, where: Mask) -> dict[str, list[Setting]]:
-    """Settings for the first variables, as many as `where` has columns."""
-    names = list(scene.variables)
-    return {names[place]: [Setting(where[:, place], values[:, place])] for place in np.flatnonzero(where.any(axis=0))}
+    """Settings for the first variables, as many as `where` has columns.
+
+    If any value is set, each variable has one, so that all such batches share a program.
+    """
+    columns = zip(scene.variables, where.T, values.T, strict=False) if where.any() else ()
+    return {name: [Setting(rows, column)] for name, rows, column in columns}
 
 
 def verified(
@@ -80,7 +84,8 @@ def verified(
     except WorldgenError:
         # What was set may have been rounded too, and a mechanism can magnify that.
         slack = np.zeros(said.values.shape)
-        for name, scale in itertools.product([*settings, *previous], (1 - 3e-7, 1 + 3e-7)):
+        given = [name for name, own in settings.items() if any(setting.where.any() for setting in own)]
+        for name, scale in itertools.product([*given, *previous], (1 - 3e-7, 1 + 3e-7)):
             if not scene.domain_of(name).levels:
                 others = {name: [Setting(w, scale * np.asarray(v)) for w, v in settings.get(name, ())]}
                 before = {key: values * scale if key == name else values for key, values in previous.items()}

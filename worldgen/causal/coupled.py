@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
+from ..columns import take
 from ..portable import Floats
 from ..spec.couplings import Group
 from ..spec.scene import Scene
@@ -21,7 +22,7 @@ def draw_group(scene: Scene, group: Group, words: rng.Words, known: Mapping[str,
         if name not in values:
             domain = scene.variables[name].domain
             table = np.moveaxis(group.marginal(frozenset([*values, name])), axis, -1)
-            weights = table[tuple(positions.get(other, 0) for other in group.names if other != name)]
+            weights = take(table, *(positions.get(other, 0) for other in group.names if other != name))
             weights = np.broadcast_to(weights, (len(words), len(domain.levels)))
             values[name] = by_weight(domain, words[:, scene.column[name]], weights, lines)
             positions[name] = domain.positions(values[name])

@@ -1,15 +1,16 @@
 """One variable's values, as a pure function of its parents' values and its own noise words."""
 
-from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache, partial
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import portable, rng
+from ..columns import take
 from ..portable import Floats
-from ..spec.distributions import DISTRIBUTIONS, standard_normal
+from ..spec.distributions import DISTRIBUTIONS
 from ..spec.domains import Domain
 from ..spec.mechanisms import Call, Draw, Formula, Mechanism, Table, Uniform
 from ..spec.operations import Expression, Term
@@ -17,6 +18,12 @@ from ..spec.scene import Scene
 from .calls import called
 
 Rows: TypeAlias = NDArray[np.int64]
+
+
+def is_traceable(mechanism: Mechanism) -> bool:
+    """Python functions are not, nor draws that iterate until each row settles."""
+    iterates = isinstance(mechanism, Draw) and DISTRIBUTIONS[mechanism.distribution].iterates
+    return not iterates and not isinstance(mechanism, Call)
 
 
 def value_of(
@@ -36,13 +43,13 @@ def result_of(
         case Uniform() if domain.labels:
             return _gumbel_max(words, domain.labels)
         case Uniform() if domain.levels:
-            return domain.values[rng.below(words, len(domain.levels))]
+            return take(domain.values, rng.below(words, len(domain.levels)))
         case Uniform():
             return domain.low + (domain.high - domain.low) * rng.uniform(words)
         case Formula(expression=expression):
             return expression.evaluate(columns, rows)
         case Draw() as draw:
-            return _draw(draw, columns, rows, partial(DISTRIBUTIONS[draw.distribution].quantile, rng.uniform(words)))
+            return _draw(draw, columns, rows, rng.uniform(words))
         case Call() as call:
             return called(scene, name, call, columns, rng.uniform(words), rows)
         case Table(parents, weights):
@@ -51,30 +58,6 @@ def result_of(
                 theirs = scene.domain_of(parent)
                 line = line * len(theirs.levels) + theirs.positions(columns[parent])
             return by_weight(domain, words, weights, line)
-
-
-class Uniforms:
-    """Uniform numeric variables, drawn together as `result_of` draws each. In a small batch that is far quicker."""
-
-    def __init__(self, scene: Scene, names: Iterable[str]) -> None:
-        self.names = frozenset(names)
-        domains = {scene.column[name]: scene.variables[name].domain for name in sorted(self.names)}
-        ranges = {place: domain for place, domain in domains.items() if not domain.levels}
-        levelled = {place: domain for place, domain in domains.items() if domain.levels}
-        self._ranges, self._levelled = np.array(list(ranges), np.intp), np.array(list(levelled), np.intp)
-        self._lows = np.array([[domain.low] for domain in ranges.values()])
-        self._spans = np.array([[domain.high - domain.low] for domain in ranges.values()])
-        counts = np.array([[len(domain.levels)] for domain in levelled.values()], np.int64)
-        self._counts, self._starts = counts.astype(np.float64), counts.cumsum(axis=0) - counts
-        self._levels = np.array([level for domain in levelled.values() for level in domain.levels])
-
-    def fill(self, values: Floats, words: rng.Words) -> None:
-        """Both have a line for each variable."""
-        if len(self._ranges):
-            values[self._ranges] = self._lows + self._spans * rng.uniform(words[self._ranges])
-        if len(self._levelled):
-            positions = (rng.uniform(words[self._levelled]) * self._counts).astype(np.int64)
-            values[self._levelled] = self._levels[self._starts + positions]
 
 
 def clipped_shares(
@@ -93,35 +76,17 @@ def by_weight(domain: Domain, words: rng.Words, weights: Floats, line: NDArray[n
     """A level or label for each word, by the weights in its own line of a table."""
     if domain.labels:
         return _gumbel_max(words, domain.labels, (weights, line))
-    return domain.values[_inverse_cdf(rng.uniform(words), weights, line)]
+    return take(domain.values, _inverse_cdf(rng.uniform(words), weights, line))
 
 
-class Normals:
-    """Variables that are drawn by `normal`. Their quantiles need no parents, so all are worked out at once."""
-
-    def __init__(self, scene: Scene, mechanisms: Mapping[str, Mechanism]) -> None:
-        self._scene = scene
-        self._draws = {n: m for n, m in mechanisms.items() if isinstance(m, Draw) and m.distribution == "normal"}
-        self._places = [scene.column[name] for name in self._draws]
-
-    def quantiles(self, words: rng.Words) -> dict[str, Floats]:
-        """`words` has a line for each variable."""
-        lines = standard_normal(rng.uniform(words[self._places])) if self._places else ()
-        return dict(zip(self._draws, lines, strict=True))
-
-    def value_of(self, name: str, columns: Mapping[str, Floats], quantiles: Floats, rows: Rows) -> Floats:
-        values = _draw(self._draws[name], columns, rows, lambda mean, deviation: mean + deviation * quantiles)
-        return self._scene.variables[name].domain.fit(values)
-
-
-def _draw(draw: Draw, columns: Mapping[str, Floats], rows: Rows, of_parameters: Callable[..., Floats]) -> Floats:
+def _draw(draw: Draw, columns: Mapping[str, Floats], rows: Rows, u: Floats) -> Floats:
     distribution = DISTRIBUTIONS[draw.distribution]
     parameters = [parameter.evaluate(columns, rows) for parameter in draw.parameters]
     whole = Expression(Term(draw.distribution, tuple(parameter.term for parameter in draw.parameters)), draw.location)
     problem = f"{draw.distribution} needs {distribution.condition}, but that fails"
     whole.require(distribution.is_valid(*parameters), problem, columns, rows)
     with np.errstate(all="ignore"):
-        values = of_parameters(*parameters)
+        values = distribution.quantile(u, *parameters)
     whole.require(np.isfinite(values), "the draw is not a finite number", columns, rows)
     return values
 
@@ -129,11 +94,11 @@ def _draw(draw: Draw, columns: Mapping[str, Floats], rows: Rows, of_parameters: 
 def _inverse_cdf(u: Floats, weights: Floats, row: NDArray[np.int64]) -> NDArray[np.int64]:
     """The first position whose cumulative weight passes u, by bisection in each row's own line of the table."""
     cumulative = np.cumsum(weights, axis=1)
-    cumulative /= cumulative[:, -1:]
-    low, high = np.zeros_like(row), np.full_like(row, weights.shape[1] - 1)
+    cumulative = cumulative / cumulative[:, -1:]
+    low, high = np.zeros(len(row), np.int64), np.full(len(row), weights.shape[1] - 1)
     for _ in range(weights.shape[1].bit_length()):
-        middle = (low + high) // 2
-        passed = cumulative[row, middle] > u
+        middle = (low + high) >> 1
+        passed = take(cumulative, row, middle) > u
         low, high = np.where(passed, low, middle + 1), np.where(passed, middle, high)
     return low
 
@@ -150,13 +115,13 @@ def _gumbel_max(
 
     The winner has the greatest log(weight) + Gumbel noise, which is the least -log(u) / weight.
     """
-    winners = np.empty(len(words))
+    winners = np.empty(len(words), like=words)
     block = max(1, 2**16 // len(labels))
     for start in range(0, len(words), block):
         part = slice(start, start + block)
         score = rng.uniform(rng.mix(words[part, None] ^ _label_keys(labels)))
         if table is not None:
-            weights = table[0][table[1][part]]
+            weights = take(table[0], table[1][part])
             with np.errstate(all="ignore"):
                 score = portable.log(score) / (weights / weights.max(axis=1, keepdims=True))
         winners[part] = score.argmax(axis=1)

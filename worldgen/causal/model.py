@@ -4,7 +4,9 @@ A value is *set* if it comes from outside the model, as from a grid or a counter
 function of its row's words and set values, which is what makes a counterfactual exact.
 """
 
+import itertools
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,15 +14,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
+from ..columns import Some, fill_where, is_traced
 from ..errors import Location
 from ..portable import Floats
 from ..spec.interventions import Change
-from ..spec.mechanisms import Formula, Mechanism, Uniform
+from ..spec.mechanisms import Formula, Mechanism
 from ..spec.placement import Placement
 from ..spec.scene import Scene, ancestors_in_time, causal_order
+from ..tracing import Program, Programs
 from .coupled import draw_group
-from .mechanisms import Normals, Rows, Uniforms, value_of
+from .mechanisms import Rows, is_traceable, value_of
 from .placement import Arrangement
+from .settings import Outside, Settings, needed_rows
 
 RENDERER_STREAM = "<renderer>"  # No variable can have this name.
 
@@ -35,6 +40,12 @@ class State(NamedTuple):
     values: Floats
     words: rng.Words  # With a last column for the renderer.
     is_set: Mask
+
+    @classmethod
+    def empty(cls, scene: Scene, rows: Rows) -> "State":
+        """For `put` to fill."""
+        shape = len(rows), len(scene.variables)
+        return cls(rows, np.empty(shape), np.empty((shape[0], shape[1] + 1), np.uint64), np.empty(shape, bool))
 
     def take(self, rows: Any) -> "State":
         return State(self.rows[rows], self.values[rows], self.words[rows], self.is_set[rows])
@@ -52,19 +63,16 @@ class Link(NamedTuple):
     change: Change
     key: int
 
-
-class Setting(NamedTuple):
-    """Sets a variable in some rows: at given values, or at what a change makes of given words."""
-
-    where: Mask
-    source: Floats | tuple[Change, rng.Words]
-
-    @property
-    def builds_on_old(self) -> bool:
-        return isinstance(self.source, tuple) and self.source[0].builds_on_old
+    def words_from(self, words: rng.Words) -> rng.Words:
+        return rng.mix(words ^ np.uint64(self.key))
 
 
-Settings: TypeAlias = Mapping[str, Sequence[Setting]]  # Those of one variable apply in turn.
+class _Stretch(NamedTuple):
+    """Variables that follow each other in a pass."""
+
+    names: tuple[str, ...]
+    program: Program | None  # If they can be traced.
+    changes: tuple[Change, ...]  # The settings'.
 
 
 def streams(scene: Scene, seed: int, salt: Mapping[str, Any]) -> rng.Streams:
@@ -94,10 +102,7 @@ class Model:
             self.influences |= dict.fromkeys(self._placed, frozenset([*read, *scene.placement.reads, *self._placed]))
             self._add_parents_by(scene.placement)
         self._coupled = {name: group for group in scene.groups for name in group.names}
-        uniform = {name for name, mechanism in self._own.items() if isinstance(mechanism, Uniform)}
-        numeric = {name for name, variable in scene.variables.items() if not variable.domain.labels}
-        self._uniforms = Uniforms(scene, (uniform & numeric) - self._coupled.keys() - self._placed.keys())
-        self._normals = Normals(scene, {name: own for name, own in self._own.items() if name not in self._placed})
+        self._stretches: Programs[list[_Stretch]] = Programs()
 
     def _add_parents_by(self, placement: Placement) -> None:
         """A position depends on its own ball, and on the balls that are placed before it."""
@@ -163,22 +168,46 @@ class Model:
         `instead` has values that stand in for the scene's own mechanisms, beneath any intervention. `previous` has the
         columns prev(x). `rows` only name the row in an error.
         """
-        scene, count = self.scene, len(rows)
-        values, is_set = np.zeros((len(scene.variables), count)), np.zeros((len(scene.variables), count), bool)
+        shape, outside = (len(self.scene.variables), len(rows)), Outside(settings, instead, previous)
+        values, is_set = np.zeros(shape, like=words).T, np.zeros(shape, bool, like=words).T
+        order, packed = self.order if order is None else tuple(order), outside.packed(len(rows))
+        for names, program, _ in self._stretches.get((order, outside.form()), lambda: self._split(order, settings)):
+            if program is None and is_traced(words):
+                raise TypeError(f"{names[0]} cannot be traced")
+            fill, arrays = partial(self._filled, names, outside), (words, rows, values, is_set, *packed)
+            values, is_set = program(fill, *arrays) if program else fill(*arrays)
+        return State(rows, values, words, is_set)
+
+    def _split(self, order: Sequence[str], settings: Settings) -> list[_Stretch]:
+        changes = {name: [setting.change for setting in own if setting.change] for name, own in settings.items()}
+
+        def can_trace(name: str) -> bool:
+            others = *(link.change for link in self.links.get(name, ())), *changes.get(name, ())
+            mechanisms = self._own.get(name), *(change.mechanism for change in others)
+            return name not in self._placed and all(map(is_traceable, filter(None, mechanisms)))
+
+        kept = tuple(itertools.chain(*changes.values()))
+        stretches = itertools.groupby(order, can_trace)
+        return [_Stretch(tuple(names), Program() if can else None, kept) for can, names in stretches]
+
+    def _filled(self, names: Sequence[str], outside: Outside, *arrays: Any) -> tuple[Floats, Mask]:
+        """`values` and `is_set`, once these variables have been added to them."""
+        words, rows, values, is_set = arrays[0], arrays[1], arrays[2].T, arrays[3].T
+        scene, count, (settings, instead, previous) = self.scene, len(rows), outside.unpacked(*arrays[4:])
         columns = dict(zip(scene.variables, values, strict=True)) | dict(previous)
         jointly: dict[str, Floats] = {}
 
         def apply(name: str, mechanism: Mechanism, own_words: rng.Words, where: Mask | None) -> None:
-            if where is None or where.all():
-                columns[name][:] = value_of(scene, name, mechanism, columns, own_words, rows)
-            elif where.any():  # Elsewhere the mechanism might fail, on values that it was never meant to see.
-                parents = {parent: columns[parent][where] for parent in mechanism.parents}
-                columns[name][where] = value_of(scene, name, mechanism, parents, own_words[where], rows[where])
+            def values_in(some: Some) -> Floats:
+                parents = {parent: columns[parent][some] for parent in mechanism.parents}
+                return value_of(scene, name, mechanism, parents, own_words[some], rows[some])
+
+            fill_where(columns[name], where, values_in)  # Elsewhere it might fail, on values that it was not meant for.
 
         def intervene(name: str, steps: Sequence[Mask | None]) -> None:
             place = scene.column[name]
-            for change, key in self.links.get(name, ()):
-                apply(name, change.mechanism, rng.mix(words[:, place] ^ np.uint64(key)), steps[0])
+            for link in self.links.get(name, ()):
+                apply(name, link.change.mechanism, link.words_from(words[:, place]), steps[0])
             for (where, source), needed in zip(settings.get(name, ()), steps[1:], strict=True):
                 if isinstance(source, tuple):
                     apply(name, source[0].mechanism, source[1], where if needed is None else where & needed)
@@ -202,36 +231,26 @@ class Model:
             if fixed.any():
                 for name in self._placed:
                     columns[name][:] = instead.get(name, columns[name])
-                    intervene(name, _needed_rows(settings.get(name, ())))
+                    intervene(name, needed_rows(settings.get(name, ())))
                 given = values[places].reshape(arrangement.shape)
                 values[places] = arrangement.placed(given, fixed).positions.reshape(len(places), count)
 
-        order = self.order if order is None else order
-        is_whole = len(order) == len(self.order)
-        drawn = self._uniforms.names if is_whole else frozenset()
-        quantiles = self._normals.quantiles(words.T) if is_whole and not instead else {}
-        if drawn:
-            self._uniforms.fill(values, words.T)
-        for name in order:
-            if name in drawn and name not in instead and name not in self.links and name not in settings:
-                continue
+        for name in names:
             if name in self._placed:
                 if name == next(iter(self._placed)):
                     place_objects()
                 continue
-            place, steps = scene.column[name], _needed_rows(settings.get(name, ()))
+            place, steps = scene.column[name], needed_rows(settings.get(name, ()))
             if name in instead:
                 values[place] = instead[name]
             elif name in self._coupled:
                 if name not in jointly:
                     jointly |= draw_group(scene, self._coupled[name], words, {})
                 values[place] = jointly[name]
-            elif name in quantiles and steps[0] is None:
-                values[place] = self._normals.value_of(name, columns, quantiles[name], rows)
-            elif name in self._own and name not in drawn:
+            elif name in self._own:
                 apply(name, self._own[name], words[:, place], steps[0])
             intervene(name, steps)
-        return State(rows, values.T, words, is_set.T)
+        return values.T, is_set.T
 
 
 def _parents_after(parents: Mapping[str, Location], changes: Iterable[Change]) -> dict[str, Location]:
@@ -240,14 +259,3 @@ def _parents_after(parents: Mapping[str, Location], changes: Iterable[Change]) -
         read = {name: place for name, place in change.mechanism.parents.items() if name != change.name}
         result = result | read if change.builds_on_old else read
     return result
-
-
-def _needed_rows(settings: Sequence[Setting]) -> list[Mask | None]:
-    """The rows in which the model's value, and then each setting's, is not replaced by a later one. None is all."""
-    needed: list[Mask | None] = [None]
-    for setting in reversed(settings):
-        later = needed[0]
-        needed.insert(
-            0, later if setting.builds_on_old else ~setting.where if later is None else later & ~setting.where
-        )
-    return needed

@@ -12,7 +12,7 @@ from .model import Mask, State
 
 def present(scene: Scene, state: State) -> Mask:
     """Shape (n, K)."""
-    found = np.ones((len(state.rows), len(scene.names("factors"))), bool)
+    found = ~np.zeros((len(state.rows), len(scene.names("factors"))), bool, like=state.values)
     columns = state.columns(scene) if scene.conditional else {}
     worked_out: dict[Term, Mask] = {}  # The factors of one object share their condition.
     for name, when in scene.conditional.items():

@@ -7,7 +7,7 @@ condition is *standing* if no later intervention can change its truth, so that t
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,7 +107,8 @@ class Regime:
     @cached_property
     def later_model(self) -> Model:
         """For the frames of a sequence after the first."""
-        return Model(self.scene, self.model.links, later_frame=True)
+        moves = any(variable.transition for variable in self.scene.variables.values())
+        return Model(self.scene, self.model.links, later_frame=True) if moves else self.model
 
     @cached_property
     def targets(self) -> Mask:
@@ -145,7 +146,7 @@ class Regime:
         early = []
         standing: list[Condition] = []
         for number, stage in enumerate(self.stages, 1):
-            model = Model(self.scene, self._links(number))
+            model = self.model if number == len(self.stages) else Model(self.scene, self._links(number))
             later = self._targets_after(number)
             own: list[Condition] = []
             for _, condition in sorted(stage.conditions.items()):
@@ -155,7 +156,7 @@ class Regime:
                 early.append((model, own))
         return [*early, (self.model, standing + self.bounds)]
 
-    @property
+    @cached_property
     def is_filtered(self) -> bool:
         return any(conditions for _, conditions in self.conditions)
 
@@ -196,11 +197,9 @@ class Regime:
     def pins(self, name: str) -> bool:
         """Whether a variable plainly has one value: nothing draws it, or conditions on it alone leave one level."""
         levels = self.scene.variables[name].domain.values
-        kept, parts = np.ones(len(levels), bool), [condition.expression.term for condition in self.standing]
-        while parts:
-            if (part := parts.pop()).operation == "and":
-                parts += part.arguments
-            elif set(part.variables()) == {name}:
+        kept = np.ones(len(levels), bool)
+        for part in (part for condition in self.standing for part in condition.expression.term.conjuncts()):
+            if set(part.variables()) == {name}:
                 with np.errstate(all="ignore"):
                     kept &= part.evaluate({name: levels}) != 0.0
         return self.model.is_constant(name) or kept.sum() == 1
@@ -224,7 +223,7 @@ def satisfied(scene: Scene, conditions: Sequence[Condition], state: State) -> Ma
     columns = state.columns(scene)
     with np.errstate(all="ignore"):
         truths = [np.broadcast_to(c.expression.term.evaluate(columns), len(state.rows)) for c in conditions]
-    accepted: Mask = np.logical_and.reduce([truth != 0.0 for truth in truths])
+    accepted: Mask = reduce(np.bitwise_and, [truth != 0.0 for truth in truths])
     for condition, truth in zip(conditions, truths, strict=True):
         defined = ~(accepted & np.isnan(truth))
         condition.expression.require(defined, f"{condition.text} is undefined", columns, state.rows)

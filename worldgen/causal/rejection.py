@@ -5,12 +5,17 @@ A row keeps its first attempt that passes, so nothing depends on how many rows o
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .. import rng
 from ..errors import WorldgenError
+from ..portable import Floats
 from ..rng import Words
+from ..spec.operations import Term
+from ..tracing import Program
 from .mechanisms import Rows
 from .model import Mask, Model, State, streams
 from .regime import Regime
@@ -21,6 +26,7 @@ _PLACEMENT_DRAWS = 2**14  # Enough where only an overlap can fail.
 _MOST_ATTEMPTS = 2**23  # At half the least rate, one row in 10**18 would need more.
 _WIDEST, _CHUNK = 4096, 2**15  # The attempts at one row, and at all rows, that are made at once.
 _UNSIFTED = 8
+_SIFTED_RATE = 0.05
 
 # From places among the rows that are being drawn, and an attempt for each, to views and whether they pass.
 Attempt: TypeAlias = Callable[[Rows, Rows], tuple[Sequence[State], Mask]]
@@ -81,17 +87,25 @@ class Sampler:
         self.rate = acceptance_rate(regime)
         # A view that has no partner within so many attempts is taken to have none.
         self.patience = max(1024, 2 ** math.ceil(math.log2(32 / self.rate)))
+        self._program, self._sieve = Program(), _sieve(regime)
 
     def draw(self, rows: Rows, view: Rows | int = 0) -> State:
         """Independent rows of the regime."""
         if not self.regime.is_filtered:
-            return self.regime.model.propagate(rows, self.streams.words(rows, view))
+            return self.candidates(rows, view, 0)[0]
 
         def attempt(places: Rows, attempts: Rows) -> tuple[Sequence[State], Mask]:
             state, passed = self.candidates(rows[places], view if isinstance(view, int) else view[places], attempts)
             return [state], passed
 
-        (state,), found = first_passing(len(rows), attempt, _MOST_ATTEMPTS)
+        def sift(places: Rows, attempts: Rows) -> tuple[Rows, Rows]:
+            for program, test in self._sieve:
+                own, views = rows[places], view if isinstance(view, int) else view[places]
+                (kept,) = program(partial(self._may_pass, test), own, _counters(own, views, attempts))
+                places, attempts = places[some := np.flatnonzero(kept)], attempts[some]
+            return places, attempts
+
+        (state,), found = first_passing(len(rows), attempt, _MOST_ATTEMPTS, sift if self.rate < _SIFTED_RATE else None)
         if not found.all():
             raise WorldgenError(
                 f"row {rows[found.argmin()]} did not meet {self.regime.describe_conditions()} in {_MOST_ATTEMPTS:,}"
@@ -99,8 +113,43 @@ class Sampler:
             )
         return state
 
-    def candidates(self, rows: Rows, view: Rows | int, attempts: Rows) -> tuple[State, Mask]:
-        return self.judged(rows, self.streams.words(rows, view, attempts))
+    def candidates(self, rows: Rows, view: Rows | int, attempts: Rows | int) -> tuple[State, Mask]:
+        *state, passed = self._program(self._candidates, rows, _counters(rows, view, attempts))
+        return State(rows, *state), passed
 
     def judged(self, rows: Rows, words: Words) -> tuple[State, Mask]:
         return self.regime.judged(lambda model: model.propagate(rows, words))
+
+    def _candidates(self, rows: Rows, counters: Rows) -> tuple[Floats, Words, Mask, Mask]:
+        state, passed = self.judged(rows, self.streams.words(rows, attempt=counters))
+        return state.values, state.words, state.is_set, passed
+
+    def _may_pass(self, test: "_Test", rows: Rows, counters: Rows) -> tuple[Mask]:
+        state = test.model.propagate(rows, self.streams.words(rows, attempt=counters), order=test.order)
+        with np.errstate(all="ignore"):
+            return (np.broadcast_to(test.term.evaluate(state.columns(self.regime.scene)) != 0.0, len(rows)),)
+
+
+class _Test(NamedTuple):
+    """A part of a condition, with the variables that it takes to judge it."""
+
+    model: Model
+    order: tuple[str, ...]
+    term: Term
+
+
+def _sieve(regime: Regime) -> list[tuple[Program, _Test]]:
+    """An attempt that fails one part fails as a whole. So each part is tried only on those that passed the last."""
+    tests = []
+    for model, conditions in regime.conditions:
+        for term in (part for condition in conditions for part in condition.expression.term.conjuncts()):
+            order = model.with_ancestors(term.variables())
+            if 2 * len(order) <= len(model.order):  # Or it would save little.
+                tests.append((Program(), _Test(model, order, term)))
+    return tests
+
+
+def _counters(rows: Rows, view: Rows | int, attempts: Rows | int) -> Rows:
+    counters = np.empty(len(rows), np.int64, like=rows)
+    counters[:] = rng.counter(view, attempts)
+    return counters

@@ -12,8 +12,9 @@ from ..portable import Floats
 from ..spec.scene import NUISANCE, Scene
 from ..spec.syntax import previous
 from .counterfactuals import Intervention, settings_of, verified
-from .model import Mask, Setting, State
+from .model import Mask, State
 from .regime import Regime
+from .settings import Setting
 
 
 def static_variables(scene: Scene) -> Mask:
@@ -22,8 +23,11 @@ def static_variables(scene: Scene) -> Mask:
 
 def carried_over(scene: Scene, before: State) -> tuple[dict[str, list[Setting]], dict[str, Floats]]:
     """What a frame gets from the one before it: the static values that are set, and the columns prev(x)."""
-    columns = {previous(name): column for name, column in before.columns(scene).items()}
-    return settings_of(scene, before.values, before.is_set & static_variables(scene)), columns
+    return settings_of(scene, before.values, before.is_set & static_variables(scene)), previous_columns(scene, before)
+
+
+def previous_columns(scene: Scene, before: State) -> dict[str, Floats]:
+    return {previous(name): column for name, column in before.columns(scene).items()}
 
 
 def joined(first: Mapping[str, list[Setting]], then: Mapping[str, list[Setting]]) -> dict[str, list[Setting]]:

@@ -26,10 +26,13 @@ from ..version import __version__
 _MOST_WAITING_SECONDS = 300  # Where a lock is only a file, a killed process leaves it behind.
 
 
-def hash_of_sources(function: Callable[..., None]) -> str:
-    """The hash covers every Python file, at any depth, in the function's outermost package and in this one."""
+def hash_of_sources(function: Callable[..., Any], alone: bool = False) -> str:
+    """The hash covers every Python file, at any depth, in the function's outermost package and in this one.
+
+    If the function's own folder stands `alone`, that takes the place of the outermost package.
+    """
     package = Path(inspect.getfile(function)).parent
-    for _ in range((function.__globals__["__package__"] or "").count(".")):
+    for _ in range(0 if alone else (function.__globals__["__package__"] or "").count(".")):
         if (package.parent / "__init__.py").is_file():  # In a clone, `renderers` is outermost on the disk.
             package = package.parent
     digest = hashlib.sha256(__version__.encode() + function.__code__.co_code)  # For installs without source files.

@@ -26,7 +26,7 @@ def _undocumented(**options: bool) -> dict[str, bool]:
     return options
 
 
-def kernel_dispatcher(function: Callable[..., None]) -> Any:
+def kernel_dispatcher(function: Callable[..., Any]) -> Any:
     # NumPy's error model drops the branch that guards each division.
     return numba.njit(error_model="numpy", nogil=True, **_undocumented(no_cfunc_wrapper=True))(function)
 

@@ -18,17 +18,20 @@ if hasattr(os, "register_at_fork"):
 
 
 class Kernel:
-    """A function with one signature. `title` names it in the message that explains the pause for compiling."""
+    """A function with one signature. `title` names it in the message that explains the pause for compiling.
 
-    def __init__(self, title: str, function: Callable[..., None], signature: str) -> None:
+    `alone` says that it uses nothing from outside its own folder, so that edits elsewhere do not recompile it.
+    """
+
+    def __init__(self, title: str, function: Callable[..., Any], signature: str, *, alone: bool = False) -> None:
         assert function.__closure__ is None, "the cache could not tell two closures of one function apart"
         self._title = title
         self._function = function
         self._signature = signature
-        self._compiled: Callable[..., None] | None = None
-        self._sources = hash_of_sources(function)  # Now, while the files are those that were imported.
+        self._compiled: Callable[..., Any] | None = None
+        self._sources = hash_of_sources(function, alone)  # Now, while the files are those that were imported.
 
-    def load(self) -> Callable[..., None]:
+    def load(self) -> Callable[..., Any]:
         if self._compiled is None:
             with _compiling:
                 dispatcher = kernel_dispatcher(self._function)
@@ -39,7 +42,7 @@ class Kernel:
                 # In this order, because filelock stops a thread that takes or drops a lock while a fork is waiting.
                 with cache.one_compiler(), _compiling:
                     self._compile(dispatcher, cache)
-        return cast(Callable[..., None], self._compiled)
+        return cast(Callable[..., Any], self._compiled)
 
     def _compile(self, dispatcher: Any, cache: Cache) -> None:
         """Another thread or process may have done so meanwhile."""

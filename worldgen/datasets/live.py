@@ -21,12 +21,13 @@ from ..storage.manifest import Array, Manifest
 from ..storage.options import ReadRows, WriteOptions
 from ..storage.origin import is_imported, rendered_origin
 from ..storage.paths import AnyPath
+from ..tracing import Arrays, Program
 
 
 class LiveRows:
     def __init__(self, engine: Engine, recipe: Recipe, length: int) -> None:
         self._engine = engine.under(recipe.regime)
-        self.recipe = recipe
+        self.recipe, self._program = recipe, Program()
         self.manifest = self._manifest_of(length)
         check_batch_size(1, self.manifest.row_bytes)
         engine.prepare()
@@ -57,9 +58,16 @@ class LiveRows:
         formats.write(path, self.manifest, self.shard_reader(), options)
 
     def _batch(self, engine: Engine, rows: Rows, rendered: bool = True) -> Batch:
+        if rendered and self.recipe.is_one_pass:  # One program then does it all, which halves the cost of a call.
+            batch = engine.completed(self._program(self._prepared, rows))
+            batch["index"] = rows
+            return batch
         views, extra = self.recipe.draw(rows)
         lead = (len(rows), len(views)) if self.recipe.has_views else None
         return engine.batch(interleaved(views), lead, rendered=rendered) | extra | {"index": rows}
+
+    def _prepared(self, rows: Rows) -> Arrays:
+        return self._engine.prepared(self.recipe.draw(rows).views[0])
 
     def _manifest_of(self, length: int) -> Manifest:
         recipe, binding = self.recipe, self._engine.binding

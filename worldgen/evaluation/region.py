@@ -10,10 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from .. import rng
-from ..causal.model import Setting, State
+from ..causal.model import State
 from ..causal.presence import enough_present, present
 from ..causal.regime import satisfied
 from ..causal.rejection import Sampler
+from ..causal.settings import Setting
 from ..causal.spans import TAIL, span_of
 from ..engine import Engine
 from ..errors import listing

@@ -28,7 +28,7 @@ def scene_facts(engine: Engine) -> dict[str, Any]:
     rate = acceptance_rate(regime)
     (probe,), _ = Samples(regime, 0).draw(np.arange(min(_PROBE_ROWS, int(rate * _MOST_DRAWS)), dtype=np.int64))
     columns = probe.columns(scene)
-    binding.inputs(columns, probe.rows)
+    binding.inputs(probe.rows, probe.values)
     own = [name for name in scene.variables if name not in regime.model.links]
     clipped = clipped_shares(scene, own, columns, probe.words, probe.rows)
     shares = dict(zip(scene.names("factors"), present(scene, probe).mean(axis=0).tolist(), strict=True))

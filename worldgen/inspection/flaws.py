@@ -111,7 +111,7 @@ def _object_flaws(engine: Engine, state: State) -> Iterator[dict[str, Any]]:
     state = state.take(slice(max(10, _BYTES // 16 // masked.binding.row_bytes)))
     masks = masked.render(state)["mask"]
     borders = np.concatenate([masks[:, 0], masks[:, -1], masks[:, :, 0], masks[:, :, -1]], axis=1)
-    inputs = masked.binding.inputs(state.columns(engine.scene), state.rows)
+    inputs = masked.binding.inputs(state.rows, state.values)
     declared = {int(match[1]) for name in inputs if (match := re.match(r"object(\d+)_", name))}
     for number in sorted({1, *declared, *np.unique(masks).tolist()} - {0}):
         unseen = (inputs.get(f"object{number}_present", 1.0) >= 0.5) & ~(masks == number).any(axis=(1, 2))

@@ -49,6 +49,7 @@ class Recipe:
     kind: ClassVar[str]
     dimensions: ClassVar[dict[str, list[str]]] = {}  # Of the recipe's own keys, after the rows.
     has_views: ClassVar[bool] = False
+    is_one_pass = False  # Whether `draw` can be traced, and gives one view and no keys of its own.
     capacity = MOST_ROWS  # The rows that the recipe defines.
 
     def __init__(self, regime: Regime, seed: int, changes: Iterable[Change] = (), /, **options: Any) -> None:
@@ -104,6 +105,7 @@ class Samples(Recipe):
     def __init__(self, regime: Regime, seed: int, changes: Iterable[Change] = (), /, **options: Any) -> None:
         super().__init__(regime, seed, changes, **options)
         self._sampler = Sampler(regime, self.seed, self.canonical)
+        self.is_one_pass = self.kind == Samples.kind and not regime.is_filtered
 
     def draw(self, rows: Rows) -> Drawn:
         return Drawn([self._sampler.draw(rows)], {})
@@ -200,7 +202,7 @@ class Views(Samples):
             places = np.flatnonzero(~found)
             again, found[places] = take(places, turn)
             turns[places] = turn
-            for view, new in zip(views, again, strict=True):
+            for view, new in zip(views, again, strict=True) if found[places].any() else ():
                 view.put(places, new)
         if not found.all():
             raise self._none_found(rows[found.argmin()], f"{most:,} first views")

@@ -26,13 +26,18 @@ class Chain(Views):
             return [state], passed
 
         def take_turn(places: Rows, turn: int) -> tuple[Sequence[State], Mask]:
-            views, alive = [self._first_views.draw(rows[places], self._view(turn, 0))], np.arange(len(places))
-            for view in range(1, self._steps + 1):
-                step = partial(attempt, views[-1].take(alive), turn, view)
-                (state,), found = first_passing(len(alive), step, self._sampler.patience)
-                views.append(views[-1].take(np.arange(len(places))))
-                views[-1].put(alive, state)
-                alive = alive[found]
-            return views, np.isin(np.arange(len(places)), alive)
+            everyone = np.arange(len(places))
+            views, alive = [self._first_views.draw(rows[places], self._view(turn, 0))], [everyone]
+            while len(views) <= self._steps and (len(alive[-1]) or not len(places)):
+                step = partial(attempt, views[-1], turn, len(views))
+                (state,), found = first_passing(len(alive[-1]), step, self._sampler.patience)
+                views.append(state if found.all() else state.take(found))
+                alive.append(alive[-1][found])
+            if len(alive[-1]) == len(places):
+                return views, np.ones(len(places), bool)
+            whole = [State.empty(self.scene, views[0].rows) for _ in range(self._steps + 1)]
+            for view, part, own in zip(whole, views, alive, strict=True) if len(alive[-1]) else ():
+                view.put(own, part)
+            return whole, np.isin(everyone, alive[-1])
 
         return self._in_turns(rows, take_turn)[0]

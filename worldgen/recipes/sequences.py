@@ -11,13 +11,16 @@ import numpy as np
 
 from .. import rng
 from ..causal.mechanisms import Rows
-from ..causal.model import Mask, Setting, State
+from ..causal.model import Mask, State
 from ..causal.regime import Regime, satisfied
-from ..causal.time import carried_over, joined, static_variables
+from ..causal.settings import Setting
+from ..causal.time import previous_columns, static_variables
 from ..errors import WorldgenError, listing, probability, quoted, whole_number
+from ..portable import Floats
 from ..spec.interventions import RANDOM, Change, read_changes
 from ..spec.mechanisms import no_uniform_draw
 from ..spec.scene import Scene
+from ..tracing import Program
 from .base import MOST_VIEWS, Drawn
 from .chains import Chain
 from .subsets import factor_names
@@ -58,7 +61,7 @@ class Sequences(Chain):
         self._highs = self._lows + [chances.get(name, 0.0) for name in factors]
         self.canonical = self.canonical | {"frames": self._steps + 1}
         self._static = np.append(static_variables(self.scene), False)
-        self._order = self._order_of_step()
+        self._order, self._program = self._order_of_step(), Program()
         self.check()
 
     def _order_of_step(self) -> tuple[str, ...]:
@@ -67,28 +70,35 @@ class Sequences(Chain):
         read = {c.name: {p: at for p, at in c.mechanism.parents.items() if p != c.name} for c in self._changes}
         return model.order_of({name: parents | read.get(name, {}) for name, parents in model.parents.items()})
 
-    def _targets(self, rows: Rows, view: int) -> Mask:
+    def _targets(self, rows: Rows, view: Rows) -> Mask:
         u = rng.uniform(self._picks.words(rows, view))
         targets: Mask = (u >= self._lows) & (u < self._highs)
         return targets
 
     def _step(self, before: State, turn: int, view: int, attempts: Rows) -> tuple[State, Mask]:
-        fresh, targets = self._words(before.rows, turn, view, attempts), self._targets(before.rows, view)
-        settings = {}
-        for change in self._changes:
+        views = np.full(len(attempts), view)
+        *state, passed = self._program(self._next, *before, views, rng.counter(self._view(turn, view), attempts))
+        return State(before.rows, *state), passed
+
+    def _next(self, *arrays: Any) -> tuple[Floats, rng.Words, Mask, Mask]:
+        before, (views, counters) = State(*arrays[:4]), arrays[4:]
+        fresh = self._sampler.streams.words(before.rows, attempt=counters)
+        targets, settings = self._targets(before.rows, views), {}
+        for change in self._changes:  # Only a target can be set. If it is static, it stays so.
             place = self.scene.column[change.name]
-            settings[change.name] = [Setting(targets[:, place], (change, rng.mix(fresh[:, place])))]
-        carried, previous = carried_over(self.scene, before)
+            carried = [Setting(before.is_set[:, place], before.values[:, place])] if self._static[place] else []
+            settings[change.name] = [*carried, Setting(targets[:, place], (change, rng.mix(fresh[:, place])))]
         words = np.where(self._static, before.words, fresh)
         state = self.regime.later_model.propagate(
-            before.rows, words, joined(carried, settings), order=self._order, previous=previous
+            before.rows, words, settings, order=self._order, previous=previous_columns(self.scene, before)
         )
-        return state, satisfied(self.scene, self.regime.lasting, state)
+        return state.values, words, state.is_set, satisfied(self.scene, self.regime.lasting, state)
 
     def draw(self, rows: Rows) -> Drawn:
-        targets = [self._targets(rows, view) for view in range(1, self._steps + 1)]
+        views = np.tile(np.arange(1, self._steps + 1), len(rows))
+        targets = self._targets(rows.repeat(self._steps), views).reshape(len(rows), self._steps, len(self.factors))
         frames = self._chain(rows)
-        return Drawn(frames, self._following(frames, [self._changes]) | {"targets": np.stack(targets, axis=1)})
+        return Drawn(frames, self._following(frames, [self._changes]) | {"targets": targets})
 
 
 def _read_groups(groups: Any, factors: Sequence[str]) -> list[list[str]]:

@@ -1,15 +1,18 @@
 """A scene's variables, wired to a renderer's inputs."""
 
+import itertools
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import portable, rng
+from ..columns import Some, fill_where
 from ..errors import SpecError, WorldgenError, listing, quoted, unknown
 from ..portable import Floats
 from ..spec.domains import Domain, labelled
@@ -17,13 +20,17 @@ from ..spec.expressions import Parser, constant
 from ..spec.nodes import Node
 from ..spec.operations import Expression, Term
 from ..spec.scene import Scene
-from ..threads import run_all
+from ..threads import run_all, thread_count
 from .protocol import Renderer, RendererInput, RendererOutput
 
 BATCH_BYTES = 16 * 2**30
 _JOB_BYTES = 64 * 64 * 64 * 3  # Enough to repay starting a thread.
 _IMAGE = {"image": RendererOutput("uint8", (3,))}
 _SIGNATURE_BITS = np.uint64(16)
+_RANDOM_BITS = ~np.uint64(0) << _SIGNATURE_BITS
+
+# What a renderer is given: a column for each numeric input, one for each labelled input, and its words.
+Feed: TypeAlias = tuple[Floats, NDArray[np.int64], rng.Words]
 
 
 def check_batch_size(rows: int, row_bytes: int) -> None:
@@ -53,21 +60,16 @@ class Binding:
         self.variables_read = {name for bound in self._expressions.values() for name in bound.term.variables()}
         self._check_that_variables_show(written)
         self._let_the_renderer_check(written)
-        self._tables = {name: found for name in self._expressions if (found := self._tabulated(name))}
-        self._direct = {
-            name: str(bound.term.leaf)
-            for name, bound in self._expressions.items()
-            if bound.term.operation == "variable" and name not in self._tables
-        }
-        self._lows = np.array([[self._domains[name].low] for name in self._direct])
-        self._highs = np.array([[self._domains[name].high] for name in self._direct])
+        counters = itertools.count(), itertools.count()  # Of a feed's numeric columns, and of its labelled ones.
+        kinds = {name: bool(domain.labels) for name, domain in self._domains.items()}
+        self._places = [(name, is_labelled, next(counters[is_labelled])) for name, is_labelled in kinds.items()]
+        self._numeric = next(counters[0])
         self.outputs = self._chosen_outputs()
         self.main = next(iter(self.outputs))  # The key that a model sees.
-        self._shapes = {key: (scene.size if out.per_pixel else ()) + out.shape for key, out in self.outputs.items()}
-        self.row_bytes = sum(
-            math.prod(self._shapes[key]) * np.dtype(o.dtype).itemsize for key, o in self.outputs.items()
-        )
-        self._unzeroed = _filled_outputs(renderer)
+        filled = _filled_outputs(renderer)
+        shapes = {key: (scene.size if out.per_pixel else ()) + out.shape for key, out in self.outputs.items()}
+        self._arrays = [(key, shapes[key], np.dtype(out.dtype), key in filled) for key, out in self.outputs.items()]
+        self.row_bytes = sum(math.prod(shape) * dtype.itemsize for _, shape, dtype, _ in self._arrays)
         drawn_by = renderer.name, *(f"{name} {node.text()}" for name, node in scene.assets.items())
         self._signature = np.uint64((rng.key(*drawn_by)[0] + renderer.version) % 2 ** int(_SIGNATURE_BITS))
 
@@ -102,7 +104,7 @@ class Binding:
 
     def sign(self, words: rng.Words) -> None:
         """Put the renderer's name, version and assets into the low bits of its words, which a batch carries."""
-        words[...] = words >> _SIGNATURE_BITS << _SIGNATURE_BITS | self._signature
+        words[...] = words & _RANDOM_BITS | self._signature
 
     @staticmethod
     def unsigned(words: rng.Words) -> rng.Words:
@@ -193,74 +195,69 @@ class Binding:
         is_open = term.operation == "variable" and self.scene.domain_of(str(term.leaf)).is_open
         return not self._domains[name].labels and (is_open or bool(term.arguments))
 
-    def inputs(self, columns: Mapping[str, Floats], rows: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
-        """Each is a copy, which a renderer may change. The common cases take a short way, for small batches' sake."""
-        found = {name: table[columns[variable].astype(np.intp)] for name, (variable, table) in self._tables.items()}
-        if self._direct:
-            block = np.array([columns[variable] for variable in self._direct.values()])
-            if ((block >= self._lows) & (block <= self._highs)).all():
-                found.update(zip(self._direct, block, strict=True))
-        return {name: found[name] if name in found else self._input(name, columns, rows) for name in self._expressions}
+    def inputs(self, rows: NDArray[np.int64], values: Floats) -> dict[str, NDArray[Any]]:
+        """`values` has a column for each variable. `rows` only name the row in an error."""
+        return self._by_name(*self.feed(rows, values, np.zeros((len(rows), 1), np.uint64))[:2])
 
-    def _tabulated(self, name: str) -> tuple[str, NDArray[Any]] | None:
-        """For an input that reads one labelled variable: that, and the input's value for each label."""
-        read = set(self._expressions[name].term.variables())
-        if len(read) != 1 or not (domain := self.scene.domain_of(variable := read.pop())).labels:
-            return None
-        try:
-            return variable, self._input(name, {variable: domain.values}, np.arange(len(domain.labels)))
-        except SpecError:  # Only a row with that label fails, and the error names it.
-            return None
+    def feed(self, rows: NDArray[np.int64], values: Floats, words: rng.Words) -> Feed:
+        """From the parts of a state. Each array is a copy, which a renderer may change."""
+        columns, count = dict(zip(self.scene.variables, values.T, strict=True)), len(rows)
+        numbers = np.empty((self._numeric, count), like=values).T
+        positions = np.empty((len(self._places) - self._numeric, count), np.int64, like=values).T
+        for name, column in self._by_name(numbers, positions).items():
+            column[:] = self._expressions[name].evaluate(columns, rows)
+            if not self._domains[name].labels and self._expressions[name].term.operation != "constant":
+                self._bring_into_range(name, column, columns, rows)
+        return numbers, positions, rng.mix(self.unsigned(words[:, -1]))
 
-    def _input(self, name: str, columns: Mapping[str, Floats], rows: NDArray[np.int64]) -> NDArray[Any]:
-        domain, expression = self._domains[name], self._expressions[name]
-        if expression.term.operation == "constant":
-            return np.full(len(rows), expression.term.leaf, np.int64 if domain.labels else np.float64)
-        values = expression.evaluate(columns, rows)
-        if domain.labels:
-            return values.astype(np.int64)
-        inside = (values >= domain.low) & (values <= domain.high)
-        if inside.all():
-            return values.copy()
+    def _by_name(self, numbers: Floats, positions: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
+        lines = numbers.T, positions.T
+        return {name: lines[is_labelled][line] for name, is_labelled, line in self._places}
+
+    def _bring_into_range(
+        self, name: str, values: Floats, columns: Mapping[str, Floats], rows: NDArray[np.int64]
+    ) -> None:
+        domain = self._domains[name]
         slack = (domain.period or 0.0) + 1e-9 * max(abs(domain.low), abs(domain.high))
         near = (values >= domain.low - slack) & (values <= domain.high + slack)
-        expression.require(
-            near, f"the value {values[near.argmin()]:g} is outside {self._range_of(name)},", columns, rows
-        )
-        moved = domain.low + (values - domain.low) % domain.period if domain.period else values
-        return np.where(inside, values, portable.clip(moved, domain.low, domain.high))
+        if not near.all():
+            problem = f"the value {values[near.argmin()]:g} is outside {self._range_of(name)},"
+            self._expressions[name].require(near, problem, columns, rows)
+
+        def moved(some: Some) -> Floats:
+            wrapped = domain.low + (values[some] - domain.low) % domain.period if domain.period else values[some]
+            return portable.clip(wrapped, domain.low, domain.high)
+
+        fill_where(values, (values < domain.low) | (values > domain.high), moved)
 
     def prepare(self) -> None:
         if prepare := getattr(self.renderer, "prepare", None):
             prepare()
 
-    def render(
-        self, columns: Mapping[str, Floats], words: rng.Words, rows: NDArray[np.int64], threads: int
-    ) -> dict[str, NDArray[Any]]:
-        """The batch keys that the renderer fills. `rows` only name the row in an error."""
-        count = len(rows)
+    def render(self, feed: Sequence[NDArray[Any]], threads: int | None) -> dict[str, NDArray[Any]]:
+        """The batch keys that the renderer fills."""
+        inputs, words, count = self._by_name(feed[0], feed[1]), feed[2], len(feed[2])
         check_batch_size(count, self.row_bytes)
-        inputs = self.inputs(columns, rows)
         out = {
-            key: (np.empty if key in self._unzeroed else np.zeros)((count, *self._shapes[key]), output.dtype)
-            for key, output in self.outputs.items()
+            key: (np.empty if is_filled else np.zeros)((count, *shape), dtype)
+            for key, shape, dtype, is_filled in self._arrays
         }
-        words = rng.mix(self.unsigned(words))
-        jobs = max(1, min(count, count * self.row_bytes // _JOB_BYTES, threads))
-
-        def render_part(job: int) -> None:
-            part = slice(count * job // jobs, count * (job + 1) // jobs)
-            self.renderer.render(
-                {name: column[part] for name, column in inputs.items()},
-                words[part],
-                MappingProxyType({name: layer[part] for name, layer in out.items()}),  # To fill, not to replace.
-            )
-
-        if jobs > 1:
-            run_all(render_part, range(jobs), jobs)
+        jobs = min(count, count * self.row_bytes // _JOB_BYTES)
+        if jobs > 1 and (jobs := min(jobs, thread_count(threads))) > 1:
+            parts = [slice(count * job // jobs, count * (job + 1) // jobs) for job in range(jobs)]
+            run_all(partial(self._render_part, inputs, words, out), parts, jobs)
         elif count:
-            self.renderer.render(inputs, words, MappingProxyType(out))
+            self.renderer.render(inputs, words, MappingProxyType(out))  # To fill, not to replace.
         return out
+
+    def _render_part(
+        self, inputs: Mapping[str, NDArray[Any]], words: rng.Words, out: Mapping[str, NDArray[Any]], part: slice
+    ) -> None:
+        self.renderer.render(
+            {name: column[part] for name, column in inputs.items()},
+            words[part],
+            MappingProxyType({name: layer[part] for name, layer in out.items()}),
+        )
 
 
 def _filled_outputs(renderer: Renderer) -> frozenset[str]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..columns import Some, fill_where
 from ..portable import Floats, exp, log, maximum, minimum, polynomial, sigmoid
 
 FAR = 1e300  # Stands for an infinite end of `truncnormal`, since parameters are finite.
@@ -66,8 +67,11 @@ def _normal_tail_quantile(log_tail: Floats) -> Floats:
 def standard_normal(u: Floats) -> Floats:
     offset = u - 0.5
     z = offset * _ratio(_CENTRE, 0.180625 - offset * offset)
-    if (tail := np.abs(offset) > 0.425).any():
-        z[tail] = np.copysign(_normal_tail_quantile(log(np.minimum(u, 1.0 - u)[tail])), offset[tail])
+
+    def in_tail(some: Some) -> Floats:
+        return np.copysign(_normal_tail_quantile(log(np.minimum(u[some], 1.0 - u[some]))), offset[some])
+
+    fill_where(z, np.abs(offset) > 0.425, in_tail)
     return z
 
 
@@ -187,6 +191,7 @@ class Distribution(NamedTuple):
     is_valid: Callable[..., NDArray[np.bool_]]
     condition: str  # `is_valid` in words.
     positions: tuple[int, ...] = ()  # The parameters that are values of the variable, and not amounts.
+    iterates: bool = False  # Whether `quantile` repeats a step until each row settles.
 
 
 DISTRIBUTIONS = {
@@ -219,6 +224,7 @@ DISTRIBUTIONS = {
         _valid_beta,
         "a and b from 0.001 to 1e5, and low <= high",
         (2, 3),
+        iterates=True,
     ),
     "gamma": Distribution(
         "gamma(shape, scale)",
@@ -226,6 +232,7 @@ DISTRIBUTIONS = {
         _gamma,
         lambda shape, scale: (shape >= 1e-3) & (shape <= 1e4) & (scale >= 0.0),
         "a shape from 0.001 to 1e4, and a scale of at least 0",
+        iterates=True,
     ),
     "exponential": Distribution(
         "exponential(scale)",

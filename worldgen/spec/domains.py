@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import portable
+from ..columns import take
 from ..errors import listing, quoted, unknown, warn
 from ..portable import Floats
 from . import limits
@@ -102,7 +103,7 @@ class Domain:
     def fit(self, values: Floats) -> Floats:
         """Wrap, clip, and snap to the nearest level. A value halfway, to within rounding, goes to the level above."""
         if self.levels:
-            return self.values[self.positions(self.wrap(values + 1e-5 * self._tolerance))]
+            return take(self.values, self.positions(self.wrap(values + 1e-5 * self._tolerance)))
         return portable.clip(self.wrap(values), self.low, self.high)
 
     def tidy(self, values: Floats) -> Floats:
@@ -115,7 +116,7 @@ class Domain:
         """Of the nearest levels; -1 in a range."""
         if not self.levels:
             return np.full(len(values), -1, np.int64)
-        return self._midpoints.searchsorted(values)
+        return np.searchsorted(self._midpoints, values)
 
     def find(self, value: str | float) -> int | None:
         """The position of the label or level that is written so."""

@@ -29,7 +29,7 @@ class _Network(NamedTuple):
             sums = sums + weights * argument
         result = np.full(sums.shape[1], self.offset)
         for weight, unit in zip(self.readout, portable.tanh(sums), strict=True):
-            result += weight * unit
+            result = result + weight * unit
         return result
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import portable
+from ..columns import is_traced, take
 from ..errors import Location, SpecError
 from ..portable import Floats
 from .networks import mlp
@@ -31,6 +32,10 @@ class Term(NamedTuple):
         if self.operation == "variable":
             return [str(self.leaf)]
         return [name for argument in self.arguments for name in argument.variables()]
+
+    def conjuncts(self) -> list["Term"]:
+        """The parts that `and` joins, at any depth."""
+        return [part for own in self.arguments for part in own.conjuncts()] if self.operation == "and" else [self]
 
     def evaluate(self, columns: Mapping[str, Floats]) -> Floats:
         """One value for each row, or a single one if no variable is read."""
@@ -123,9 +128,10 @@ def _choose(condition: Floats, if_true: Floats, if_false: Floats) -> Floats:
 
 def _pick(positions: Floats, *options: Floats) -> Floats:
     chosen = positions.astype(np.intp)
-    if all(len(option) == 1 for option in options):
-        return np.concatenate(options)[chosen]
-    return np.stack(np.broadcast_arrays(positions, *options)[1:])[chosen, np.arange(len(chosen))]
+    if all(len(option) == 1 and not is_traced(option) for option in options):
+        return take(np.concatenate(options), chosen)
+    columns = np.broadcast_arrays(positions, *options)
+    return take(np.stack(columns[1:]), chosen, np.arange(len(chosen)))
 
 
 # The functions of numbers that an expression may call, with the least and most arguments.

@@ -1,0 +1,212 @@
+"""The kernel that carries out a list of instructions, for a block of rows at a time.
+
+An instruction is one loop over the block, which becomes SIMD. Its result goes through memory, so no compiler can fuse
+a product with a sum.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from ..compiling import Kernel, device
+from .instructions import BLOCK, SLOTS, Op
+
+_CELL = 8  # Bytes.
+_LINE = 64  # Of the processor's cache.
+_FIRST_TRUTH_SLOT = SLOTS.index("bool")
+
+
+def _pointer_to(kind: Any) -> Any:
+    """A function of an address. Arrays would let an index be negative, which keeps a loop from becoming SIMD."""
+
+    def at(_: Any, address: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.inttoptr(values[0], context.get_value_type(signature.return_type))
+
+        return types.CPointer(kind)(types.intp), lower
+
+    return intrinsic(at)
+
+
+floats_at, integers_at, words_at, bytes_at = map(_pointer_to, (types.float64, types.int64, types.uint64, types.int8))
+
+
+@device
+def address_of(array: Any) -> Any:
+    return np.intp(array.ctypes.data)
+
+
+@device
+def layout(array: Any) -> tuple[int, int, int, int, int]:
+    return address_of(array), array.shape[0], array.shape[1], array.strides[0], array.strides[1]
+
+
+@device
+def transfer(is_store: bool, are_truths: bool, register: Any, address: int, stride: int, n: int) -> None:
+    """Between a register and a column."""
+    for i in range(n):
+        cell = address + i * stride
+        if are_truths and is_store:
+            bytes_at(cell)[0] = register[i] & 1
+        elif are_truths:
+            register[i] = -1 if bytes_at(cell)[0] else 0
+        elif is_store:
+            integers_at(cell)[0] = register[i]
+        else:
+            register[i] = integers_at(cell)[0]
+
+
+@device
+def count_below(table: Any, length: int, x: float) -> int:
+    """By bisection, without a branch that depends on x. NaN lies above everything."""
+    low = 0
+    while length > 0:
+        half = length >> 1
+        low += 0 if x <= table[low + half] else length - half
+        length = half
+    return low
+
+
+@device
+def remainder(a: float, b: float) -> float:
+    """As NumPy's, with the sign of b. `fmod` is exact, but slow."""
+    rest = a if abs(a) < abs(b) else np.fmod(a, b)
+    if rest == 0.0:
+        return math.copysign(0.0, b)
+    return rest + b if (rest < 0.0) != (b < 0.0) else rest
+
+
+@device
+def on_floats(op: int, result: int, first: int, second: int, n: int) -> None:
+    out, truths, a, b = floats_at(result), integers_at(result), floats_at(first), floats_at(second)
+    if op == Op.ADD:
+        for i in range(n):
+            out[i] = a[i] + b[i]
+    elif op == Op.SUBTRACT:
+        for i in range(n):
+            out[i] = a[i] - b[i]
+    elif op == Op.MULTIPLY:
+        for i in range(n):
+            out[i] = a[i] * b[i]
+    elif op == Op.DIVIDE:
+        for i in range(n):
+            out[i] = a[i] / b[i]
+    elif op == Op.REMAINDER:
+        for i in range(n):
+            out[i] = remainder(a[i], b[i])
+    elif op == Op.SQRT:
+        for i in range(n):
+            out[i] = math.sqrt(a[i])
+    elif op == Op.RINT:
+        for i in range(n):
+            out[i] = np.rint(a[i])
+    elif op == Op.FLOOR:
+        for i in range(n):
+            out[i] = np.floor(a[i])
+    elif op == Op.LESS:
+        for i in range(n):
+            truths[i] = -1 if a[i] < b[i] else 0
+    elif op == Op.LESS_EQUAL:
+        for i in range(n):
+            truths[i] = -1 if a[i] <= b[i] else 0
+    elif op == Op.EQUAL:
+        for i in range(n):
+            truths[i] = -1 if a[i] == b[i] else 0
+    elif op == Op.LDEXP:
+        for i in range(n):
+            out[i] = math.ldexp(a[i], np.int32(integers_at(second)[i]))  # type: ignore[arg-type]
+    elif op == Op.TO_INTEGER:
+        for i in range(n):
+            integers_at(result)[i] = int(a[i]) if abs(a[i]) < 2.0**63 else 0
+
+
+@device
+def on_integers(op: int, result: int, first: int, second: int, n: int) -> None:
+    out, a, b = integers_at(result), integers_at(first), integers_at(second)
+    if op == Op.TO_FLOAT:
+        for i in range(n):
+            floats_at(result)[i] = a[i]
+    elif op == Op.INTEGER_ADD:  # Unsigned, because these overflow.
+        for i in range(n):
+            words_at(result)[i] = words_at(first)[i] + words_at(second)[i]
+    elif op == Op.INTEGER_MULTIPLY:
+        for i in range(n):
+            words_at(result)[i] = words_at(first)[i] * words_at(second)[i]
+    elif op == Op.AND:
+        for i in range(n):
+            out[i] = a[i] & b[i]
+    elif op == Op.OR:
+        for i in range(n):
+            out[i] = a[i] | b[i]
+    elif op == Op.XOR:
+        for i in range(n):
+            out[i] = a[i] ^ b[i]
+
+
+@device
+def run_block(code: Any, length: int, tables: int, registers: int, slots: Any, rows: int, start: int) -> bool:
+    n, size = min(BLOCK, rows - start), min(BLOCK, rows) * _CELL
+    for at in range(0, 5 * length, 5):
+        op, a, b, c = code[at], code[at + 2], code[at + 3], code[at + 4]
+        result, first, second = registers + code[at + 1] * size, registers + a * size, registers + b * size
+        out, values = integers_at(result), integers_at(first)
+        if op == Op.CONSTANT:
+            for i in range(n):
+                out[i] = c
+        elif op == Op.SHIFT_RIGHT:
+            for i in range(n):
+                words_at(result)[i] = words_at(first)[i] >> np.uint64(c)
+        elif op >= Op.TO_FLOAT:
+            on_integers(op, result, first, second, n)
+        elif op >= Op.ADD:
+            on_floats(op, result, first, second, n)
+        elif op == Op.SELECT:
+            if_true, if_false = integers_at(second), integers_at(registers + c * size)
+            for i in range(n):
+                out[i] = (values[i] & if_true[i]) | (~values[i] & if_false[i])
+        elif op == Op.TAKE:  # A row whose result is not used may have any position.
+            for i in range(n):
+                out[i] = integers_at(tables)[b + (values[i] if 0 <= values[i] < c else 0)]
+        elif op == Op.SEARCH:
+            for i in range(n):
+                out[i] = count_below(floats_at(tables + b * _CELL), c, floats_at(first)[i])
+        elif op == Op.REQUIRE:
+            holds = -1
+            for i in range(n):
+                holds &= values[i]
+            if not holds:
+                return False
+        else:
+            address, height, width, down, across = slots[b]
+            if height != rows or c >= width:
+                return False
+            is_store, column = op == Op.STORE, address + start * down + c * across
+            transfer(is_store, b >= _FIRST_TRUTH_SLOT, values if is_store else out, column, down, n)
+    return True
+
+
+# fmt: off
+def run(
+    rows: int, code: Any, tables: Any, scratch: Any,
+    f0: Any, f1: Any, f2: Any, f3: Any, f4: Any, f5: Any, u0: Any, u1: Any,
+    i0: Any, i1: Any, i2: Any, i3: Any, b0: Any, b1: Any, b2: Any, b3: Any,
+) -> bool:
+    """Whether every row met what the code requires. `scratch` has the registers, and a cache line to spare."""
+    slots = (
+        layout(f0), layout(f1), layout(f2), layout(f3), layout(f4), layout(f5), layout(u0), layout(u1),
+        layout(i0), layout(i1), layout(i2), layout(i3), layout(b0), layout(b1), layout(b2), layout(b3),
+    )
+    registers = (address_of(scratch) + _LINE - 1) & -_LINE
+    for start in range(0, rows, BLOCK):
+        if not run_block(integers_at(address_of(code)), len(code), address_of(tables), registers, slots, rows, start):
+            return False
+    return True
+# fmt: on
+
+
+# As read-only, so that it takes a caller's arrays of either sort. It stores only into those that were made for it.
+_ARRAYS = ", ".join(f"Array({kind.replace('bool', 'boolean')}, 2, 'A', readonly=True)" for kind in SLOTS)
+KERNEL = Kernel("the sampler", run, f"boolean(intp, int64[:, ::1], int64[::1], int64[::1], {_ARRAYS})", alone=True)
