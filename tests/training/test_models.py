@@ -1,8 +1,14 @@
 """What differs between the models, as a user meets it."""
 
+import shutil
+
+import numpy as np
 import pytest
 
 import worldgen as wg
+from tests.fixtures.write_model_runs import RUNS
+from tests.helpers import FIXTURES
+from tests.training.test_labels import losses
 from tests.training.test_runs import checkpoint, train
 from tests.training.worlds import with_a_class
 from worldgen import training
@@ -41,3 +47,11 @@ def test_refusals(tmp_path):
         with pytest.raises(wg.WorldgenError, match=message):
             train(data, tmp_path / "run", **options)
         assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(("model", "scene"), RUNS)
+def test_a_stored_run_resumes(tmp_path, model, scene):
+    shutil.unpack_archive(FIXTURES / "model_runs_2.zip", tmp_path)
+    run = tmp_path / f"{model}-{scene}"
+    training.train(with_a_class(scene, size=8), run, steps=4, resume=True, device="cpu")
+    np.testing.assert_allclose(losses(run / "loss.csv"), losses(run / "resumed.csv"), rtol=1e-3)
