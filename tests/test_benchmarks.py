@@ -76,3 +76,26 @@ def test_the_sections_on_reading_run(tmp_path):
     tables = json.loads((tmp_path / "a.json").read_text())["tables"].values()
     assert len(tables) == len(sections)
     assert min(line["value"] for lines in tables for line in lines) > 0
+
+
+def test_the_reproductions():
+    """In one process, since importing PyTorch takes as long as they do."""
+    *outputs, links, table = printed_by("""
+        import contextlib, io, json, runpy, numpy as np, reproduce_correlated, reproducing
+        sys.argv[1:], outputs = ["--quick", "--seeds", "7"], []
+        for study in "ivae", "content_style", "leakage", "correlated":
+            with contextlib.redirect_stdout(io.StringIO()) as output:
+                runpy.run_module(f"reproduce_{study}", run_name="__main__")
+            outputs.append(output.getvalue())
+        links = reproduce_correlated.entanglement(np.array([[0.9, 0.3, 0], [0.1, 0.7, 0.2], [0, 0, 0.8]]))
+        table = reproducing.table([{"a": {"x": x}} for x in (1, 2, 6)])
+        print(json.dumps([*outputs, links[np.triu_indices(3, 1)].tolist(), table]))
+    """)
+    for output, (lines, columns) in zip(outputs, [(2, 1), (2, 3), (4, 4), (3, 5)], strict=True):
+        cells = [line.split("|")[2:-1] for line in output.splitlines()[2:] if line.startswith("|")]
+        assert list(map(len, cells)) == [columns] * lines
+        assert all(-1 <= float(cell) <= 1 for line in cells for cell in line)
+        assert "Seeds 7 on cpu" in output
+    # One latent ties the first two factors at 0.3 and another the last two at 0.2, which also joins the outer ones.
+    assert links == [0.3, 0.2, 0.2]
+    assert table.endswith("| a | 3.00 ± 2.65 |")

@@ -1,0 +1,48 @@
+"""Correlated factors become entangled, and pairs undo it (Träuble et al. 2021). See docs/reproductions.md."""
+
+import itertools
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from reproducing import Scores, Trial, main
+
+import worldgen as wg
+from worldgen import metrics, training
+
+SIZE = 32
+PAIR = (3, 5)  # The columns of scale and orientation.
+UNSUPERVISED: dict[str, Any] = {"model": "beta-vae", "steps": 9_000, "weight": 1}
+PAIRED: dict[str, Any] = {"model": "ada-gvae", "steps": 9_000, "weight": 1}
+
+
+def entanglement(importances: NDArray[Any]) -> NDArray[Any]:
+    """For each two factors, the highest threshold at which the importances, (latents, factors), still connect them."""
+    links: NDArray[Any] = np.minimum(importances[:, :, None], importances[:, None, :]).max(axis=0)
+    for via in range(len(links)):
+        links = np.maximum(links, np.minimum(links[:, via, None], links[via]))
+    return links
+
+
+def run(scene: str, settings: dict[str, Any], trial: Trial) -> Scores:
+    world, plain = (wg.load(name, size=8 if trial.quick else SIZE, threads=1) for name in (scene, "shapes3d"))
+    encode = training.load_encoder(trial.train(world, **settings), device=trial.device)
+    own, independent = trial.test_rows(world, 10_000), trial.test_rows(plain, 10_000)
+    codes = encode(independent["image"])
+    links = entanglement(metrics.dci(codes, independent["levels"], model="forest").details["matrix"])
+    others = [links[pair] for pair in itertools.combinations(range(len(links)), 2) if pair != PAIR]
+    budget = {"cells": 256} if trial.quick else {}
+    scores = {
+        "Scale and orientation": links[PAIR],
+        "Median of other pairs": np.median(others),
+        "R² of the two": metrics.r2(codes, independent["factors"][:, PAIR]).score,
+        "IRS": wg.evaluate(encode, world, {"irs": budget}, trial.seed)["irs"].score,
+        "`dlib`'s IRS": metrics.irs(encode(own["image"]), own["levels"], estimator="dlib").score,
+    }
+    return {f"`{settings['model']}` on `{scene}`": scores}
+
+
+if __name__ == "__main__":
+    runs = [("shapes3d", UNSUPERVISED), ("shapes3d-correlated", UNSUPERVISED), ("shapes3d-correlated", PAIRED)]
+    main(__doc__, [partial(run, *arguments) for arguments in runs])
