@@ -12,6 +12,7 @@ import worldgen as wg
 from tests.helpers import assert_same
 from tests.test_ranks import loaded, rows
 from worldgen.torch import stream
+from worldgen.tracing import programs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork", "ignore:This DataLoader will create")
 
@@ -49,6 +50,14 @@ def test_so_many_batches_are_made_ahead_once_each_and_in_order(world):
         for thread in ours():
             thread.join(60)
         assert (made, ours()) == (list(range(step + 4)), [])
+
+
+def test_the_threads_get_the_compiled_sampler(world, monkeypatch):
+    batches = stream(world, 1, prefetch=1)
+    monkeypatch.setattr(programs._Process, "kernel", None)
+    next(batches)
+    batches.close()
+    assert programs._Process.kernel is not None
 
 
 def test_a_batch_does_not_wait_for_the_next(world):

@@ -21,6 +21,7 @@ from .modules import encoder
 from .recipes import MOST_ROWS, from_canonical
 from .rendering.binding import check_batch_size
 from .tensors import as_tensors, delivered, staged
+from .tracing import load_kernel
 from .world import Dataset, World
 
 if TYPE_CHECKING:
@@ -115,6 +116,7 @@ class _Batches:
 
     def ahead(self, lookahead: Lookahead, starts: range) -> Any:
         """That of the first. It is copied to the device on the caller's thread, and so in its CUDA stream."""
+        load_kernel()  # The sampler's, which another thread would never load by itself.
         pinned = self.device.type == "cuda"
         batch = lookahead.take(lambda start: staged(self.read(start), self.device, True, pinned), starts)
         return delivered(batch, self.device, True, pinned)
