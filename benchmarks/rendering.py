@@ -15,8 +15,8 @@ import worldgen as wg
 from worldgen.spec.sources import bundled_names
 
 # Against the moderngl peer, which always draws one solid in a room.
-_CLASSIC_TARGET = 4.0 if "no AVX-512" in machine() else 8.0
-_SCENE_TARGETS = {"shapes3d": _CLASSIC_TARGET, "three-objects": 1.0, "causal3d": 2.0}
+_CLASSIC_TARGET = 9.0 if "no AVX-512" in machine() else 14.0
+_SCENE_TARGETS = {"shapes3d": _CLASSIC_TARGET, "shapes3d-confounded": 3.5, "three-objects": 1.0, "causal3d": 2.0}
 
 _PAIRED: dict[str, Callable[[wg.World], wg.Dataset]] = {
     "match pairs, one factor shared": lambda world: world.match_pairs(ENDLESS, share=["shape"]),
@@ -65,7 +65,8 @@ def threads(session: Session) -> list[Line]:
         measure = partial(session.scene, "shapes3d") if name == "worldgen" else partial(session.peer, name)
         batch = _within_window(name, 4096)
         contenders.append(Contender(f"{name}, one thread", measure(batch)))
-        contenders.append(Contender(f"{name}, two threads", measure(batch, threads=2), f"{name}, one thread"))
+        target = 1.8 if name == "worldgen" else None
+        contenders.append(Contender(f"{name}, two threads", measure(batch, threads=2), f"{name}, one thread", target))
     return session.race(contenders)
 
 
@@ -76,6 +77,22 @@ def scenes(session: Session) -> list[Line]:
         if not draws_with_studio(name) and "image" in wg.load(name).samples(1)[0]:
             comparison = ("shapes3d", 1.0) if name == "sprites" else ("moderngl", _SCENE_TARGETS.get(name))
             contenders.append(Contender(name, session.scene(name), *comparison))
+    return session.race(contenders)
+
+
+def geometry(session: Session) -> list[Line]:
+    """Geometry that repeats, and geometry that does not"""
+    continuous = {
+        **{hue: {"range": [0, 1], "period": 1} for hue in ("floor_hue", "wall_hue", "object_hue")},
+        "scale": {"range": [0.75, 1.25]},
+        "shape": {"labels": ["cube", "cylinder", "sphere", "capsule"]},
+        "orientation": {"range": [-30, 30]},
+    }
+    data = wg.load({"worldgen": 1, "factors": continuous}, threads=1).samples(ENDLESS)
+    contenders = [Contender("moderngl", session.peer("moderngl"))]
+    for name in "shapes3d", "shapes3d-confounded":
+        contenders.append(Contender(name, session.scene(name), "moderngl", _SCENE_TARGETS[name]))
+    contenders.append(Contender("shapes3d with ranges for levels", session.live(data, 1024), "moderngl"))
     return session.race(contenders)
 
 

@@ -32,6 +32,7 @@ SECTIONS = {
         rendering.sizes,
         rendering.threads,
         rendering.scenes,
+        rendering.geometry,
         rendering.objects,
         canvas,
         rendering.recipes,

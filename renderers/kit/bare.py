@@ -67,5 +67,26 @@ def _row_length(_: Any, array: Any) -> Any:
     return types.intp(array), lambda context, builder, signature, values: builder.extract_value(values[0], 1)
 
 
+def _from_row(_: Any, array: Any, row: Any) -> Any:
+    """`array[row:]` of a bare array."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.insert_value(values[0], element_address(builder, values[0], values[1], values[1].type(0)), 0)
+
+    return array(array, types.intp), lower
+
+
+def _recast(_: Any, array: Any, kind: Any, length: Any) -> Any:
+    """A bare array's memory as one of another type, such as `np.uint8`, with rows of another length."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = builder.bitcast(builder.extract_value(values[0], 0), context.get_data_type(kind.dtype).as_pointer())
+        return cgutils.make_anonymous_struct(builder, [data, values[2]])
+
+    return Bare(kind.dtype)(array, kind, types.intp), lower
+
+
 bare: Callable[[_Array], _Array] = intrinsic(_bare)
 row_length: Callable[[Any], int] = intrinsic(_row_length)
+from_row: Callable[[_Array, int], _Array] = intrinsic(_from_row)
+recast: Callable[[Any, type, int], Any] = intrinsic(_recast)

@@ -262,6 +262,20 @@ def _store_pixels(_: Any, image: Any, row: Any, column: Any, colour: Any) -> Any
     return types.void(image, row, column, colour), lower
 
 
+def _prefetch(_: Any, plane: Any, row: Any, column: Any) -> Any:
+    """Start to bring `plane[row, column]` into the processor's cache. It may lie outside the array."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        reading, into_the_second_level, data = _INT(0), _INT(2), _INT(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, reading, into_the_second_level, data])
+
+    return types.void(plane, row, column), lower
+
+
+prefetch = intrinsic(_prefetch)
 load = intrinsic(_load)
 store = intrinsic(_store)
 store_pixels = intrinsic(_store_pixels)

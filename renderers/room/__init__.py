@@ -8,7 +8,9 @@ input that reached its default would change pixels that it has nothing to do wit
 """
 
 from collections.abc import Mapping
-from types import MappingProxyType
+from functools import cache
+from importlib import import_module
+from types import MappingProxyType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,7 @@ _CLASSIC_COLUMN = {
     name: column for column, first in enumerate(CLASSIC_COLUMNS) for name in (first, CLASSIC_NAMES.get(first, first))
 }
 _CLASSIC_INPUTS = frozenset({*_CLASSIC_COLUMN, "pixel_noise"})
-_CLASSIC_DEFAULTS = np.array([DEFAULTS[PLACES[name]] for name in CLASSIC_COLUMNS])
+_CLASSIC_DEFAULTS = np.array([[DEFAULTS[PLACES[name]]] for name in CLASSIC_COLUMNS])
 _LAST_CLASSIC_SHAPE = SHAPES.index("capsule")
 
 
@@ -67,36 +69,44 @@ class Room:
         self, inputs: Mapping[str, NDArray[Any]], words: NDArray[np.uint64], out: Mapping[str, NDArray[Any]]
     ) -> None:
         """`inputs` need hold only those that the scene sets. Objects 2 to 8 are there only if they have one."""
-        from ..kit.boxes import filling_boxes
+        if "boxes" in out:
+            from ..kit.boxes import filling_boxes
 
-        with filling_boxes(out) as per_pixel:
-            if inputs.keys() <= _CLASSIC_INPUTS:
-                _draw_classic(inputs, len(words), per_pixel)
-            else:
-                _draw_general(inputs, np.ones(len(words), np.bool_), per_pixel)
-        if "pixel_noise" in inputs and inputs["pixel_noise"].any():
-            from ..kit import pixel_noise
-
-            pixel_noise.add_noise(out["image"], inputs["pixel_noise"], words)
+            with filling_boxes(out) as per_pixel:
+                _draw(inputs, per_pixel)
+        else:
+            _draw(inputs, out)
+        if "pixel_noise" in inputs:
+            _imported("..kit.pixel_noise").add_noise(out["image"], inputs["pixel_noise"], words)
 
 
-def _draw_classic(inputs: Mapping[str, NDArray[Any]], count: int, out: Mapping[str, NDArray[Any]]) -> None:
-    from .classic import kernel
+@cache
+def _imported(name: str) -> ModuleType:
+    """An import statement takes as long as drawing a row, every time."""
+    return import_module(name, __name__)
 
-    table, images = np.empty((count, len(CLASSIC_COLUMNS))), out["image"]
-    table[:] = _CLASSIC_DEFAULTS
-    for name in inputs.keys() & _CLASSIC_COLUMN.keys():
-        table[:, _CLASSIC_COLUMN[name]] = inputs[name]
-    newer = table[:, _CLASSIC_COLUMN["shape"]] > _LAST_CLASSIC_SHAPE
-    any_newer = newer.any()
-    if any_newer or len(out) > 1:
-        _draw_general(inputs, newer, out)
-    if not any_newer:
-        kernel.draw(table, images)
+
+def _draw(inputs: Mapping[str, NDArray[Any]], out: Mapping[str, NDArray[Any]]) -> None:
+    images = out["image"]
+    if not _CLASSIC_INPUTS.issuperset(inputs):
+        _draw_general(inputs, np.ones(len(images), np.bool_), out)
+        return
+    table, classic = _CLASSIC_DEFAULTS.repeat(len(images), axis=1), _imported(".classic.kernel")
+    for name, values in inputs.items():
+        if name != "pixel_noise":
+            table[_CLASSIC_COLUMN[name]] = values
+    shapes = table[_CLASSIC_COLUMN["shape"]]
+    if len(out) == 1 and shapes[shapes.argmax()] <= _LAST_CLASSIC_SHAPE:  # `max` takes ten times as long.
+        classic.draw(table, images)
+        return
+    newer = shapes > _LAST_CLASSIC_SHAPE
+    _draw_general(inputs, newer, out)
+    if not newer.any():
+        classic.draw(table, images)
     elif not newer.all():
-        classic = images[~newer]
-        kernel.draw(table[~newer], classic)
-        images[~newer] = classic
+        older = images[~newer]
+        classic.draw(table.compress(~newer, axis=1), older)
+        images[~newer] = older
 
 
 def _draw_general(

@@ -86,7 +86,7 @@ CLASSIC_NAMES = {
     "orientation": "camera_azimuth",
 }
 
-# The inputs that the classic kernel takes, in the order of its table's columns.
+# The inputs that the classic kernel takes, in the order of its table.
 CLASSIC_COLUMNS = ("floor_hue", "wall_hue", "object_hue", "scale", "shape", "orientation", "light_azimuth")
 
 # Each name's place in the table.

@@ -1,4 +1,4 @@
-"""Draw sky, walls and floor, with the shadow and the object's layer over them, into an image.
+"""Light the empty room, whatever its colours, into a *backdrop*: a record of lines, each of which is one run of lanes.
 
 The camera is level, so in each column of pixels the wall is at one distance and runs between two heights. Those
 give each pixel's exact shares of sky, wall and floor, and the room needs no extra rays to be anti-aliased.
@@ -6,12 +6,8 @@ give each pixel's exact shares of sky, wall and floor, and the room needs no ext
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from worldgen.compiling import device, inline
 
-from ...kit.colour import clipped, mix
 from ...kit.lanes import (
     WIDTH,
     Lanes,
@@ -21,32 +17,20 @@ from ...kit.lanes import (
     count_from,
     greatest,
     least,
-    load,
     maximum,
-    minimum,
     positive,
     repeat,
     store,
-    store_pixels,
 )
-from ...kit.vectors import Pencil, Vector, along, dot, ray_direction, saturate, scaled
+from ...kit.records import record
+from ...kit.vectors import Vector, along, dot, ray_direction, saturate
 from .. import measurements as fit
-from .silhouette import Layer
-from .window import Window
+from .shot import Shot
 
-
-class Shot(NamedTuple):
-    """The room in one image, in the room's coordinates. Colours run from 0 to 255."""
-
-    eye_rays: Pencil  # A direction's part along `forward` is 1.
-    light_rays: Pencil  # From the light towards the point of the floor that each position shows.
-    forward: Vector
-    spot_axis: Vector
-    floor_colour: Vector
-    wall_colour: Vector
-    object_colour: Vector
-    flat_foot: bool  # Whether the object stands on a face.
-    moved: bool  # Whether camera or light differs from the image before.
+# Each strip starts with these lines. Then come the wall's brightness in each of its rows, and the floor's.
+STRIP = record(rows=1, wall_top=1, wall_foot=1)
+# The line `rows`: where the wall first shows, the sky has ended, the floor first shows and the wall has ended.
+ROWS = record(wall_starts=1, sky_ends=1, floor_starts=1, wall_ends=1)
 
 
 class _Wall(NamedTuple):
@@ -60,18 +44,25 @@ class _Wall(NamedTuple):
     facing: Lanes  # The diffuse share times -normal . from_light, which is constant over a plane.
 
 
+class _Beam(NamedTuple):
+    """From the light to sixteen points."""
+
+    way: Vector
+    inverse_square: Lanes  # Of its length.
+
+
 @inline
-def _spot_light(from_light: Vector, spot_axis: Vector, facing: Lanes) -> Lanes:
-    """facing / |from_light| times the seventh power of the cosine off the spot's axis. An odd power needs no root."""
-    inverse_square = 1.0 / dot(from_light, from_light)
-    on_axis = dot(spot_axis, from_light)
+def _beam(way: Vector) -> _Beam:
+    return _Beam(way, 1.0 / dot(way, way))
+
+
+@inline
+def _spot_light(beam: _Beam, spot_axis: Vector, facing: Lanes) -> Lanes:
+    """facing / |way| times the seventh power of the cosine off the spot's axis. An odd power needs no root."""
+    way, inverse_square = beam
+    on_axis = dot(spot_axis, way)
     cosine_squared = on_axis * on_axis * inverse_square
     return (cosine_squared * cosine_squared) * (cosine_squared * on_axis) * (facing * inverse_square)
-
-
-@inline
-def _lit(colour: Vector, brightness: Lanes) -> Vector:
-    return clipped(scaled(colour, brightness))
 
 
 @inline
@@ -101,107 +92,54 @@ def _wall_in_columns(shot: Shot, x: Lanes) -> _Wall:
 
 
 @inline
-def _wall_brightness(shot: Shot, wall: _Wall, y: Lanes) -> Lanes:
-    from_light = wall.from_light[0], wall.from_light[1] + wall.drop * y, wall.from_light[2]
-    return wall.base + _spot_light(from_light, shot.spot_axis, wall.facing)
+def _to_wall(wall: _Wall, y: Lanes) -> _Beam:
+    return _beam((wall.from_light[0], wall.from_light[1] + wall.drop * y, wall.from_light[2]))
 
 
 @inline
-def _floor_brightness(shot: Shot, x: Lanes, y: Lanes) -> Lanes:
-    from_light = ray_direction(shot.light_rays, x, y)
-    spot = _spot_light(from_light, shot.spot_axis, from_light[1] * -fit.FLOOR_DIFFUSE)
-    return fit.FLOOR_AMBIENT + spot
+def _to_floor(shot: Shot, wall: _Wall, x: Lanes, row: Lanes, beside_wall: bool) -> _Beam:
+    """To the middle of the floor's part of each pixel."""
+    centre = row + 0.5
+    if beside_wall:
+        centre = maximum(centre, (wall.foot + row + 1.0) * 0.5)
+    return _beam(ray_direction(shot.light_rays, x, centre))
 
 
 @inline
-def _visible_shadow(shadow: Lanes, coverage: Lanes) -> Lanes:
-    """The share in shadow of the floor that the object leaves to be seen.
-
-    Along a flat foot, object and shadow cover the same part of a pixel. Taken as unrelated, they leave a dark fringe.
-    """
-    return positive(shadow - coverage) / maximum(1.0 - coverage, 0.001)
-
-
-@inline
-def _under_object(colour: Vector, object_colour: Vector, layer: Layer, y: int, x: int) -> Vector:
-    coverage, brightness = load(layer.coverage, y, x), load(layer.brightness, y, x)
-    white, ceiling = load(layer.sheen, y, x) * (255.0 * fit.SHEEN), coverage * 255.0
-    front = (
-        minimum(object_colour[0] * brightness + white, ceiling),
-        minimum(object_colour[1] * brightness + white, ceiling),
-        minimum(object_colour[2] * brightness + white, ceiling),
-    )
-    return along(front, 1.0 - coverage, colour)
-
-
-@inline
-def _rows_within(window: Window, x: int) -> tuple[int, int]:
-    """The window's rows, or none if it misses the columns from x."""
-    return (window.top, window.bottom) if window.left < x + WIDTH and x < window.right else (0, 0)
-
-
-@inline
-def _light_strip(shot: Shot, wall: _Wall, x: Lanes, rows: tuple[int, int, int, int], light: Plane) -> None:
-    """The wall's brightness into `light[y, :WIDTH]`, and the floor's beside it."""
-    wall_starts, floor_starts, wall_ends, height = rows
-    centre = repeat(wall_starts + 0.5)
-    for y in range(wall_starts, wall_ends):
-        store(light, y, 0, _wall_brightness(shot, wall, centre))
-        centre = centre + 1.0
-    row = repeat(floor_starts)
-    for y in range(floor_starts, height):
-        centre = row + 0.5
-        if y < wall_ends:  # Of the floor's part of the pixel.
-            centre = maximum(centre, (wall.foot + row + 1.0) * 0.5)
-        store(light, y, WIDTH, _floor_brightness(shot, x, centre))
-        row = row + 1.0
+def most_backdrop_lines(height: int, strips: int) -> int:
+    return int(strips * (STRIP.size + 2 * height))
 
 
 @device
-def compose(
-    shot: Shot,
-    shadow: Plane,
-    shadow_window: Window,
-    solid: Layer,
-    solid_window: Window,
-    lights: NDArray[np.float32],
-    image: NDArray[np.uint8],
-) -> None:
-    """Fill `image`, of shape (height, 3 * width), where the width is a multiple of WIDTH.
+def light_room(shot: Shot, height: int, strips: int, backdrop: Plane) -> int:
+    """Fill the backdrop, and count its lines."""
+    line = 0
+    for strip in range(strips):
+        x = count_from(strip * WIDTH + 0.5)
+        wall = _wall_in_columns(shot, x)
+        wall_starts, sky_ends = max(int(least(wall.top)), 0), max(int(greatest(wall.top)) + 1, 0)
+        floor_starts, wall_ends = min(int(least(wall.foot)), height), min(int(greatest(wall.foot)) + 1, height)
+        rows = line + STRIP.rows
+        backdrop[rows, ROWS.wall_starts], backdrop[rows, ROWS.sky_ends] = wall_starts, sky_ends
+        backdrop[rows, ROWS.floor_starts], backdrop[rows, ROWS.wall_ends] = floor_starts, wall_ends
+        store(backdrop, line + STRIP.wall_top, 0, wall.top)
+        store(backdrop, line + STRIP.wall_foot, 0, wall.foot)
+        line += STRIP.size
 
-    `lights`, of shape (strips, height, 2 * WIDTH), keeps the empty room's brightness for the next image.
-    """
-    height = image.shape[0]
-    sky = repeat(fit.SKY[0]), repeat(fit.SKY[1]), repeat(fit.SKY[2])
-    shade = _lit(shot.floor_colour, repeat(fit.FLOOR_AMBIENT))
-    for x in range(0, image.shape[1] // 3, WIDTH):
-        centres = count_from(x + 0.5)
-        wall = _wall_in_columns(shot, centres)
-        # The rows at which the wall first shows, the sky has ended, the floor first shows and the wall has ended.
-        wall_starts, sky_ends = max(int(least(wall.top)), 0), int(greatest(wall.top)) + 1
-        floor_starts, wall_ends = int(least(wall.foot)), min(int(greatest(wall.foot)) + 1, height)
-        shadow_top, shadow_bottom = _rows_within(shadow_window, x)
-        solid_top, solid_bottom = _rows_within(solid_window, x)
-        light = lights[x // WIDTH]
-        if shot.moved:
-            _light_strip(shot, wall, centres, (wall_starts, floor_starts, wall_ends, height), light)
-        clear_sky_ends = min(wall_starts, solid_top) if solid_bottom else wall_starts
-        for y in range(clear_sky_ends):
-            store_pixels(image, y, 3 * x, sky)
-        for y in range(clear_sky_ends, height):
-            colour = sky
-            if wall_starts <= y < wall_ends:
-                colour = _lit(shot.wall_colour, load(light, y, 0))
-                if y < sky_ends:
-                    colour = mix(colour, sky, saturate(wall.top - y))
-            if y >= floor_starts:
-                floor = _lit(shot.floor_colour, load(light, y, WIDTH))
-                if shadow_top <= y < shadow_bottom:
-                    dark = load(shadow, y, x)
-                    if shot.flat_foot and solid_top <= y < solid_bottom:
-                        dark = _visible_shadow(dark, load(solid.coverage, y, x))
-                    floor = mix(floor, shade, dark)
-                colour = mix(colour, floor, saturate(y + 1 - wall.foot)) if y < wall_ends else floor
-            if solid_top <= y < solid_bottom:
-                colour = _under_object(colour, shot.object_colour, solid, y, x)
-            store_pixels(image, y, 3 * x, colour)
+        # Each round starts the next one's division, so as not to wait for it.
+        centre = repeat(wall_starts + 0.5)
+        ahead = _to_wall(wall, centre)
+        for _ in range(wall_starts, wall_ends):
+            centre = centre + 1.0
+            beam, ahead = ahead, _to_wall(wall, centre)
+            store(backdrop, line, 0, wall.base + _spot_light(beam, shot.spot_axis, wall.facing))
+            line += 1
+        row = repeat(floor_starts)
+        ahead = _to_floor(shot, wall, x, row, True)
+        for y in range(floor_starts, height):
+            row = row + 1.0
+            beam, ahead = ahead, _to_floor(shot, wall, x, row, y + 1 < wall_ends)
+            spot = _spot_light(beam, shot.spot_axis, beam.way[1] * -fit.FLOOR_DIFFUSE)
+            store(backdrop, line, 0, fit.FLOOR_AMBIENT + spot)
+            line += 1
+    return line

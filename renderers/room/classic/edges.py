@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from worldgen.compiling import allocating, device, inline
+from worldgen.compiling import device, inline
 
 from ...kit.antialiasing import SAMPLES
+from ...kit.bare import from_row, recast
 from ...kit.lanes import WIDTH, Plane, bits, clear, lacks, trailing_zeros
 from .window import Window, strips
 
@@ -24,6 +25,8 @@ _ROW_OF_BIT, _COLUMN_OF_BIT = np.divmod(np.arange(64, dtype=np.float32), WIDTH)
 
 
 class Edges(NamedTuple):
+    """Bare arrays."""
+
     marked: NDArray[np.uint16]  # By strip and row: the edges that are not yet queued. Empty between silhouettes.
     tiles: NDArray[np.int64]  # The same memory.
     blank: NDArray[np.uint16]  # The pixels that no ray has shown to meet the shape, and that are not edges.
@@ -31,19 +34,25 @@ class Edges(NamedTuple):
     queue: Plane  # Two rows, x and y, with room for every pixel.
 
 
-@allocating
-def new_edges(height: int, width: int) -> Edges:
-    """The width is a multiple of WIDTH."""
-    shape = width // WIDTH, (height // _TILE_ROWS + 1) * _TILE_ROWS
-    marked, blank = np.zeros(shape, np.uint16), np.zeros(shape, np.uint16)
-    met = np.zeros((height + 2, width + WIDTH), np.uint8)
-    return Edges(marked, marked.view(np.int64), blank, met, np.empty((2, height * width + WIDTH), np.float32))
+@inline
+def edges_in(memory: Plane, height: int, width: int) -> Edges:
+    """`memory` is three bare rows of (height + 2) * (width + WIDTH) floats. The width is a multiple of WIDTH."""
+    tiles, met_bytes = height // _TILE_ROWS + 1, (height + 2) * (width + WIDTH)
+    met, marked = recast(memory, np.uint8, width + WIDTH), from_row(recast(memory, np.uint8, met_bytes), 1)
+    for start in range(0, 2 * met_bytes, WIDTH):
+        clear(met, 0, start)
+    return Edges(
+        recast(marked, np.uint16, tiles * _TILE_ROWS),
+        recast(marked, np.int64, tiles),
+        recast(from_row(marked, 1), np.uint16, tiles * _TILE_ROWS),
+        met,
+        from_row(memory, 1),
+    )
 
 
 @inline
 def mark(edges: Edges, strip: int, y: int, marked: int, blank: int) -> None:
-    place = np.uint64(strip), np.uint64(y)  # Unsigned, so that Numba need not look for negative indices.
-    edges.marked[place], edges.blank[place] = marked, blank
+    edges.marked[strip, y], edges.blank[strip, y] = marked, blank
 
 
 @device
@@ -62,21 +71,20 @@ def mark_tips(edges: Edges, window: Window) -> None:
         for y in range(window.top, window.bottom):
             beside = lacks(met, y + 1, x, _RIGHT) & lacks(met, y + 1, x + 2, _LEFT)
             unreached = bits(beside & lacks(met, y, x + 1, _BOTTOM) & lacks(met, y + 2, x + 1, _TOP))
-            blank = edges.blank[np.uint64(strip), np.uint64(y)]
+            blank = edges.blank[strip, y]
             mark(edges, strip, y, blank & ~unreached, blank & unreached)
 
 
 @device
-def enqueue(edges: Edges, window: Window) -> int:
-    """Move the marked pixels to the start of the queue, and count them."""
-    count = 0
+def enqueue(edges: Edges, window: Window, count: int) -> int:
+    """Move the marked pixels to the queue, after the `count` that it has, and count them all."""
     for strip in strips(window):
         for tile in range(window.top // _TILE_ROWS, (window.bottom + _TILE_ROWS - 1) // _TILE_ROWS):
-            place, x, y = (np.uint64(strip), np.uint64(tile)), np.float32(strip * WIDTH), np.float32(tile * _TILE_ROWS)
-            word, edges.tiles[place] = edges.tiles[place], 0
+            x, y = np.float32(strip * WIDTH), np.float32(tile * _TILE_ROWS)
+            word, edges.tiles[strip, tile] = edges.tiles[strip, tile], 0
             while word:
-                edges.queue[0, np.uint64(count)] = x + _COLUMN_OF_BIT[trailing_zeros(word)]
-                edges.queue[1, np.uint64(count)] = y + _ROW_OF_BIT[trailing_zeros(word)]
+                edges.queue[0, count] = x + _COLUMN_OF_BIT[trailing_zeros(word)]
+                edges.queue[1, count] = y + _ROW_OF_BIT[trailing_zeros(word)]
                 count += 1
                 word &= word - 1
     return count

@@ -1,142 +1,142 @@
-"""The room's classic kernel: for each row set up camera, light and object, then paint shadow, object and room."""
+"""The room's classic kernel. For each row it gets a backdrop and a foreground, and colours them.
 
-import math
+Neither depends on a hue, and levelled scenes have few of them: 3D Shapes has 15 and 480. So they are kept in a memo.
+Where the light moves, neither repeats, but the object's relief may, and that is kept instead.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from worldgen.compiling import Kernel, device, inline
 
-from ...kit.colour import pure_colour
-from ...kit.lanes import WIDTH
+from ...kit.bare import bare, from_row, recast, row_length
+from ...kit.lanes import WIDTH, Plane
+from ...kit.memo import Key, Memo, Memory, find, offer
 from ...kit.padding import Outputs, draw_padded
-from ...kit.vectors import Pencil, Vector, along, scaled, sine_and_cosine, turned, unit
-from .. import measurements as fit
+from ...kit.records import record
 from ..inputs import CLASSIC_COLUMNS
-from .backdrop import Shot, compose
-from .shapes import CUBE, CYLINDER, SPHERE, Shape
-from .silhouette import Layer, Lighting, Scratch, new_layer, new_scratch, paint
+from .backdrop import light_room, most_backdrop_lines
+from .colouring import colour_in
+from .foreground import add_shadow, light_solid, most_foreground_lines
+from .shot import seen_from_centre, shape_of, shot_of
+from .silhouette import Scratch, most_relief_lines, paint, scratch_in, scratch_shape
 from .window import window_of
 
-_ORIENTATION, _LIGHT_AZIMUTH = CLASSIC_COLUMNS.index("orientation"), CLASSIC_COLUMNS.index("light_azimuth")
-_SORTED_ROWS = 128  # Rows are reordered only within runs this long, so that memory is still filled in sequence.
+MEMORY = Memory(64 * 2**20)  # For all scenes and sizes.
+
+_INPUT = record(**dict.fromkeys(CLASSIC_COLUMNS, 1))
+_BACKDROP, _RELIEF, _FOREGROUND = range(3)
+_NO_KEY = 0, 0, 0, 0
+
+
+class _Geometry(NamedTuple):
+    """All of a row but its hues."""
+
+    height: int
+    width: int
+    strips: int
+    kind: int
+    scale: float
+    orientation: float
+    light_azimuth: float
 
 
 @inline
-def _colour(hue: float) -> Vector:
-    return scaled(pure_colour(hue), 255.0)
+def _bits(number: float) -> int:
+    return int(np.float64(number).view(np.int64))
 
 
 @inline
-def _shape(kind: int, scale: float) -> Shape:
-    if kind == CUBE:
-        box, radii = (fit.CUBE_HALF_SIDE, fit.CUBE_HALF_SIDE, fit.CUBE_HALF_SIDE), (0.0, 0.0, 0.0)
-    elif kind == CYLINDER:
-        box, radii = (0.0, fit.CYLINDER_HALF_HEIGHT, 0.0), (fit.CYLINDER_RADIUS, 0.0, fit.CYLINDER_RADIUS)
-    elif kind == SPHERE:
-        box, radii = (0.0, 0.0, 0.0), (fit.SPHERE_RADIUS, fit.SPHERE_RADIUS, fit.SPHERE_RADIUS)
-    else:
-        box, radii = (0.0, fit.CAPSULE_HALF_SEGMENT, 0.0), (fit.CAPSULE_RADIUS, fit.CAPSULE_RADIUS, fit.CAPSULE_RADIUS)
-    return Shape(kind, scaled(box, scale), scaled(radii, scale))
+def _key(part: int, row: _Geometry) -> Key:
+    """Of all that the part depends on."""
+    kind, scale = (0, 0.0) if part == _BACKDROP else (row.kind, row.scale)
+    light_azimuth = 0.0 if part == _RELIEF else row.light_azimuth
+    whole_numbers = row.height << 40 | row.width << 16 | kind << 8 | part
+    return whole_numbers, _bits(scale), _bits(row.orientation), _bits(light_azimuth)
 
 
 @inline
-def _eye_rays(orbit: tuple[float, float], height: int, width: int) -> Pencil:
-    """The field of view spans the image's shorter side, so that the object stays in the frame."""
-    pixel = 2.0 * fit.TAN_HALF_VIEW / min(height, width)
-    return Pencil(
-        turned((0.0, fit.CAMERA_HEIGHT, -fit.CAMERA_DISTANCE), orbit),
-        turned((-0.5 * width * pixel, 0.5 * height * pixel - fit.LENS_SHIFT, 1.0), orbit),
-        turned((pixel, 0.0, 0.0), orbit),
-        (0.0, -pixel, 0.0),
-    )
+def _backdrop(row: _Geometry, key: Key, memo: Memo, spare: Plane) -> Plane:
+    found, backdrop = find(memo, key, spare)
+    if not found:
+        shot = shot_of(row.orientation, row.light_azimuth, row.height, row.width)
+        offer(memo, key, backdrop, light_room(shot, row.height, row.strips, backdrop))
+    return backdrop
 
 
 @inline
-def _through_floor(rays: Pencil, light: Vector) -> Pencil:
-    """Rays from the light to where `rays` meet the floor.
-
-    Direction d meets it at eye - (eye.y / d.y) d. The way there from the light, times -d.y, is linear in d.
-    """
-    eye = rays.origin
-    to_light = along(light, -1.0, eye)
-    return Pencil(
-        light,
-        along(scaled(rays.corner, eye[1]), rays.corner[1], to_light),
-        along(scaled(rays.across, eye[1]), rays.across[1], to_light),
-        along(scaled(rays.down, eye[1]), rays.down[1], to_light),
-    )
-
-
-@inline
-def _seen_from_centre(rays: Pencil, shape: Shape) -> Pencil:
-    """The same rays, in the coordinates of a shape that stands in the middle of the floor."""
-    x, y, z = rays.origin
-    return Pencil((x, y - shape.box[1] - shape.radii[1], z), rays.corner, rays.across, rays.down)
+def _foreground(row: _Geometry, key: Key, memo: Memo, spare: Plane, spare_relief: Plane, scratch: Scratch) -> Plane:
+    found, foreground = find(memo, key, spare)
+    if found:
+        return foreground
+    shot, shape = shot_of(row.orientation, row.light_azimuth, row.height, row.width), shape_of(row.kind, row.scale)
+    from_eye, from_light = seen_from_centre(shot.eye_rays, shape), seen_from_centre(shot.light_rays, shape)
+    relief_key, relief_lines = _key(_RELIEF, row), 0
+    found, relief = find(memo, relief_key, spare_relief)
+    if not found:
+        relief_lines = paint(shape, from_eye, window_of(shape, from_eye, row.height, row.width), scratch, relief)
+    lines = light_solid(shot, relief, row.strips, scratch, foreground)
+    window = window_of(shape, from_light, row.height, row.width)
+    paint(shape, from_light, window, scratch, None)
+    lines = add_shadow(scratch.coverage, window, shape.radii[1] == 0.0, foreground, lines)
+    if not offer(memo, key, foreground, lines) and not found:  # A foreground that repeats has no use for its relief.
+        offer(memo, relief_key, relief, relief_lines)
+    return foreground
 
 
 @device
-def _draw(
-    inputs: NDArray[np.float64],
-    moved: bool,
-    width: int,
-    image: NDArray[np.uint8],
-    buffers: tuple[Layer, Layer, Scratch, NDArray[np.float32]],
+def _draw_each(
+    table: NDArray[np.float64],
+    size: tuple[int, int, int],
+    images: NDArray[np.uint8],
+    memo: Memo,
+    memory: tuple[Plane, Plane, Plane, Plane],
 ) -> None:
-    floor_hue, wall_hue, object_hue, scale, kind, orientation, light_azimuth = inputs
-    shadow, solid, scratch, lights = buffers
-    height = image.shape[0]
-    orbit, azimuth = sine_and_cosine(orientation), sine_and_cosine(light_azimuth)
-    forward = turned((0.0, 0.0, 1.0), orbit)
-    eye_rays = _eye_rays(orbit, height, width)
-    light_rays = _through_floor(eye_rays, turned(fit.LIGHT, azimuth))
-    spot_axis = turned(unit(along(fit.LIGHT_TARGET, -1.0, fit.LIGHT)), azimuth)
-    shape = _shape(int(kind), scale)
-    colours = _colour(floor_hue), _colour(wall_hue), _colour(object_hue)
-    flat_foot = shape.radii[1] == 0.0
-    shot = Shot(eye_rays, light_rays, forward, spot_axis, colours[0], colours[1], colours[2], flat_foot, moved)
+    """`table` and `images` are bare, and each image is one row. The caller keeps `memory` alive."""
+    height, width, strips = size
+    spare_backdrop, spare_relief, spare_foreground = bare(memory[0]), bare(memory[1]), bare(memory[2])
+    scratch = scratch_in(bare(memory[3]), height, strips)
+    backdrop, foreground, keys_before = spare_backdrop, spare_foreground, (_NO_KEY, _NO_KEY)
+    for i in range(row_length(table)):
+        kind, scale = int(table[_INPUT.shape, i]), table[_INPUT.scale, i]
+        orientation, light_azimuth = table[_INPUT.orientation, i], table[_INPUT.light_azimuth, i]
+        row = _Geometry(height, width, strips, kind, scale, orientation, light_azimuth)
+        # The views of a pair often share a part that never comes again. Offered twice, it would fill the memo.
+        backdrop_key, foreground_key = _key(_BACKDROP, row), _key(_FOREGROUND, row)
+        if backdrop_key != keys_before[0]:
+            backdrop = _backdrop(row, backdrop_key, memo, spare_backdrop)
+        if foreground_key != keys_before[1]:
+            foreground = _foreground(row, foreground_key, memo, spare_foreground, spare_relief, scratch)
+        keys_before = backdrop_key, foreground_key
+        hues = table[_INPUT.floor_hue, i], table[_INPUT.wall_hue, i], table[_INPUT.object_hue, i]
+        colour_in(backdrop, foreground, hues, height, recast(from_row(images, i), np.uint8, 3 * WIDTH * strips))
 
-    lighting = Lighting(
-        fit.OBJECT_AMBIENT,
-        scaled(forward, -fit.OBJECT_HEADLIGHT),
-        turned(unit(fit.OBJECT_TO_LIGHT), azimuth),
-        fit.OBJECT_DIFFUSE,
-        fit.SHEEN_OFFSET,
-        fit.SHEEN_SLOPE,
+
+def _draw_rows(table: NDArray[np.float64], height: int, width: int, images: NDArray[np.uint8], memo: Plane) -> None:
+    strips = (width + WIDTH - 1) // WIDTH
+    memory = (
+        np.empty((most_backdrop_lines(height, strips), WIDTH), np.float32),
+        np.empty((most_relief_lines(height, strips), WIDTH), np.float32),
+        np.empty((most_foreground_lines(height, strips), WIDTH), np.float32),
+        np.empty(scratch_shape(height, strips), np.float32),
     )
-    from_eye, from_light = _seen_from_centre(eye_rays, shape), _seen_from_centre(light_rays, shape)
-    solid_window = window_of(shape, from_eye, height, width)
-    shadow_window = window_of(shape, from_light, height, width)
-    paint(shape, from_eye, lighting, solid_window, solid, scratch)
-    paint(shape, from_light, None, shadow_window, shadow, scratch)
-    compose(shot, shadow.coverage, shadow_window, solid, solid_window, lights, image)
+    _draw_each(bare(table), (height, width, strips), bare(images), Memo(bare(memo), memo.shape[0]), memory)
 
 
-def _draw_rows(table: NDArray[np.float64], order: NDArray[np.int64], width: int, images: NDArray[np.uint8]) -> None:
-    size = images.shape[1], images.shape[2] // 3
-    lights = np.empty((size[1] // WIDTH, size[0], 2 * WIDTH), np.float32)
-    buffers = new_layer(*size), new_layer(*size), new_scratch(*size), lights
-    before = math.nan, math.nan
-    for row in order:
-        setting = table[row, _ORIENTATION], table[row, _LIGHT_AZIMUTH]
-        _draw(table[row], setting != before, width, images[row], buffers)
-        before = setting
-
-
-KERNEL = Kernel("the room renderer", _draw_rows, "void(f8[:, ::1], i8[::1], i8, u1[:, :, ::1])")
-
-
-def _order(table: NDArray[np.float64]) -> NDArray[np.int64]:
-    """Rows with the same camera and light follow each other, so that they share the lighting of walls and floor."""
-    return np.lexsort((table[:, _ORIENTATION], table[:, _LIGHT_AZIMUTH], np.arange(len(table)) // _SORTED_ROWS))
+KERNEL = Kernel("the room renderer", _draw_rows, "void(f8[:, ::1], i8, i8, u1[:, ::1], f4[:, ::1])")
 
 
 def draw(table: NDArray[np.float64], images: NDArray[np.uint8]) -> None:
-    """Fill C-contiguous `images`, (n, height, width, 3), from a table with the columns in CLASSIC_COLUMNS."""
-    kernel, (_, height, width, _) = KERNEL.load(), images.shape
+    """Fill `images`, (n, height, width, 3), from a table, (len(CLASSIC_COLUMNS), n). Both are C-contiguous."""
+    kernel, (count, height, width, _) = KERNEL.load(), images.shape
+    if width % WIDTH == 0:
+        kernel(table, height, width, images.reshape(count, -1), MEMORY.lines())
+        return
 
     def draw_part(rows: slice, into: Outputs) -> None:
-        part = table[rows]
-        kernel(part, _order(part), width, into["image"].reshape(len(part), height, -1))
+        padded = into["image"]
+        kernel(table[:, rows].copy(), height, width, padded.reshape(len(padded), -1), MEMORY.lines())
 
     draw_padded({"image": images}, draw_part)

@@ -7,7 +7,7 @@ import numpy as np
 
 from worldgen.compiling import device, inline
 
-from ...kit.lanes import WIDTH, greatest, least, load, sqrt
+from ...kit.lanes import WIDTH, Lanes, count_from, greatest, least, load, sqrt
 from ...kit.vectors import Pencil, Vector, along, cross, dot
 from .shapes import Shape
 
@@ -26,6 +26,12 @@ class Window(NamedTuple):
 def strips(window: Window) -> range:
     """The image's strips that the window meets. Strip s starts at column s * WIDTH."""
     return range(window.left // WIDTH, (window.right + WIDTH - 1) // WIDTH)
+
+
+@inline
+def within(window: Window, x: int) -> Lanes:
+    """The mask of the window's columns in the strip from x."""
+    return (count_from(x) > window.left - 1) & (count_from(x) < window.right)
 
 
 @inline

@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from tests.helpers import room
-from worldgen.renderers.kit.pixel_noise import add_noise
+from worldgen import rng
+from worldgen.renderers.kit.pixel_noise import _QUANTILES, add_noise
 
 
 def noisy(level, deviation, count=20, shape=(63, 63, 3)):
@@ -36,3 +37,34 @@ def test_each_row_has_its_own_deviation_and_noise():
     sky = batch["image"][:, :12, :, 0] - 153.0
     np.testing.assert_allclose(sky.std(axis=(1, 2)), batch["factors"][:, 0] * 255, rtol=0.1)
     assert len({image.tobytes() for image in sky[batch["levels"][:, 0] > 0]}) == (batch["levels"] > 0).sum()
+
+
+def slow(images, deviations, words):
+    """The definition, in NumPy."""
+    count, length = images.shape
+    mixed = rng.mix(words[:, None] + np.arange(1, length // 4 + 2, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15))
+    draws = _QUANTILES[mixed.view(np.uint16)[:, :length]].astype(np.float32)
+    gains = (deviations * 255 / 4096).astype(np.float32).reshape(count, 1)
+    return np.clip(images.astype(np.float32) + np.float32(0.5) + gains * draws, 0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("length", [3, 192, 2205, 12288, 12351])
+def test_weak_and_strong_noise_follow_one_definition(length):
+    random = np.random.default_rng(length)
+    deviations = np.concatenate([[0, 1e-9, 0.01, 0.01, 0.02, 1], random.uniform(0, 0.035, 200)])
+    images = random.integers(256, size=(len(deviations), length), dtype=np.uint8)
+    words = random.integers(2**64, size=len(images), dtype=np.uint64)
+    expected = slow(images, deviations, words)
+    add_noise(images, deviations, words)
+    np.testing.assert_array_equal(images, expected)
+
+
+@pytest.mark.parametrize("nudge", [-3e-5, -6e-6, -1e-6, 0, 1e-6, 6e-6, 3e-5])
+def test_moves_of_almost_half_a_level(nudge):
+    """Whether float32 rounds them up depends on the byte that they are added to."""
+    random = np.random.default_rng(0)
+    deviations, words = np.full(30, (0.5 + nudge) / 1000 * 4096 / 255), np.arange(30, dtype=np.uint64)
+    images = random.integers(256, size=(30, 2**14), dtype=np.uint8)
+    expected = slow(images, deviations, words)
+    add_noise(images, deviations, words)
+    np.testing.assert_array_equal(images, expected)

@@ -7,24 +7,29 @@ from scipy.spatial.transform import Rotation
 
 from tests.renderers.room import oracle
 from worldgen.renderers.kit.antialiasing import SAMPLES
+from worldgen.renderers.kit.bare import bare
+from worldgen.renderers.kit.lanes import WIDTH
 from worldgen.renderers.kit.vectors import Pencil
-from worldgen.renderers.room.classic.kernel import _seen_from_centre, _shape
-from worldgen.renderers.room.classic.silhouette import new_layer, new_scratch, paint
+from worldgen.renderers.room.classic.shot import seen_from_centre, shape_of
+from worldgen.renderers.room.classic.silhouette import paint, scratch_in, scratch_shape
 from worldgen.renderers.room.classic.window import window_of
 
 SIDE = 32
 
 
 @numba.njit
+def paint_into(memory, kind, rays):
+    shape = shape_of(kind, 1.0)
+    rays = seen_from_centre(rays, shape)
+    paint(shape, rays, window_of(shape, rays, SIDE, SIDE), scratch_in(bare(memory), SIDE, SIDE // WIDTH), None)
+
+
 def painted(kind, rays):
-    layer, scratch = new_layer(SIDE, SIDE), new_scratch(SIDE, SIDE)
-    layer.coverage.fill(0)
-    scratch.corners.coverage.fill(np.nan)  # Whatever the memory held must not show.
-    scratch.edges.queue.fill(np.nan)
-    shape = _shape(kind, 1.0)
-    rays = _seen_from_centre(rays, shape)
-    paint(shape, rays, None, window_of(shape, rays, SIDE, SIDE), layer, scratch)
-    return layer.coverage[:SIDE, :SIDE]
+    memory = np.full(scratch_shape.py_func(SIDE, SIDE // WIDTH), np.nan, np.float32)  # What it held must not show.
+    coverage = memory[0].reshape(-1, SIDE + WIDTH)[:SIDE, :SIDE]
+    coverage.fill(0)
+    paint_into(memory, kind, rays)
+    return coverage
 
 
 @np.errstate(all="ignore")
