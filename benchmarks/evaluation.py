@@ -31,7 +31,7 @@ def measure(scene: str, preset: str) -> None:
     wg.evaluate(encode, wg.load(scene), baselines=True)
     seconds = time.perf_counter() - start
     print(
-        f"{scene}, {preset}: {images:,} images, {seconds:.0f} s, of which the encoder took {encoding:.0f} s", flush=True
+        f"{scene}, {preset}: {images:,} images, {seconds:.1f} s, of which the encoder took {encoding:.1f} s", flush=True
     )
 
 

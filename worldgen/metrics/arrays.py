@@ -24,15 +24,21 @@ def library(module: str, metric: str) -> ModuleType:
     return require_extra(module, "metrics", metric)
 
 
-def as_matrix(name: str, given: Any) -> Floats:
-    """A float64 copy of an array, a list or a tensor. A flat one is one column."""
-    expected = f"{name} must be an array of numbers with a row for each sample"
+def as_numbers(given: Any, expected: str) -> NDArray[Any]:
+    """From an array, a list or a tensor. An error begins with what is `expected`."""
     try:
         array = np.asarray(untensored(given))
     except (TypeError, ValueError, RuntimeError) as error:
         raise WorldgenError(f"{expected}: {error}") from None
     if array.dtype.kind not in "biuf":
         raise WorldgenError(f"{expected}, not {quoted(given)}")
+    return array
+
+
+def as_matrix(name: str, given: Any) -> Floats:
+    """A float64 copy of an array, a list or a tensor. A flat one is one column."""
+    expected = f"{name} must be an array of numbers with a row for each sample"
+    array = as_numbers(given, expected)
     if array.ndim not in (1, 2) or 0 in array.shape[1:]:
         raise WorldgenError(f"{expected}, but the shape is {array.shape}")
     matrix = (array if array.ndim == 2 else array[:, None]).astype(np.float64)

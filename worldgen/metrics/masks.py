@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import WorldgenError, quoted
+from ..errors import WorldgenError
 from ..portable import Floats
-from ..tensors import untensored
-from .arrays import library
+from .arrays import as_numbers, library
 from .doubts import doubted
 from .result import NotApplicable, Result
 
@@ -69,12 +68,7 @@ def _images(masks: Any, predicted: Any) -> tuple[Labels, Labels]:
 
 def _array(name: str, given: Any) -> Labels:
     expected = f"{name} must be an array of numbers with the shape (..., H, W)"
-    try:
-        array = np.asarray(untensored(given))
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise WorldgenError(f"{expected}: {error}") from None
-    if array.dtype.kind not in "biuf":
-        raise WorldgenError(f"{expected}, not {quoted(given)}")
+    array = as_numbers(given, expected)
     if array.ndim < 2 or not array.size:
         raise WorldgenError(f"{expected}, but the shape is {array.shape}")
     if np.isnan(array).any():

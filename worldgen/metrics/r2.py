@@ -22,6 +22,7 @@ _WIDE, _NARROW = 0.4, 2.0  # Gamma in the RBF kernel exp(-gamma mean(d^2)), on s
 # The rows whose kernels span the functions that are fitted (Nystroem's method) are an eighth of all, within these.
 _FEWEST_LANDMARKS, _MOST_LANDMARKS = 250, 1000
 _KNOTS = 12
+_PERFECT = 0.9999  # Beyond this, a kernel has nothing to add to the linear fit.
 _ROWS_OF_A_LATENT = 15  # A linear fit then loses about a tenth of what it leaves unexplained.
 
 
@@ -55,7 +56,7 @@ def r2(
     for column in np.flatnonzero(used & [kind.unordered for kind in kinds]).tolist():
         linear[column] = _by_logistic(latents, forms[column][0], train, test)
     scores = linear.copy()
-    if model == "nonlinear":
+    if model == "nonlinear" and linear[used].min() < _PERFECT:
         scores[used] = np.maximum(linear[used], _by_ridge(_features(latents, train), forms.values(), train, test))
 
     means = {name: float(scores[own][used[own]].mean()) if used[own].any() else np.nan for name, own in groups.items()}
