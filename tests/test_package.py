@@ -15,6 +15,7 @@ from tests.helpers import ROOT, assert_same, python
 # Each layer may import itself and those on later lines, but not its neighbours on the same line.
 LAYERS = [
     {"commands"},
+    {"explorer"},
     {"training"},
     {"reports"},
     {"evaluation", "torch", "adapters", "scm"},

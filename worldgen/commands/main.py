@@ -20,6 +20,7 @@ _COMMANDS = {
     "render": "Render a scene's rows into a store.",
     "info": "Check and describe a scene or a store; alone, list the bundled scenes.",
     "preview": "Draw a scene's or a store's rows, traversals or joint distributions.",
+    "explore": "Open a local page on a scene or a store; alone, on the bundled scenes.",
     "verify": "Check a store against its hashes or its recipe, and repair it.",
     "train": "Train a reference model on a scene or a store.",
     "evaluate": "Score trained models, and write a report.",

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..causal.model import Mask
-from ..causal.spans import span_of
 from ..portable import Floats
 from ..spec.domains import Domain
 from ..spec.scene import SECTIONS, Scene
@@ -35,13 +34,9 @@ def columns_of(scene: Scene, batch: Mapping[str, NDArray[Any]]) -> Columns:
     return Columns(values, present)
 
 
-def axis_of(domain: Domain, values: Floats, present: Mask) -> Domain:
+def axis_of(domain: Domain, span: Domain) -> Domain:
     """Where each level has a bin of its own, one that never occurs shows as an empty bin."""
-    return (
-        domain
-        if 0 < len(domain.levels) <= _MOST_BINS
-        else span_of(domain, values[present] if present.any() else values)
-    )
+    return domain if 0 < len(domain.levels) <= _MOST_BINS else span
 
 
 def binned(domain: Domain, values: Floats) -> tuple[NDArray[np.int64], Floats]:

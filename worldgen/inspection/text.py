@@ -55,16 +55,21 @@ def _domain(variable: dict[str, Any]) -> str:
 
 
 def _mechanisms(variable: dict[str, Any]) -> str:
-    later = f"; next: {_mechanism(variable['next'] | {'clipped': 0})}" if "next" in variable else ""
-    parts = [_mechanism(variable) + later] if variable.get("keeps_mechanism", True) else []
+    parts = [mechanism_text(variable)] if variable.get("keeps_mechanism", True) else []
     parts += [f"do: {change}" for change in variable.get("do", ())]
     parts += [f"when {variable['when']}  ({100 * variable['present']:.3g}% of rows)"] if "when" in variable else []
     return "; ".join(parts)
 
 
+def mechanism_text(variable: dict[str, Any]) -> str:
+    """From a variable's facts, or its canonical form."""
+    return _mechanism(variable) + (f"; next: {_mechanism(variable['next'])}" if "next" in variable else "")
+
+
 def _mechanism(variable: dict[str, Any]) -> str:
     if "is" in variable:
-        return str(variable["is"]) + (f"  ({100 * variable['clipped']:.3g}% clipped)" if variable["clipped"] else "")
+        clipped = variable.get("clipped")
+        return str(variable["is"]) + (f"  ({100 * clipped:.3g}% clipped)" if clipped else "")
     if "table" in variable:
         return f"table given {listing(variable['given'])}"
     return f"weights {listing(variable['weights'])}" if "weights" in variable else "uniform"

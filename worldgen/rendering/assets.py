@@ -18,18 +18,21 @@ Decode: TypeAlias = Callable[[Node], Asset]
 
 
 def from_file(node: Node) -> Asset:
-    """A path starts from the folder of the spec's file, and without such a file from the working directory."""
     from ..assets.reading import read_asset
 
+    return read_asset(path_of(node))
+
+
+def path_of(node: Node) -> Path:
+    """A path starts from the folder of the spec's file, and without such a file from the working directory."""
     if digest_in(node.text()):
         raise WorldgenError("this is the hash of a stored asset; give its file with --asset NAME=PATH (assets=)")
     if "://" in node.text():
         raise WorldgenError("an asset is a local file, and is never read from the network")
     try:
-        path = Path(node.location.file).expanduser().parent / Path(node.text()).expanduser()
+        return Path(node.location.file).expanduser().parent / Path(node.text()).expanduser()
     except RuntimeError as error:
         raise WorldgenError(f"cannot use the path {quoted(node.text())}: {error}") from None
-    return read_asset(path)
 
 
 def from_store(packed: PackedAssets) -> Decode:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from ...causal.spans import span_of
 from ...errors import WorldgenError, unknown
 from ...portable import Floats
 from ...spec.domains import Domain
@@ -47,7 +48,8 @@ def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[s
     if scene.holdout:
         is_test = condition_of(scene, scene.holdout, "holdout").expression.evaluate(columns, rows)
         title += f"; blue is train, orange is test ({100 * is_test.mean():.2g}%)"
-    axes = [axis_of(scene.variables[name].domain, columns[name], present[name]) for name in names]
+    seen = {name: columns[name][present[name]] if present[name].any() else columns[name] for name in names}
+    axes = [axis_of(scene.domains[name], span_of(scene.domains[name], seen[name])) for name in names]
     bins = [binned(axis, columns[name]) for axis, name in zip(axes, names, strict=True)]
     units = [short(scene.variables[name].unit or "") for name in names]
 

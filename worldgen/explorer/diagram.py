@@ -1,0 +1,67 @@
+"""The causal graph as the page draws it, with a histogram in each variable's node."""
+
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..engine import Batch
+from ..inspection.graph import graph_facts
+from ..inspection.histograms import axis_of, columns_of, counts_of
+from ..inspection.probes import spans_of
+from ..spec.scene import SECTIONS
+from ..world import engine_of
+from .rows import Rows
+
+_MOST_COMPARED = 12
+
+
+class Diagram:
+    """Of some rows' world. Their spans fix the bins, so that other rows can be compared with them."""
+
+    def __init__(self, rows: Rows) -> None:
+        regime = engine_of(rows.data.world).regime
+        self.scene, facts = regime.scene, graph_facts(regime)
+        self.spans = spans_of(self.scene, rows.measured, self.scene.variables)
+        self._axes = {name: axis_of(self.scene.domains[name], span) for name, span in self.spans.items()}
+        self.counts = self.counts_in(rows.measured)
+        # A coupling is a hidden confounder. No variable's name has a space.
+        self._couplings = {f"coupling {number}": names for number, names in enumerate(facts["coupled"], 1)}
+        arrows = [(*edge, False) for edge in facts["edges"]] + [(*edge, True) for edge in facts["lagged_edges"]]
+        arrows += [(hidden, name, False) for hidden, names in self._couplings.items() for name in names]
+        self.edges = [{"from": cause, "to": effect, "lagged": lagged} for cause, effect, lagged in arrows]
+
+    def counts_in(self, batch: Batch) -> dict[str, NDArray[np.int64]]:
+        """Of each row's last view: the views of one row are not independent, and effects take time."""
+        if batch["factors"].ndim == 3:
+            batch = {key: batch[key][:, -1] for key in (*SECTIONS, "present") if key in batch}
+        columns = columns_of(self.scene, batch)
+        return {name: counts_of(axis, columns, name) for name, axis in self._axes.items()}
+
+    def around(self, names: Collection[str], moved: Iterable[str]) -> set[str]:
+        """The variables to compare: these, those that moved, and their neighbours. In a small scene, all."""
+        if len(self.scene.variables) <= _MOST_COMPARED:
+            return set(self.scene.variables)
+        ends = [(edge["from"], edge["to"]) for edge in self.edges]
+        neighbours = [name for edge in ends if set(edge) & set(names) for name in edge if name in self.spans]
+        return set(list(dict.fromkeys([*names, *moved, *neighbours]))[:_MOST_COMPARED])
+
+    def graph(self, names: Collection[str], counts: dict[str, NDArray[np.int64]]) -> dict[str, Any]:
+        """The part among these variables."""
+        nodes = [
+            {"name": name, "kind": variable.section, "bars": shares(counts[name])}
+            for name, variable in self.scene.variables.items()
+            if name in names
+        ]
+        nodes += [{"name": name, "kind": "hidden"} for name, own in self._couplings.items() if set(own) & set(names)]
+        shown = {node["name"] for node in nodes}
+        return {"nodes": nodes, "edges": [dict(edge) for edge in self.edges if {edge["from"], edge["to"]} <= shown]}
+
+
+diagram_of = lru_cache(4)(Diagram)
+
+
+def shares(counts: NDArray[np.int64]) -> list[float]:
+    return list((counts / max(1, counts.sum())).round(4).tolist())

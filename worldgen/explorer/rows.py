@@ -1,0 +1,118 @@
+"""The subject's world, and the data sets that flags make of it."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, cast
+
+from ..datasets.indexing import source_of
+from ..engine import Batch
+from ..errors import WorldgenError
+from ..inspection.probes import Effort, described, typical_rows
+from ..recipes import MOST_ROWS
+from ..world import World, load, open_dataset
+from . import spelling
+from .subject import Flags, Subject, world_flags
+
+_VALUES_DRAWN = 2_000_000  # For the histograms of one data set, counting the rows that a condition rejects.
+_MEASURED_ROWS, _MEASURED_VIEWS = 2000, 16_000
+
+
+@contextlib.contextmanager
+def noting(notes: list[str]) -> Iterator[None]:
+    """Warnings go on the page."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    notes += dict.fromkeys(str(warning.message) for warning in caught if warning.category is UserWarning)
+
+
+class Opened:
+    def __init__(self, subject: Subject) -> None:
+        self.notes: list[str] = []
+        self.store = open_dataset(subject.source) if subject.is_store else None
+        self.world: World | None = None
+        with noting(self.notes):
+            if self.store is None:
+                parameters, assets = dict(subject.parameters), dict(subject.assets)
+                self.world = load(subject.source, parameters=parameters, assets=assets, size=subject.size)
+                return
+            try:
+                self.world = self.store.world
+            except WorldgenError as error:
+                self.notes.append(f"Only the stored rows can be shown: {error}")
+
+
+opened = lru_cache(3)(Opened)
+
+
+class Rows:
+    """A data set, with the text that makes it. With no `flags` at all it is the store's own."""
+
+    def __init__(self, subject: Subject, flags: Flags | None, seed: int) -> None:
+        self.subject, self.seed, self.is_stored = subject, seed, flags is None
+        self._own_flags = flags or ()
+        self.flags = subject.flags + self._own_flags
+        self.options = subject.grammar.parsed(self.flags)
+        self.notes: list[str] = []
+        world, store = opened(subject).world, opened(subject).store
+        if self.is_stored:
+            assert store is not None
+            self.data = store
+        elif world is None:
+            raise WorldgenError("this store has no world to draw other rows from")
+        else:
+            with noting(self.notes):
+                world = subject.grammar.world_of(self.options, world)
+                self.data = subject.grammar.dataset_of(self.options, world, MOST_ROWS, seed)
+        self.source = source_of(self.data)
+        self.manifest = self.source.manifest
+
+    def with_flags(self, *flags: str) -> "Rows":
+        """Other rows of the same world, even if these are stored."""
+        return rows_of(self.subject, self._own_flags + flags, self.seed)
+
+    def as_samples(self) -> "Rows":
+        return rows_of(self.subject, world_flags(self.subject.grammar.parsed(self._own_flags)), self.seed)
+
+    def numbers(self, count: int) -> Sequence[int]:
+        return typical_rows(self.source, count, self.seed)
+
+    def effort(self, views: int, values: int) -> Effort:
+        return Effort(views, values // len(self.manifest.origin["columns"]["variables"]))
+
+    @cached_property
+    def measured(self) -> Batch:
+        """Enough rows for histograms, without their pixels."""
+        views = min(_MEASURED_ROWS * (self.manifest.arrays["factors"].shape[:-1] or [1])[0], _MEASURED_VIEWS)
+        return described(self.source, self.effort(views, _VALUES_DRAWN), self.seed)
+
+    @property
+    def spelled_world(self) -> str:
+        start = spelling.opening(self.subject) + (".world" if self.subject.is_store else "")
+        return str(self.subject.grammar.world_of(self.options, _spelled(start)))
+
+    def spelled_batch(self, world: str, numbers: Sequence[int]) -> str:
+        if self.is_stored:
+            return f"{spelling.opening(self.subject)}[{list(numbers)}]"
+        data = self.subject.grammar.dataset_of(self.options, _spelled(world), len(numbers), self.seed)
+        return f"{data}[{list(numbers) if self.options.grid else ':'}]"
+
+    def code(self, numbers: Sequence[int], out: str) -> dict[str, Any]:
+        """What gives these rows, and what else the reader should know of it."""
+        code = {"python": spelling.python(self.spelled_batch(self.spelled_world, numbers))}
+        if self.subject.is_store:
+            return code | {"remark": "There is no command for these rows: worldgen render takes a scene, not a store."}
+        count = None if self.options.grid else len(numbers)
+        code["command"] = spelling.render_command(self.subject, f"{out}.zarr", self.flags, count, self.seed)
+        if self.options.grid:
+            code["remark"] = f"The command writes all {len(self.data):,} rows of the grid, under the same numbers."
+        return code
+
+
+rows_of = lru_cache(16)(Rows)
+
+
+def _spelled(text: str) -> World:
+    return cast(World, spelling.Spelled(text))

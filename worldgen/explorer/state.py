@@ -1,0 +1,54 @@
+"""What the page asks for. It is the query of the page's address, so it may come from anyone."""
+
+import shlex
+from typing import NamedTuple
+from urllib.parse import parse_qsl
+
+from ..errors import WorldgenError, quoted, unknown
+from .subject import Flags, Pairs, flag
+
+_SINGLE = ("scene", "recipe", "given", "split", "seed", "paired", "joint", "of")
+_MOST_FIELDS, _MOST_FLAGS = 600, 200
+
+
+class State(NamedTuple):
+    scene: str
+    parameters: Pairs  # The fields set.NAME, after --set.
+    flags: Flags  # The fields recipe, given and split.
+    seed: int
+    values: Pairs  # The fields at.NAME: what is seen, done and supposed.
+    paired: bool  # Whether the counterfactual comes from the recipe of that name.
+    joint: tuple[str, ...]  # The variables whose distributions are drawn.
+    of: str  # In which rows: "seeing", "doing", or else the sheet's.
+
+
+def read_state(query: str) -> State:
+    try:
+        fields = dict(parse_qsl(query, max_num_fields=_MOST_FIELDS))
+    except ValueError:
+        raise WorldgenError(f"the address may have at most {_MOST_FIELDS} fields") from None
+    for key in fields:
+        if key not in _SINGLE and not key.startswith(("set.", "at.")):
+            raise WorldgenError(f"the address has an {unknown('field', key, [*_SINGLE, 'set.NAME', 'at.NAME'])}")
+    seed = fields.get("seed", "0")
+    if not (seed.isascii() and seed.isdigit() and len(seed) <= 20):
+        raise WorldgenError(f"the seed must be a whole number of at least 0, not {quoted(seed)}")
+
+    def named(prefix: str) -> Pairs:
+        return tuple(sorted((key.removeprefix(prefix), text) for key, text in fields.items() if key.startswith(prefix)))
+
+    flags = _words(fields.get("recipe", ""))
+    flags += tuple(word for name in ("given", "split") if name in fields for word in flag(name, fields[name]))
+    joint = tuple(filter(None, fields.get("joint", "").split(",")))
+    scene, of = fields.get("scene", ""), fields.get("of", "")
+    return State(scene, named("set."), flags, int(seed), named("at."), "paired" in fields, joint, of)
+
+
+def _words(text: str) -> Flags:
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise WorldgenError(f"cannot read the recipe's flags: {str(error).lower()}") from None
+    if len(words) > _MOST_FLAGS:
+        raise WorldgenError(f"the recipe's flags may have at most {_MOST_FLAGS} words")
+    return tuple(words)

@@ -1,0 +1,85 @@
+// The causal graph's nodes, in lines with causes above their effects. The browser lays them out, and arrows follow.
+
+import { drawArrows } from "./arrows.js";
+import { breakable, element, shape } from "./dom.js";
+
+const COMPACT_FROM = 25;
+const KINDS = { confounders: "confounder", noise: "noise", outcomes: "outcome", hidden: "hidden" };
+const graphs = new WeakMap();
+const resizing = new ResizeObserver((entries) => entries.forEach(({ target }) => redraw(target)));
+
+function redraw(box) {
+  const { places, edges } = graphs.get(box);
+  drawArrows(box.firstChild, places, edges);
+}
+
+// Each node is a line below its lowest cause. Arrows in time can form loops, and one that would close a loop is left out.
+function linesOf(nodes, edges) {
+  const causes = new Map(nodes.map(({ name }) => [name, []]));
+  const reaches = (name, goal, seen = new Set()) =>
+    name === goal || (!seen.has(name) && seen.add(name) && causes.get(name).some((next) => reaches(next, goal, seen)));
+  for (const { from, to, lagged } of edges) if (!lagged || !reaches(from, to)) causes.get(to).push(from);
+  const depths = new Map();
+  const depthOf = (name) =>
+    depths.get(name) ?? depths.set(name, Math.max(-1, ...causes.get(name).map(depthOf)) + 1).get(name);
+  const linked = new Set(edges.flatMap(({ from, to }) => (from === to ? [] : [from, to])));
+  const lines = [];
+  for (const node of nodes.filter(({ name }) => linked.has(name))) (lines[depthOf(node.name)] ??= []).push(node);
+  const across = new Map(); // Each node goes under the middle of its causes, so that fewer arrows cross.
+  const middle = ({ name }) => causes.get(name).reduce((sum, cause, _, all) => sum + across.get(cause) / all.length, 0);
+  for (const line of lines) {
+    line.sort((one, other) => middle(one) - middle(other));
+    line.forEach(({ name }, place) => across.set(name, place - line.length / 2));
+  }
+  return [lines, nodes.filter(({ name }) => !linked.has(name))];
+}
+
+function histogram({ bars, usual }) {
+  const top = Math.max(...bars, ...(usual ?? [])) || 1;
+  const y = (share) => (1 - (0.94 * share) / top).toFixed(3);
+  const gap = bars.length > 20 ? 0 : 0.1;
+  const filled = bars.map((share, x) => `M${x + gap} 1V${y(share)}H${x + 1 - gap}V1`).join("");
+  const outline = usual?.map((share, x) => `${x ? "L" : "M"}${x} ${y(share)}H${x + 1}`).join("");
+  return shape(
+    "svg",
+    { viewBox: `0 0 ${bars.length} 1`, preserveAspectRatio: "none", "aria-hidden": true },
+    shape("path", { class: "bars", d: filled }),
+    outline && shape("path", { class: "usual", d: outline }),
+  );
+}
+
+function remarkOn({ kind, value, moved, share }) {
+  if (value) return `= ${value}`;
+  if (moved) return share ? `${share < 0.01 ? "<1" : Math.round(100 * share)}% of rows` : "moved";
+  return KINDS[kind] ?? "";
+}
+
+function nodeOf(node, edges, onPick) {
+  const loops = edges.some(({ from, to, cut }) => from === node.name && to === from && !cut);
+  const parts = [
+    element("span", { className: "name" }, breakable(node.name, /(?<=_)/), loops && "\u00a0↻"),
+    node.bars && histogram(node),
+    element("span", { className: "remark" }, remarkOn(node)),
+  ];
+  const made = element("div", { className: `node ${node.kind}`, title: node.name }, parts);
+  made.classList.toggle("is-set", Boolean(node.value));
+  made.classList.toggle("moved", Boolean(node.moved));
+  if (onPick && node.bars) {
+    made.classList.add("pickable");
+    made.addEventListener("click", () => onPick(node.name));
+  }
+  return made;
+}
+
+export function drawGraph(box, { nodes, edges }, onPick) {
+  const places = new Map(nodes.map((node) => [node.name, nodeOf(node, edges, onPick)]));
+  const [lines, loose] = linesOf(nodes, edges);
+  const line = (some, className) => element("div", { className }, some.map(({ name }) => places.get(name)));
+  const parts = [...lines.map((some) => line(some, "line")), loose.length > 0 && line(loose, "line loose")];
+  const graph = element("div", { className: "graph" }, shape("svg", { class: "arrows" }), parts);
+  graph.classList.toggle("compact", nodes.length >= COMPACT_FROM);
+  box.replaceChildren(graph);
+  graphs.set(box, { places, edges: edges.filter(({ from, to }) => from !== to) });
+  redraw(box);
+  resizing.observe(box);
+}

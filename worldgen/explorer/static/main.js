@@ -1,0 +1,79 @@
+// Ties the state to the parts of the page, and watches for the spec to be saved.
+
+import { Channel, STOPPED } from "./channel.js";
+import { showComparison } from "./comparison.js";
+import { showControls, syncControls } from "./controls.js";
+import { find, showMistake } from "./dom.js";
+import { showJoint, showJointNames, syncJoint } from "./joint.js";
+import { showRecipes, syncRecipe } from "./recipe.js";
+import { showScenes } from "./scenes.js";
+import * as state from "./state.js";
+import { showWorld, syncInvitation } from "./world.js";
+
+const WATCH_MS = 400;
+const JOINT_PAUSE_MS = 250; // The distributions take longest, so they wait until a slider rests.
+const mistakes = { server: null, world: null, comparison: null };
+let stamp, jointPause;
+
+function report(part, answer) {
+  mistakes[part] = answer?.error ? answer : null;
+  const first = Object.values(mistakes).find(Boolean);
+  showMistake(find("#mistake"), first);
+  find("main").classList.toggle("stale", Boolean(first));
+  return !mistakes[part];
+}
+
+const channels = {
+  world: new Channel("world", async (answer) => {
+    if (!report("world", answer)) return;
+    await showWorld(answer);
+    showControls(answer);
+    showRecipes(answer);
+    showJointNames(answer);
+    sync();
+  }),
+  comparison: new Channel("comparison", (answer) => report("comparison", answer) && showComparison(answer)),
+  joint: new Channel("joint", (answer) => (answer.error && mistakes.world ? null : showJoint(answer))),
+};
+
+function sync() {
+  syncControls();
+  syncRecipe();
+  syncJoint();
+  syncInvitation();
+}
+
+function refresh() {
+  sync();
+  channels.world.ask(state.query("at.", "paired", "joint", "of"));
+  channels.comparison.ask(state.query("joint", "of"));
+  clearTimeout(jointPause);
+  const unused = state.get("of") ? ["paired"] : ["at.", "paired"];
+  jointPause = setTimeout(() => channels.joint.ask(state.query(...unused)), JOINT_PAUSE_MS);
+}
+
+const status = () =>
+  fetch("api/status")
+    .then((response) => response.json())
+    .catch(() => null);
+
+async function watch(now) {
+  if (!now !== Boolean(mistakes.server)) report("server", now ? null : { error: STOPPED });
+  if (now && now.stamp !== stamp) {
+    for (const channel of Object.values(channels)) channel.forget();
+    refresh();
+  }
+  stamp = now?.stamp;
+  const isBusy = Object.values(channels).some((channel) => channel.isBusy);
+  const wait = find("#world").hidden ? "Drawing. A renderer's first use compiles it, for up to a minute." : "Drawing";
+  find("#working").textContent = isBusy ? wait : "";
+  setTimeout(async () => watch(await status()), WATCH_MS);
+}
+
+const first = await status();
+if (first?.scenes) showScenes(first.scenes);
+if (!first?.scenes || state.get("scene")) {
+  find("#page").hidden = false;
+  state.onChange(refresh);
+  watch(first);
+}

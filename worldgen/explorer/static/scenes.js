@@ -1,0 +1,14 @@
+// The bundled scenes, which are on offer if the command named none.
+
+import { element, find } from "./dom.js";
+import * as state from "./state.js";
+
+const addressOf = (scene) => `?${new URLSearchParams({ scene })}`;
+
+export function showScenes(names) {
+  const picked = state.get("scene");
+  const links = names.map((name) => element("li", {}, element("a", { href: addressOf(name) }, name)));
+  find("#scenes ul").replaceChildren(...links);
+  find("#scenes").hidden = Boolean(picked);
+  find("#others").hidden = !picked;
+}

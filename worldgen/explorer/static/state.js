@@ -1,0 +1,26 @@
+// The state is the query of the page's address. Controls change it, and everything else follows from it.
+
+const fields = new URLSearchParams(location.search);
+const listeners = [];
+let writing;
+
+export const get = (key) => fields.get(key);
+export const keys = (prefix) => [...fields.keys()].filter((key) => key.startsWith(prefix));
+export const onChange = (listener) => listeners.push(listener);
+
+// An empty value takes its field away.
+export function change(changes) {
+  for (const [key, value] of Object.entries(changes)) {
+    if (value) fields.set(key, value);
+    else fields.delete(key);
+  }
+  clearTimeout(writing); // Browsers refuse an address that changes as often as a slider does.
+  writing = setTimeout(() => history.replaceState(null, "", fields.size ? `?${fields}` : "/"), 100);
+  for (const listener of listeners) listener();
+}
+
+export const clear = (prefix) => change(Object.fromEntries(keys(prefix).map((key) => [key, ""])));
+
+// Without the fields that start so, which some part of the page does not depend on.
+export const query = (...without) =>
+  String(new URLSearchParams([...fields].filter(([key]) => !without.some((start) => key.startsWith(start)))));

@@ -1,0 +1,54 @@
+// The world with nothing set: its graph, its sheet of rows, and a value to try.
+
+import { codeBlock } from "./code.js";
+import { toggleVariable } from "./controls.js";
+import { decoded, find, showNotes } from "./dom.js";
+import { drawGraph } from "./graph.js";
+import { setFrames } from "./player.js";
+import * as state from "./state.js";
+import { sheetOf } from "./tiles.js";
+
+const showCode = codeBlock(find("#sheet .code"));
+let shown = {};
+
+function legendOf({ graph: { nodes, edges }, is_placed: isPlaced }) {
+  const has = (kind) => nodes.some((node) => node.kind === kind);
+  const parts = [
+    !edges.length && "No variable causes another.",
+    edges.some((edge) => edge.lagged) && "A dashed arrow acts in the next frame, and ↻ marks a variable that follows itself.",
+    has("hidden") && "A coupling is a hidden common cause.",
+    isPlaced && "Objects also push each other aside, which no arrow shows.",
+    "Click a variable to set it.",
+  ];
+  return parts.filter(Boolean).join(" ");
+}
+
+export async function showWorld(world) {
+  const sheet = sheetOf([world.tiles], world);
+  await decoded([sheet]);
+  shown = world;
+  document.title = `${world.name} · worldgen`;
+  find("#name").textContent = world.name;
+  find("#world").hidden = false;
+  find("#graph").hidden = !world.graph;
+  find("#sheet h2 span").textContent = world.title;
+  find("#sheet .rows").replaceChildren(sheet);
+  showNotes(find("#sheet .notes"), world.notes);
+  showCode(world.code);
+  setFrames(world.plays ? world.tiles[0].views.length : 0);
+  if (!world.graph) return;
+  drawGraph(find("#graph .drawing"), world.graph, toggleVariable);
+  find("#graph .legend").textContent = legendOf(world);
+  find("#invitation button").textContent = `Try ${world.suggestion.join(" = ")}`;
+}
+
+export function syncInvitation() {
+  find("#invitation").hidden = !shown.graph || shown.names.some((name) => state.get(`at.${name}`));
+}
+
+find("#invitation button").addEventListener("click", () => {
+  const [name, value] = shown.suggestion;
+  state.change({ [`at.${name}`]: value });
+  find("#variables .is-set :is(select, [type=range])").focus();
+});
+find("#captions").addEventListener("change", ({ target }) => find("#sheet").classList.toggle("bare", !target.checked));
