@@ -14,6 +14,8 @@ import numpy as np
 
 # The methods of a list that look at none of its items.
 _BLIND = {"__class_getitem__", "__getattribute__", "__hash__", "__init__", "__len__", "__new__", "__sizeof__"}
+_NUMBERS = "biufc"  # NumPy's kinds that a tensor can have.
+_FORM = operator.attrgetter("dtype", "shape")
 
 
 class _Row(dict[str, Any]):
@@ -110,7 +112,7 @@ def _teach_collation() -> bool:
 
 def _is_numbers(values: Any) -> bool:
     """Of an array, a tensor or a list."""
-    return values.dtype.kind in "biufc" if isinstance(values, np.ndarray) else not isinstance(values, list)
+    return values.dtype.kind in _NUMBERS if isinstance(values, np.ndarray) else not isinstance(values, list)
 
 
 def _collate_tuples(rows: Sequence[Any], *, collate_fn_map: Any) -> Any:
@@ -139,9 +141,8 @@ def _is_untouched(rows: _Rows) -> bool:
 
 def _stacked(values: list[Any], torch: Any) -> Any:
     """PyTorch would make a tensor of each array, which takes several times as long as copying a small one."""
-    first = values[0]
-    if type(first) is np.ndarray and _is_numbers(first):
-        dtype, shape = first.dtype, first.shape
-        if all(type(own) is np.ndarray and own.dtype is dtype and own.shape == shape for own in values):
+    if isinstance(first := values[0], np.ndarray | np.generic) and first.dtype.kind in _NUMBERS:
+        is_uniform = len(set(map(type, values))) == 1 and len(set(map(_FORM, values))) == 1
+        if is_uniform:
             return torch.from_numpy(np.array(values))
     return torch.utils.data.default_collate(values)
