@@ -124,6 +124,14 @@ def test_each_model_trains_as_on_the_cpu(tmp_path, model, scene):
     assert_alike(world, tmp_path / "gpu", tmp_path / "cpu")
 
 
+def test_the_jacobian_s_penalty_is_the_cpu_s(confounded, tmp_path):
+    """Its weight starts at 0, so at the default it would be too small to see."""
+    for name, device in ("cpu", "cpu"), ("gpu", GPU):
+        train(confounded, tmp_path / name, model="jl1-vae", weight=100, steps=4, batch_size=8, device=device)
+    assert np.loadtxt(tmp_path / "cpu" / "loss.csv", delimiter=",", skiprows=1)[-1, -1] > 5
+    assert_alike(confounded, tmp_path / "gpu", tmp_path / "cpu")
+
+
 @pytest.mark.parametrize("model", ["beta-vae", "factor-vae", "hvae", "glancenet", "ivae", "contrastive"])
 @pytest.mark.parametrize("devices", [(GPU, "cpu", GPU), ("cpu", GPU, "cpu")], ids="-".join)
 def test_a_run_resumes_on_another_device(tmp_path, model, devices):
