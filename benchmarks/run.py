@@ -18,6 +18,7 @@ import report
 import storing
 import studio
 from canvas import canvas
+from sampling import sampling
 from sections import Line, Session
 from startup import compiling, startup
 from timing import machine
@@ -36,6 +37,7 @@ SECTIONS = {
         rendering.objects,
         canvas,
         rendering.recipes,
+        sampling,
         studio.teapot,
         studio.triangles,
         studio.clevr,
@@ -74,7 +76,7 @@ def parse_arguments() -> argparse.Namespace:
         "--teapot", type=Path, metavar="FILE", help="a mesh for the studio (default: the built-in teapot)"
     )
     parser.add_argument(
-        "--baseline", type=Path, metavar="FOLDER", help="a checkout from before the studio, for start-up"
+        "--baseline", type=Path, metavar="FOLDER", help="a checkout of the first release, to compare with"
     )
     options = parser.parse_args()
     if unknown := [name for name in options.sections if name not in SECTIONS]:

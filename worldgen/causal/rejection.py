@@ -42,7 +42,8 @@ def first_passing(count: int, attempt: Attempt, most: int, sift: Sift | None = N
         width, waiting = min(width, _WIDEST, most - made), np.flatnonzero(~found)
         for start in range(0, len(waiting), _CHUNK // width):
             places = waiting[start : start + _CHUNK // width]
-            places, attempts = places.repeat(width), np.tile(np.arange(made, made + width), len(places))
+            attempts = np.arange(made, made + width)[None].repeat(len(places), axis=0).ravel()
+            places = places.repeat(width)
             if sift and width > _UNSIFTED:
                 places, attempts = sift(places, attempts)
             if len(places):
@@ -100,9 +101,11 @@ class Sampler:
 
         def sift(places: Rows, attempts: Rows) -> tuple[Rows, Rows]:
             for program, test in self._sieve:
-                own, views = rows[places], view if isinstance(view, int) else view[places]
-                (kept,) = program(partial(self._may_pass, test), own, _counters(own, views, attempts))
-                places, attempts = places[some := np.flatnonzero(kept)], attempts[some]
+                counters = rng.counter(view if isinstance(view, int) else view[places], attempts)
+                (kept,) = program(partial(self._may_pass, test), rows[places], counters)
+                places, attempts = places[some := kept.nonzero()[0]], attempts[some]
+                if not len(some):
+                    break
             return places, attempts
 
         (state,), found = first_passing(len(rows), attempt, _MOST_ATTEMPTS, sift if self.rate < _SIFTED_RATE else None)
@@ -114,7 +117,9 @@ class Sampler:
         return state
 
     def candidates(self, rows: Rows, view: Rows | int, attempts: Rows | int) -> tuple[State, Mask]:
-        *state, passed = self._program(self._candidates, rows, _counters(rows, view, attempts))
+        counters = np.empty(len(rows), np.int64, like=rows)
+        counters[:] = rng.counter(view, attempts)
+        *state, passed = self._program(self._candidates, rows, counters)
         return State(rows, *state), passed
 
     def judged(self, rows: Rows, words: Words) -> tuple[State, Mask]:
@@ -147,9 +152,3 @@ def _sieve(regime: Regime) -> list[tuple[Program, _Test]]:
             if 2 * len(order) <= len(model.order):  # Or it would save little.
                 tests.append((Program(), _Test(model, order, term)))
     return tests
-
-
-def _counters(rows: Rows, view: Rows | int, attempts: Rows | int) -> Rows:
-    counters = np.empty(len(rows), np.int64, like=rows)
-    counters[:] = rng.counter(view, attempts)
-    return counters

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Traced
-from .instructions import BLOCK, SLOTS
+from .assembly import EMPTY_SLOTS, Kernel, assembled
+from .instructions import SLOTS
 from .record import Trace
 
 # Tracing a function takes about as long as so many small calls of it. A call counts once more for so many rows.
@@ -17,14 +18,13 @@ WARM_CALLS, _ROWS_PER_CALL = 16, 256
 _SECONDS_TO_LOAD = 1.0  # Importing Numba and loading the kernel take about as long.
 _MOST_STOPS = 16  # Beyond the number of runs that succeed.
 _MOST_KEYS = 64
-_UNUSED = [np.empty((0, 0), kind) for kind in SLOTS]
 
 Arrays: TypeAlias = Sequence[NDArray[Any]]
 Made = TypeVar("Made")
 
 
 class _Process:
-    kernel: Callable[..., bool] | None = None
+    kernel: Kernel | None = None
     seconds_without = 0.0  # Spent in functions that would have been traced.
 
 
@@ -102,7 +102,7 @@ def _without_kernel(function: Callable[..., Arrays], arrays: Arrays) -> Arrays:
 
 
 class _Compiled:
-    def __init__(self, kernel: Callable[..., bool], function: Callable[..., Arrays], arrays: Arrays) -> None:
+    def __init__(self, kernel: Kernel, function: Callable[..., Arrays], arrays: Arrays) -> None:
         trace, free = Trace(), list(SLOTS)
 
         def slot_for(array: Any) -> int:
@@ -114,15 +114,13 @@ class _Compiled:
         results = [traced[0].like(result) for result in function(*traced)]
         self._results = [(slot_for(own), own.shape[1:], own.dtype, own.order) for own in results]
         stores = [store for (slot, *_), own in zip(self._results, results, strict=True) for store in own.stored(slot)]
-        self._kernel, self._code = kernel, trace.code(stores)
+        self._kernel, self._code = kernel, assembled(trace, stores, kernel)
 
     def run(self, arrays: Arrays) -> Arrays | None:
-        slots, rows, results = _UNUSED.copy(), len(arrays[0]), []
+        slots, rows, results = EMPTY_SLOTS.copy(), len(arrays[0]), []
         for (slot, is_flat), array in zip(self._arguments, arrays):  # noqa: B905 (a keyword is slow)
             slots[slot] = array[:, None] if is_flat else array
         for slot, width, dtype, order in self._results:
             results.append(array := np.empty((rows, *width), dtype, order))
             slots[slot] = array if width else array[:, None]
-        instructions, tables, registers = self._code
-        scratch = np.empty(registers * min(rows, BLOCK) + 8, np.int64)
-        return results if self._kernel(rows, instructions, tables, scratch, *slots) else None
+        return results if self._code.run(self._kernel, rows, slots) else None
