@@ -2,24 +2,23 @@ import math
 
 import pytest
 
-from worldgen.tracing import programs
-from worldgen.tracing.kernel import KERNEL
+from worldgen.tracing import load_kernel, programs
 
 
 class Paths:
     """Chooses between NumPy and the kernel, and counts the kernel's runs."""
 
     def __init__(self, monkeypatch):
+        load_kernel()
         self._patch, self.finished, self.stopped = monkeypatch, 0, 0
-        kernel = KERNEL.load()
+        run = programs._Compiled.run
 
         def counted(*arguments):
-            is_done = kernel(*arguments)
-            self.finished, self.stopped = self.finished + is_done, self.stopped + (not is_done)
-            return is_done
+            results = run(*arguments)
+            self.finished, self.stopped = self.finished + (results is not None), self.stopped + (results is None)
+            return results
 
-        monkeypatch.setattr(KERNEL, "_compiled", counted)
-        monkeypatch.setattr(programs._Process, "kernel", counted)
+        monkeypatch.setattr(programs._Compiled, "run", counted)
 
     def plain(self, work):
         """`work` must make its own programs, or they may be compiled already."""

@@ -202,8 +202,9 @@ class Views(Samples):
             places = np.flatnonzero(~found)
             again, found[places] = take(places, turn)
             turns[places] = turn
-            for view, new in zip(views, again, strict=True) if found[places].any() else ():
-                view.put(places, new)
+            if found[places].any():
+                for view, new in zip(views, again, strict=True):
+                    view.put(places, new)
         if not found.all():
             raise self._none_found(rows[found.argmin()], f"{most:,} first views")
         return views, turns

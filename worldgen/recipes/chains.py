@@ -26,18 +26,20 @@ class Chain(Views):
             return [state], passed
 
         def take_turn(places: Rows, turn: int) -> tuple[Sequence[State], Mask]:
-            everyone = np.arange(len(places))
-            views, alive = [self._first_views.draw(rows[places], self._view(turn, 0))], [everyone]
-            while len(views) <= self._steps and (len(alive[-1]) or not len(places)):
-                step = partial(attempt, views[-1], turn, len(views))
+            views = [self._first_views.draw(rows[places], self._view(turn, 0))]
+            alive = [np.arange(len(places))]  # The rows that each view has.
+            for view in range(1, self._steps + 1):
+                step = partial(attempt, views[-1], turn, view)
                 (state,), found = first_passing(len(alive[-1]), step, self._sampler.patience)
                 views.append(state if found.all() else state.take(found))
                 alive.append(alive[-1][found])
+                if len(places) and not found.any():
+                    break
             if len(alive[-1]) == len(places):
                 return views, np.ones(len(places), bool)
             whole = [State.empty(self.scene, views[0].rows) for _ in range(self._steps + 1)]
-            for view, part, own in zip(whole, views, alive, strict=True) if len(alive[-1]) else ():
-                view.put(own, part)
-            return whole, np.isin(everyone, alive[-1])
+            for target, part, own in zip(whole, views, alive, strict=False):
+                target.put(own, part)
+            return whole, np.isin(alive[0], alive[-1])
 
         return self._in_turns(rows, take_turn)[0]

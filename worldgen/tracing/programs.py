@@ -1,5 +1,6 @@
 """When a function is traced, and how its arrays reach the kernel."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Hashable, Sequence
@@ -11,13 +12,14 @@ from numpy.typing import NDArray
 from .arrays import Traced
 from .assembly import EMPTY_SLOTS, Kernel, assembled
 from .instructions import SLOTS
-from .record import Trace
+from .record import Trace, UntraceableError
 
-# Tracing a function takes about as long as so many small calls of it. A call counts once more for so many rows.
+# Tracing a function takes as long as dozens of small calls, so it waits for some. So many rows count as one more call.
 WARM_CALLS, _ROWS_PER_CALL = 16, 256
 _SECONDS_TO_LOAD = 1.0  # Importing Numba and loading the kernel take about as long.
 _MOST_STOPS = 16  # Beyond the number of runs that succeed.
 _MOST_KEYS = 64
+_MOST_TRACED_AGAIN = 10_000  # Instructions. Beside so many, one more call of the kernel costs little.
 
 Arrays: TypeAlias = Sequence[NDArray[Any]]
 Made = TypeVar("Made")
@@ -29,7 +31,7 @@ class _Process:
 
 
 def load_kernel() -> None:
-    """Until then every function runs in NumPy. It loads by itself once that has cost as much as loading does."""
+    """Until then every function runs in NumPy. It loads by itself if Numba is imported, or once waiting costs more."""
     from .kernel import KERNEL
 
     _Process.kernel = KERNEL.load()
@@ -51,13 +53,13 @@ class Program:
     def __reduce__(self) -> tuple[Any, ...]:
         return Program, ()
 
-    @property
-    def is_compiled(self) -> bool:
-        return self._compiled is not None and self._credit > 0
-
     def __call__(self, function: Callable[..., Arrays], *arrays: NDArray[Any]) -> Any:
         """Within another function that is being traced, it becomes a part of that."""
-        if self._credit <= 0 or isinstance(arrays[0], Traced):
+        if isinstance(arrays[0], Traced):
+            if self._compiled and len(self._compiled.code.instructions) > _MOST_TRACED_AGAIN:
+                raise UntraceableError("a long part of it is compiled already")
+            return function(*arrays)
+        if self._credit <= 0:
             return function(*arrays)
         if self._compiled is None:
             self._calls += 1 + len(arrays[0]) // _ROWS_PER_CALL
@@ -92,11 +94,12 @@ class Programs(Generic[Made]):
 
 
 def _without_kernel(function: Callable[..., Arrays], arrays: Arrays) -> Arrays:
-    """Only the main thread loads it: a fork during another thread's import would leave the child its lock."""
+    """Only the main thread imports Numba: a fork during another's import would leave the child a lock that is held."""
     start = time.thread_time() - _Process.seconds_without  # So that functions within this one do not count twice.
     results = function(*arrays)
     _Process.seconds_without = time.thread_time() - start
-    if _Process.seconds_without > _SECONDS_TO_LOAD and threading.current_thread() is threading.main_thread():
+    is_due = _Process.seconds_without > _SECONDS_TO_LOAD and threading.current_thread() is threading.main_thread()
+    if is_due or "numba" in sys.modules:
         load_kernel()
     return results
 
@@ -114,7 +117,7 @@ class _Compiled:
         results = [traced[0].like(result) for result in function(*traced)]
         self._results = [(slot_for(own), own.shape[1:], own.dtype, own.order) for own in results]
         stores = [store for (slot, *_), own in zip(self._results, results, strict=True) for store in own.stored(slot)]
-        self._kernel, self._code = kernel, assembled(trace, stores, kernel)
+        self._kernel, self.code = kernel, assembled(trace, stores, kernel)
 
     def run(self, arrays: Arrays) -> Arrays | None:
         slots, rows, results = EMPTY_SLOTS.copy(), len(arrays[0]), []
@@ -123,4 +126,4 @@ class _Compiled:
         for slot, width, dtype, order in self._results:
             results.append(array := np.empty((rows, *width), dtype, order))
             slots[slot] = array if width else array[:, None]
-        return results if self._code.run(self._kernel, rows, slots) else None
+        return results if self.code.run(self._kernel, rows, slots) else None

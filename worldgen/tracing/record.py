@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .instructions import Op
 
-_MOST_STEPS = 250_000  # Tracing that many takes about a second.
+_MOST_STEPS = 250_000  # Tracing that many takes a few seconds.
 
 
 class UntraceableError(TypeError):
