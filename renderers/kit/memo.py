@@ -8,7 +8,6 @@ threads race in the table, an entry can be lost, and that record is computed aga
 A record is kept only when its key comes a second time soon after the first, so keys that never repeat take no room.
 """
 
-import struct
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -26,7 +25,6 @@ from .words import random_word
 Key: TypeAlias = tuple[int, int, int, int]
 
 _LINE_BYTES = 4 * WIDTH
-_COUNTER = struct.Struct("q")  # The lines that records have asked for, whether or not they got them.
 _WAYS = 4
 _BUCKETS = 4096  # Line 0 is the counter, and these follow.
 _BUCKET = record(places=_WAYS, missed=_WAYS)  # Where records start, and the hashes of keys that had none. Newest first.
@@ -39,7 +37,12 @@ class Memory:
 
     def __init__(self, size: int) -> None:
         self._count = _FIRST_RECORD + size // _LINE_BYTES
-        self._lines = aligned_plane(self._count, WIDTH)
+        self._start_again()
+
+    def _start_again(self) -> None:
+        """The lines and their counter change together. It counts the lines that records asked for, even in vain."""
+        lines = aligned_plane(self._count, WIDTH)
+        self._block = lines, lines[0].view(np.int64)
 
     def lines(self) -> Plane:
         """The memo, for one call of a kernel.
@@ -47,9 +50,9 @@ class Memory:
         A full memo still serves its records, because emptying it at once would ruin it for a scene with more keys than
         fit. When it is replaced at last, the calls under way finish with the old one.
         """
-        if _COUNTER.unpack_from(self._lines.data)[0] > (1 + _PATIENCE) * self._count:
-            self._lines = aligned_plane(self._count, WIDTH)
-        return self._lines
+        if self._block[1].item(0) > (1 + _PATIENCE) * self._count:
+            self._start_again()
+        return self._block[0]
 
 
 class Memo(NamedTuple):

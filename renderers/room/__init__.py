@@ -91,12 +91,13 @@ def _draw(inputs: Mapping[str, NDArray[Any]], out: Mapping[str, NDArray[Any]]) -
     if not _CLASSIC_INPUTS.issuperset(inputs):
         _draw_general(inputs, np.ones(len(images), np.bool_), out)
         return
-    table, classic = _CLASSIC_DEFAULTS.repeat(len(images), axis=1), _imported(".classic.kernel")
+    table, classic = np.empty((len(CLASSIC_COLUMNS), len(images))), _imported(".classic.kernel")
+    table[...] = _CLASSIC_DEFAULTS
     for name, values in inputs.items():
         if name != "pixel_noise":
             table[_CLASSIC_COLUMN[name]] = values
     shapes = table[_CLASSIC_COLUMN["shape"]]
-    if len(out) == 1 and shapes[shapes.argmax()] <= _LAST_CLASSIC_SHAPE:  # `max` takes ten times as long.
+    if len(out) == 1 and shapes.item(shapes.argmax()) <= _LAST_CLASSIC_SHAPE:  # `max` takes ten times as long.
         classic.draw(table, images)
         return
     newer = shapes > _LAST_CLASSIC_SHAPE

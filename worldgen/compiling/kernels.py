@@ -42,7 +42,7 @@ class Kernel:
                 # In this order, because filelock stops a thread that takes or drops a lock while a fork is waiting.
                 with cache.one_compiler(), _compiling:
                     self._compile(dispatcher, cache)
-        return cast(Callable[..., Any], self._compiled)
+        return cast("Callable[..., Any]", self._compiled)  # Unquoted, the type would be built in every call.
 
     def _compile(self, dispatcher: Any, cache: Cache) -> None:
         """Another thread or process may have done so meanwhile."""

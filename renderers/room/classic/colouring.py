@@ -25,11 +25,15 @@ class _Strip(NamedTuple):
     image: NDArray[np.uint8]
     height: int
     start: int  # In bytes.
+    ahead: Plane  # A row for each of the strip's.
 
 
 @inline
 def _put(strip: _Strip, y: int, colour: Vector) -> None:
-    prefetch(strip.image, y + strip.height, strip.start)  # Of the next image.
+    """Meanwhile a little of the next image, and of what that will need, is brought into the processor's cache."""
+    prefetch(strip.image, y + strip.height, strip.start)
+    prefetch(strip.ahead, y, 0)
+    prefetch(strip.ahead, y, row_length(strip.ahead) - 1)
     store_pixels(strip.image, y, strip.start, colour)
 
 
@@ -65,14 +69,19 @@ def _next_change(y: int, end: int, header: Plane) -> int:
 
 
 @device
-def colour_in(backdrop: Plane, foreground: Plane, hues: Vector, height: int, image: NDArray[np.uint8]) -> None:
-    """Fill `image`, of shape (height, 3 * width), where the width is a multiple of WIDTH. The arrays are bare."""
+def colour_in(
+    backdrop: Plane, foreground: Plane, hues: Vector, height: int, image: NDArray[np.uint8], ahead: Plane
+) -> None:
+    """Fill `image`, of shape (height, 3 * width), where the width is a multiple of WIDTH. The arrays are bare.
+
+    One row of `ahead`, of up to two lines, is prefetched for each sixteen pixels.
+    """
     floor_colour, wall_colour, object_colour = _colour(hues[0]), _colour(hues[1]), _colour(hues[2])
     sky = repeat(fit.SKY[0]), repeat(fit.SKY[1]), repeat(fit.SKY[2])
     shade = _lit(floor_colour, repeat(fit.FLOOR_AMBIENT))
     room, spans = backdrop, foreground
     for start in range(0, row_length(image), 3 * WIDTH):
-        strip, top = _Strip(image, height, start), 0
+        strip, top = _Strip(image, height, start, ahead), 0
         wall_starts, sky_ends = int(room[STRIP.rows, ROWS.wall_starts]), int(room[STRIP.rows, ROWS.sky_ends])
         floor_starts, wall_ends = int(room[STRIP.rows, ROWS.floor_starts]), int(room[STRIP.rows, ROWS.wall_ends])
         # The lines that these would have for row 0.
@@ -111,4 +120,4 @@ def colour_in(backdrop: Plane, foreground: Plane, hues: Vector, height: int, ima
                         colour = _under_object(colour, object_colour, foreground, solid + y * SOLID.size)
                     _put(strip, y, colour)
             top = bottom
-        room, spans = from_row(room, floor + height), from_row(spans, 1)
+        room, spans, ahead = from_row(room, floor + height), from_row(spans, 1), from_row(ahead, height)

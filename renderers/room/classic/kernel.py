@@ -44,6 +44,12 @@ class _Geometry(NamedTuple):
 
 
 @inline
+def _geometry(table: NDArray[np.float64], i: int, size: tuple[int, int, int]) -> _Geometry:
+    (height, width, strips), kind, scale = size, int(table[_INPUT.shape, i]), table[_INPUT.scale, i]
+    return _Geometry(height, width, strips, kind, scale, table[_INPUT.orientation, i], table[_INPUT.light_azimuth, i])
+
+
+@inline
 def _bits(number: float) -> int:
     return int(np.float64(number).view(np.int64))
 
@@ -86,6 +92,16 @@ def _foreground(row: _Geometry, key: Key, memo: Memo, spare: Plane, spare_relief
     return foreground
 
 
+@inline
+def _to_prefetch(row: _Geometry, memo: Memo, nothing: Plane) -> Plane:
+    """The record that the row will read. A relief has about two lines for each sixteen pixels, and a foreground one."""
+    found, kept = find(memo, _key(_FOREGROUND, row), nothing)
+    if not found:
+        found, kept = find(memo, _key(_RELIEF, row), nothing)
+        kept = recast(kept, np.float32, 2 * WIDTH if found else 0)
+    return kept
+
+
 @device
 def _draw_each(
     table: NDArray[np.float64],
@@ -95,14 +111,12 @@ def _draw_each(
     memory: tuple[Plane, Plane, Plane, Plane],
 ) -> None:
     """`table` and `images` are bare, and each image is one row. The caller keeps `memory` alive."""
-    height, width, strips = size
+    (height, _, strips), count = size, row_length(table)
     spare_backdrop, spare_relief, spare_foreground = bare(memory[0]), bare(memory[1]), bare(memory[2])
     scratch = scratch_in(bare(memory[3]), height, strips)
     backdrop, foreground, keys_before = spare_backdrop, spare_foreground, (_NO_KEY, _NO_KEY)
-    for i in range(row_length(table)):
-        kind, scale = int(table[_INPUT.shape, i]), table[_INPUT.scale, i]
-        orientation, light_azimuth = table[_INPUT.orientation, i], table[_INPUT.light_azimuth, i]
-        row = _Geometry(height, width, strips, kind, scale, orientation, light_azimuth)
+    for i in range(count):
+        row = _geometry(table, i, size)
         # The views of a pair often share a part that never comes again. Offered twice, it would fill the memo.
         backdrop_key, foreground_key = _key(_BACKDROP, row), _key(_FOREGROUND, row)
         if backdrop_key != keys_before[0]:
@@ -111,7 +125,8 @@ def _draw_each(
             foreground = _foreground(row, foreground_key, memo, spare_foreground, spare_relief, scratch)
         keys_before = backdrop_key, foreground_key
         hues = table[_INPUT.floor_hue, i], table[_INPUT.wall_hue, i], table[_INPUT.object_hue, i]
-        colour_in(backdrop, foreground, hues, height, recast(from_row(images, i), np.uint8, 3 * WIDTH * strips))
+        ahead = _to_prefetch(_geometry(table, min(i + 1, count - 1), size), memo, spare_relief)
+        colour_in(backdrop, foreground, hues, height, recast(from_row(images, i), np.uint8, 3 * WIDTH * strips), ahead)
 
 
 def _draw_rows(table: NDArray[np.float64], height: int, width: int, images: NDArray[np.uint8], memo: Plane) -> None:
