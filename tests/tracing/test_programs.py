@@ -1,16 +1,19 @@
 """A program gives NumPy's bits, or lets NumPy run."""
 
 import pickle
+import shutil
+import types
 
 import numpy as np
 import pytest
 
-from tests.helpers import python
+from tests.helpers import ROOT, python
 from worldgen import portable, rng
 from worldgen.columns import fill_where, take
+from worldgen.compiling.cache import hash_of_sources
 from worldgen.spec import operations
 from worldgen.spec.distributions import DISTRIBUTIONS
-from worldgen.tracing import Program, programs, ufuncs
+from worldgen.tracing import Program, kernel, programs, ufuncs
 
 SIZES = [0, 5e-324, 1e-310, 2.0**-1022, 1e-12, 0.1, 0.3, 0.5, 1, 1.5, 2, 2.5, 3, 7, 360, 709.9, 745.1, 2**31, 2**53]
 SIZES += [1e9, 1e300, 1.7e308, np.inf]
@@ -163,3 +166,15 @@ print(all((data[row]["observation"] == first[row]).all() for row in range(20)), 
 
 def test_a_renderer_without_numba_does_not_load_it_for_a_few_rows():
     assert python("-c", MIXING).stdout.split() == ["False", "True", "True"]
+
+
+def test_only_an_edit_of_its_own_folder_recompiles_the_kernel(tmp_path):
+    shutil.copytree(ROOT / "worldgen", tmp_path / "worldgen", ignore=shutil.ignore_patterns("__pycache__"))
+    run = types.FunctionType(
+        kernel.run.__code__.replace(co_filename=f"{tmp_path}/worldgen/tracing/kernel.py"), vars(kernel)
+    )
+    hashes = []
+    for file in "world.py", "rng.py", "tracing/instructions.py":
+        (tmp_path / "worldgen" / file).write_text("# An edit.")
+        hashes.append(hash_of_sources(run, alone=True))
+    assert kernel.KERNEL._sources == hashes[0] == hashes[1] != hashes[2]
