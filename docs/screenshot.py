@@ -1,10 +1,7 @@
 """Take the explorer's screenshot again: python docs/screenshot.py"""
 
-import io
 import sys
 from pathlib import Path
-
-from PIL import Image
 
 DOCS = Path(__file__).resolve().parent
 sys.path.insert(0, str(DOCS.parent))
@@ -17,5 +14,4 @@ if __name__ == "__main__":
         page.goto(f"{address}?at.paint=red")
         page.wait_for_selector("#joint img", timeout=120_000)
         page.wait_for_selector("#working:empty", state="attached")
-        picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    picture.quantize(method=Image.Quantize.MAXCOVERAGE).save(DOCS / "pictures" / "explorer.png", optimize=True)
+        page.screenshot(path=DOCS / "pictures" / "explorer.png")

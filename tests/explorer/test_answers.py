@@ -43,11 +43,16 @@ def test_what_moves_is_what_the_graph_implies(scene, fields, seen, done):
 def test_the_chain_s_numbers():
     """Red has a third of the rows, and four fifths of those are cubes."""
     panels = compared("chain", {"at.paint": "red"})
-    assert node_of(panels["seeing"], "shape")["bars"] == pytest.approx([0.8, 0.1, 0.1], abs=0.03)
-    assert node_of(panels["doing"], "shape")["bars"] == pytest.approx([1 / 3] * 3, abs=0.03)
-    assert node_of(panels["counterfactual"], "scale")["share"] == pytest.approx(2 / 3, abs=0.03)
+    assert node_of(panels["seeing"], "shape")["bars"] == pytest.approx([0.8, 0.1, 0.1], abs=0.05)
+    assert node_of(panels["doing"], "shape")["bars"] == pytest.approx([1 / 3] * 3, abs=0.05)
+    assert node_of(panels["counterfactual"], "scale")["share"] == pytest.approx(2 / 3, abs=0.05)
     cut = [[edge["from"] for edge in panels[way]["graph"]["edges"] if edge["cut"]] for way in WAYS]
     assert cut == [[], ["shape"], ["shape"]]
+
+
+def test_a_large_graph_is_cut_down_to_what_the_variable_is_linked_to():
+    nodes = compared("shapes3d-confounded", {"at.scale": "1.25"})["doing"]["graph"]["nodes"]
+    assert {node["name"] for node in nodes} == {"habitat", "scale", "shape"}
 
 
 def test_a_window_goes_round_a_cycle():
@@ -64,7 +69,7 @@ def test_every_bundled_scene(scene):
     panels = ask(subject, "comparison", {f"at.{name}": value})
     for way in WAYS:
         assert node_of(panels[way], name)["value"] == value
-        assert len(panels[way]["graph"]["nodes"]) <= 14
+        assert len(panels[way]["graph"]["nodes"]) <= 8
     json.dumps([world, panels], allow_nan=False)
 
 

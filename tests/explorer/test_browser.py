@@ -187,9 +187,11 @@ def test_a_scene_and_a_recipe_are_picked_and_sequences_play(visit):
     with explorer() as address:
         page = visit(address=address, shows="#scenes a")
         page.get_by_role("link", name="pong").click()
+        expect(page.locator("#name")).to_have_text("pong")
         page.get_by_label("Recipe").select_option("sequences")
         frames = wg.load("pong").sequences(1, frames=12)[0]["image"]
-        expect(page.locator("#player")).to_contain_text("frame 4 of 12")
+        for frame in "frame [1-4] of 12", "frame [5-9] of 12":
+            expect(page.locator("#player")).to_contain_text(re.compile(frame))
         page.get_by_role("button", name="Pause").click()
         for key, frame in ("End", 11), ("ArrowLeft", 10):
             page.get_by_label("Frame").press(key)

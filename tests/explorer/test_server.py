@@ -100,23 +100,22 @@ def test_only_so_many_requests_wait(host):
     request(host, "/api/status")
 
 
-@pytest.mark.parametrize("limit", ["_ANSWER_SECONDS", "_GRACE_SECONDS"])
-def test_an_answer_is_stopped_when_its_time_is_up_or_nobody_waits(monkeypatch, limit):
+def test_an_answer_is_stopped_when_its_time_is_up_or_nobody_waits(monkeypatch):
     subject, slow = subject_of("mixing"), read_state(urlencode({"recipe": "--frames 1024 --intervene 0.5"}))
     others = set(multiprocessing.active_children())
 
     async def run(own):
-        assert (await own.answer("world", subject, read_state(""), asyncio.Event()))["name"] == "mixing"
-        (process,) = set(multiprocessing.active_children()) - others
-        monkeypatch.setattr(worker, limit, 0)
-        abandoned = asyncio.Event()
-        if limit == "_GRACE_SECONDS":
-            asyncio.get_running_loop().call_soon(abandoned.set)
-        with pytest.raises(wg.WorldgenError, match="was stopped"):
-            await own.answer("world", subject, slow, abandoned)
-        assert not process.is_alive()
-        monkeypatch.undo()
-        assert (await own.answer("world", subject, read_state(""), asyncio.Event()))["name"] == "mixing"
+        for limit in "_ANSWER_SECONDS", "_GRACE_SECONDS":
+            abandoned = asyncio.Event()
+            assert (await own.answer("world", subject, read_state(""), abandoned))["tiles"]
+            (process,) = set(multiprocessing.active_children()) - others
+            monkeypatch.setattr(worker, limit, 0)
+            if limit == "_GRACE_SECONDS":
+                asyncio.get_running_loop().call_soon(abandoned.set)
+            with pytest.raises(wg.WorldgenError, match="was stopped"):
+                await own.answer("world", subject, slow, abandoned)
+            assert not process.is_alive()
+            monkeypatch.undo()
 
     own = worker.Worker()
     try:

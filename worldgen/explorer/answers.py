@@ -1,6 +1,7 @@
 """The three parts of the page, each as JSON: the world with its sheet of rows, the comparison, the distributions."""
 
 import dataclasses
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 
 from ..errors import SpecError, WorldgenError
 from ..inspection import pictures
+from ..inspection.histograms import columns_of
 from ..inspection.pictures.sheets import title_of
 from ..inspection.views import view_count
 from ..spec import limits
+from ..tracing.programs import load_kernel
 from ..world import engine_of
 from . import controls, tiles, values
 from .comparison import Comparison
@@ -32,9 +35,13 @@ def answer(part: str, subject: Subject, state: State) -> dict[str, Any]:
 
 
 def _ready(subject: Subject, _: State) -> dict[str, Any]:
-    """Load the renderer's kernels, which the first time means compiling them."""
+    """Load the kernels, which the first time means compiling them. The sampler's would load in mid-drag."""
+    load_kernel()
     if world := opened(subject).world:
         engine_of(world).prepare()
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()  # Or the collector goes through Numba's objects again and again, and a slider stutters.
     return {}
 
 
@@ -68,7 +75,7 @@ def _scene(subject: Subject, rows: Rows) -> dict[str, Any]:
     assert first is not None
     scene, regime = diagram.scene, engine_of(first).regime
     variables = controls.variable_controls(scene, diagram.spans)
-    name, value = controls.suggestion(variables, diagram.edges)
+    name, value = controls.suggestion(variables, diagram.edges, columns_of(scene, rows.baseline))
     recipes = controls.recipe_menu(scene, name, values.target(scene, name, value))
     parameters = {} if subject.is_store else regime.scene.parameters.values
     return {
@@ -78,7 +85,6 @@ def _scene(subject: Subject, rows: Rows) -> dict[str, Any]:
         "suggestion": [name, value],
         "recipes": [("as stored", ""), *recipes[1:]] if subject.is_store else recipes,
         "holdout": scene.holdout,
-        "is_placed": scene.placement is not None,
     }
 
 

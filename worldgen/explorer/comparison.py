@@ -59,7 +59,7 @@ class Comparison:
             except WorldgenError as error:
                 failures[way] = {"error": str(error)}
         moved = list(dict.fromkeys(name for result in results.values() for name in result.moved))
-        shown = self._diagram.around(self._chosen, moved)
+        shown = self._diagram.around(self._chosen, [result.moved for result in results.values()])
         captioned = [*self._chosen, *moved][: max(_CAPTION_LINES, len(self._chosen))]
         captioned.sort(key=self._diagram.scene.order.index)
         panels = {way: self._panel(way, result, shown, captioned) for way, result in results.items()}
@@ -83,7 +83,8 @@ class Comparison:
     def _drawn(self, way: str) -> _Result:
         rows = self.rows(way)
         numbers = rows.numbers(tiles.fitting(rows.manifest, _PLACES))
-        counts, usual = (self._diagram.counts_in(own.measured) for own in (rows, self._usual(way)))
+        counts, plain = self._diagram.counts_in(rows.measured), self._usual(way)
+        usual = self._diagram.counts if plain is self._sheet else self._diagram.counts_in(plain.baseline)
         moved = dict.fromkeys(name for name in counts if name not in self._chosen and differ(usual[name], counts[name]))
         notes = [*rows.notes, _ONE_FRAME] if self._is_one_frame(way) else rows.notes
         return _Result(rows, [rows.data[numbers]], counts, usual, moved, rows.code(numbers, way), notes)

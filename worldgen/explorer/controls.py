@@ -6,7 +6,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from ..causal.spans import spread_over
+from ..inspection.histograms import Columns
 from ..inspection.text import mechanism_text
 from ..spec.domains import Domain
 from ..spec.scene import Scene
@@ -47,8 +50,8 @@ def parameter_controls(first: Mapping[str, float], now: Mapping[str, float]) -> 
     return controls
 
 
-def suggestion(controls: list[dict[str, Any]], edges: list[dict[str, Any]]) -> tuple[str, str]:
-    """A value to try first. Seeing and doing differ for a variable with causes, and its effects show both."""
+def suggestion(controls: list[dict[str, Any]], edges: list[dict[str, Any]], occurring: Columns) -> tuple[str, str]:
+    """A value that occurs, to try first. Seeing and doing differ for a variable with causes, and best with effects."""
     causes, effects = (Counter(edge[end] for edge in edges if edge["from"] != edge["to"]) for end in ("to", "from"))
 
     def merit(control: dict[str, Any]) -> tuple[bool, ...]:
@@ -56,7 +59,11 @@ def suggestion(controls: list[dict[str, Any]], edges: list[dict[str, Any]]) -> t
         return control["section"] == "factors", not control["when"], name in causes, name in effects, control["is_menu"]
 
     best = max(controls, key=merit)
-    return best["name"], best["stops"][0 if best["is_menu"] else len(best["stops"]) * 2 // 3]
+    values = occurring.values[best["name"]]
+    if best["is_menu"]:
+        return best["name"], best["stops"][int(values.min())]
+    high = float(np.quantile(values, 0.8, method="nearest"))
+    return best["name"], min(best["stops"], key=lambda stop: abs(float(stop) - high))
 
 
 def recipe_menu(scene: Scene, name: str, value: str) -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """The causal graph as the page draws it, with a histogram in each variable's node."""
 
+import itertools
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any
@@ -15,7 +16,7 @@ from ..spec.scene import SECTIONS
 from ..world import engine_of
 from .rows import Rows
 
-_MOST_COMPARED = 12
+_FEW, _MOST_COMPARED = 6, 7
 
 
 class Diagram:
@@ -24,9 +25,9 @@ class Diagram:
     def __init__(self, rows: Rows) -> None:
         regime = engine_of(rows.data.world).regime
         self.scene, facts = regime.scene, graph_facts(regime)
-        self.spans = spans_of(self.scene, rows.measured, self.scene.variables)
+        self.spans = spans_of(self.scene, rows.baseline, self.scene.variables)
         self._axes = {name: axis_of(self.scene.domains[name], span) for name, span in self.spans.items()}
-        self.counts = self.counts_in(rows.measured)
+        self.counts = self.counts_in(rows.baseline)
         # A coupling is a hidden confounder. No variable's name has a space.
         self._couplings = {f"coupling {number}": names for number, names in enumerate(facts["coupled"], 1)}
         arrows = [(*edge, False) for edge in facts["edges"]] + [(*edge, True) for edge in facts["lagged_edges"]]
@@ -40,13 +41,14 @@ class Diagram:
         columns = columns_of(self.scene, batch)
         return {name: counts_of(axis, columns, name) for name, axis in self._axes.items()}
 
-    def around(self, names: Collection[str], moved: Iterable[str]) -> set[str]:
-        """The variables to compare: these, those that moved, and their neighbours. In a small scene, all."""
-        if len(self.scene.variables) <= _MOST_COMPARED:
+    def around(self, names: Collection[str], moved: Iterable[Iterable[str]]) -> set[str]:
+        """The variables to compare: these, and in turns one from each list of those that moved and one neighbour."""
+        if len(self.scene.variables) <= _FEW:
             return set(self.scene.variables)
-        ends = [(edge["from"], edge["to"]) for edge in self.edges]
-        neighbours = [name for edge in ends if set(edge) & set(names) for name in edge if name in self.spans]
-        return set(list(dict.fromkeys([*names, *moved, *neighbours]))[:_MOST_COMPARED])
+        ends = [(edge["from"], edge["to"]) for edge in self.edges if edge["from"] in names or edge["to"] in names]
+        in_turns = itertools.chain(*itertools.zip_longest(*moved, itertools.chain(*ends)))
+        found = [name for name in dict.fromkeys([*names, *in_turns]) if name in self.scene.variables]
+        return set(found[: max(_MOST_COMPARED, len(names))])
 
     def graph(self, names: Collection[str], counts: dict[str, NDArray[np.int64]]) -> dict[str, Any]:
         """The part among these variables."""

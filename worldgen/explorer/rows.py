@@ -10,13 +10,16 @@ from ..datasets.indexing import source_of
 from ..engine import Batch
 from ..errors import WorldgenError
 from ..inspection.probes import Effort, described, typical_rows
+from ..inspection.views import view_count
 from ..recipes import MOST_ROWS
 from ..world import World, load, open_dataset
 from . import spelling
 from .subject import Flags, Subject, world_flags
 
 _VALUES_DRAWN = 2_000_000  # For the histograms of one data set, counting the rows that a condition rejects.
-_MEASURED_ROWS, _MEASURED_VIEWS = 2000, 16_000
+_STORED_BYTES = 2**28
+_MEASURED_ROWS, _BASELINE_ROWS = 1000, 4000
+_MEASURED_VIEWS = 8  # Where rows have more, there are fewer rows.
 
 
 @contextlib.contextmanager
@@ -80,12 +83,22 @@ class Rows:
         return typical_rows(self.source, count, self.seed)
 
     def effort(self, views: int, values: int) -> Effort:
+        if self.is_stored:  # A row's values are checked together with its pixels, so those are read too.
+            views = min(views, _STORED_BYTES * (view_count(self.manifest) or 1) // self.manifest.row_bytes)
         return Effort(views, values // len(self.manifest.origin["columns"]["variables"]))
 
     @cached_property
     def measured(self) -> Batch:
-        """Enough rows for histograms, without their pixels."""
-        views = min(_MEASURED_ROWS * (self.manifest.arrays["factors"].shape[:-1] or [1])[0], _MEASURED_VIEWS)
+        """Enough rows for histograms, without their pixels. They are drawn at each move of a slider."""
+        return self._described(_MEASURED_ROWS)
+
+    @cached_property
+    def baseline(self) -> Batch:
+        """More of them, to compare others with."""
+        return self._described(_BASELINE_ROWS)
+
+    def _described(self, rows: int) -> Batch:
+        views = rows * min(view_count(self.manifest) or 1, _MEASURED_VIEWS)
         return described(self.source, self.effort(views, _VALUES_DRAWN), self.seed)
 
     @property

@@ -3,6 +3,7 @@
 import { shape } from "./dom.js";
 
 const HEAD = 6; // In pixels.
+const MOST_SWUNG = 12; // With more arrows, those that swing round nodes would only tangle.
 
 function boxOf({ offsetLeft: left, offsetTop: top, offsetWidth: width, offsetHeight: height }) {
   return { left, top, right: left + width, bottom: top + height, x: left + width / 2, y: top + height / 2, width };
@@ -32,14 +33,14 @@ function curveOf(from, to, boxes, middle) {
   return [[from[side], from.y], [swing, from.y], [swing, to.y], [to[side], to.y]];
 }
 
-function arrowOf({ from, to, lagged, cut }, points) {
+function arrowOf({ from, to, lagged, cut, minor }, points) {
   const [start, first, second, end] = points;
   const turn = (Math.atan2(end[1] - second[1], end[0] - second[0]) * 180) / Math.PI;
   const halfway = [0, 1].map((axis) => (start[axis] + 3 * first[axis] + 3 * second[axis] + end[axis]) / 8);
   const title = `${from} causes ${to}${lagged ? " in the next frame" : ""}${cut ? ", but that is cut" : ""}`;
   return shape(
     "g",
-    { class: `arrow${lagged ? " lagged" : ""}${cut ? " cut" : ""}`, role: "img" },
+    { class: ["arrow", lagged && "lagged", cut && "cut", minor && "minor"].filter(Boolean).join(" "), role: "img" },
     shape("title", {}, title),
     shape("path", { class: "shaft", d: `M${start}C${first} ${second} ${end}` }),
     shape("path", { class: "head", d: `M0 0l-${HEAD} -3.5v7z`, transform: `translate(${end}) rotate(${turn})` }),
@@ -50,7 +51,8 @@ function arrowOf({ from, to, lagged, cut }, points) {
 export function drawArrows(graph, places, edges) {
   const boxes = new Map([...places].map(([name, node]) => [name, boxOf(node)]));
   const [all, middle] = [[...boxes.values()], graph.offsetWidth / 2];
-  const arrows = edges.map((edge) => arrowOf(edge, curveOf(boxes.get(edge.from), boxes.get(edge.to), all, middle)));
+  const curve = ({ from, to }) => curveOf(boxes.get(from), boxes.get(to), edges.length > MOST_SWUNG ? [] : all, middle);
+  const arrows = edges.map((edge) => arrowOf(edge, curve(edge)));
   graph.querySelector(".arrows").replaceChildren(...arrows);
   for (const [name, node] of places) {
     const mark = (isOn) =>

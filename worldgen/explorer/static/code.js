@@ -16,7 +16,7 @@ function line(kind, title) {
     button.textContent = "Copied";
     setTimeout(() => (button.textContent = "Copy"), 1200);
   });
-  return { text, row: element("div", { className: "line" }, text, button) };
+  return { text, row: element("div", { className: "line", hidden: true }, text, button) };
 }
 
 export function codeBlock(box) {

@@ -1,7 +1,7 @@
 // Seeing, doing and the counterfactual, side by side. A panel that fails keeps its last good picture.
 
 import { codeBlock } from "./code.js";
-import { decoded, element, find, showMistake, showNotes } from "./dom.js";
+import { element, find, loaded, showMistake, showNotes } from "./dom.js";
 import { drawGraph } from "./graph.js";
 import { showFrame } from "./player.js";
 import * as state from "./state.js";
@@ -18,7 +18,7 @@ const SUMMARIES = {
   rows: ["Values that changed: ", "No other value changed.", "Before and after"],
 };
 const paired = element("input", { type: "checkbox", id: "paired", checked: Boolean(state.get("paired")) });
-const pairing = element("label", { className: "faint" }, paired, " Show new pairs, which have one");
+const pairing = element("label", { className: "faint" }, paired, " Show new pairs, with their command");
 paired.addEventListener("change", () => state.change({ paired: paired.checked ? "1" : "" }));
 
 function panelOf(way) {
@@ -49,7 +49,7 @@ function summaryOf(way, { moved, unshown, lines }) {
   const more = moved.length > MOST_NAMED ? ` and ${moved.length - MOST_NAMED} more` : "";
   const names = element("b", {}, moved.slice(0, MOST_NAMED).join(", ") + more);
   const captioned = lines[0][0].views[0].caption.map(([name]) => name).join(", ");
-  const leftOut = unshown && `The graph leaves out ${unshown} variables. `;
+  const leftOut = unshown && `The graph leaves out ${unshown} of the variables. `;
   const after = element("span", { className: "faint" }, leftOut, `${rows}, with ${captioned}:`);
   return moved.length ? [some, names, after] : [none, after];
 }
@@ -58,7 +58,7 @@ const panels = Object.keys(FORMULAS).map((way) => [way, panelOf(way)]);
 
 export async function showComparison(answer) {
   const sheets = panels.map(([way]) => answer[way]?.lines && sheetOf(answer[way].lines, answer[way]));
-  await decoded(sheets.filter(Boolean));
+  await loaded(sheets.filter(Boolean));
   find("#comparison").hidden = !answer.seeing;
   if (!answer.seeing) return;
   pairing.hidden = !answer.can_pair;

@@ -20,9 +20,13 @@ export const breakable = (text, places) => text.split(places).flatMap((part) => 
 
 export const option = (text, value = text) => element("option", { value }, text);
 
-// Pictures are decoded before they go on the page, or they would flicker while a slider moves.
-export const decoded = (parts) =>
-  Promise.all(parts.flatMap((part) => [...part.querySelectorAll("img")].map((image) => image.decode())));
+export const picture = (src, alt) => element("img", { src, alt, title: alt, decoding: "sync" });
+
+// Pictures are loaded before they go on the page, or they would flicker while a slider moves.
+export function loaded(parts) {
+  const waiting = parts.flatMap((part) => [...part.querySelectorAll("img")]).filter((image) => !image.complete);
+  return Promise.all(waiting.map((image) => new Promise((done) => (image.onload = image.onerror = done))));
+}
 
 export function showNotes(list, notes) {
   list.replaceChildren(...notes.map((note) => element("li", {}, note)));

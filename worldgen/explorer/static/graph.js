@@ -3,15 +3,9 @@
 import { drawArrows } from "./arrows.js";
 import { breakable, element, shape } from "./dom.js";
 
-const COMPACT_FROM = 25;
+export const COMPACT_FROM = 25;
 const KINDS = { confounders: "confounder", noise: "noise", outcomes: "outcome", hidden: "hidden" };
-const graphs = new WeakMap();
-const resizing = new ResizeObserver((entries) => entries.forEach(({ target }) => redraw(target)));
-
-function redraw(box) {
-  const { places, edges } = graphs.get(box);
-  drawArrows(box.firstChild, places, edges);
-}
+const watchers = new WeakMap();
 
 // Each node is a line below its lowest cause. Arrows in time can form loops, and one that would close a loop is left out.
 function linesOf(nodes, edges) {
@@ -57,7 +51,8 @@ function remarkOn({ kind, value, moved, share }) {
 function nodeOf(node, edges, onPick) {
   const loops = edges.some(({ from, to, cut }) => from === node.name && to === from && !cut);
   const parts = [
-    element("span", { className: "name" }, breakable(node.name, /(?<=_)/), loops && "\u00a0↻"),
+    element("span", { className: "name" }, breakable(node.name, /(?<=_)/)),
+    loops && element("span", { className: "loop", title: "It follows its own last value" }, "↻"),
     node.bars && histogram(node),
     element("span", { className: "remark" }, remarkOn(node)),
   ];
@@ -71,15 +66,24 @@ function nodeOf(node, edges, onPick) {
   return made;
 }
 
+// In a dense graph, the arrows that do not touch a set variable fade.
+function ranked(nodes, edges) {
+  const set = new Set(nodes.filter((node) => node.value).map((node) => node.name));
+  const isDense = set.size > 0 && edges.length > nodes.length + 1;
+  return edges.map((edge) => ({ ...edge, minor: isDense && !set.has(edge.from) && !set.has(edge.to) }));
+}
+
 export function drawGraph(box, { nodes, edges }, onPick) {
   const places = new Map(nodes.map((node) => [node.name, nodeOf(node, edges, onPick)]));
   const [lines, loose] = linesOf(nodes, edges);
   const line = (some, className) => element("div", { className }, some.map(({ name }) => places.get(name)));
-  const parts = [...lines.map((some) => line(some, "line")), loose.length > 0 && line(loose, "line loose")];
+  const parts = lines.map((some) => line(some, "line"));
+  if (loose.length) parts.push(line(loose, "line loose"));
   const graph = element("div", { className: "graph" }, shape("svg", { class: "arrows" }), parts);
   graph.classList.toggle("compact", nodes.length >= COMPACT_FROM);
   box.replaceChildren(graph);
-  graphs.set(box, { places, edges: edges.filter(({ from, to }) => from !== to) });
-  redraw(box);
-  resizing.observe(box);
+  const arrows = ranked(nodes, edges.filter(({ from, to }) => from !== to));
+  watchers.get(box)?.disconnect();
+  watchers.set(box, new ResizeObserver(() => drawArrows(graph, places, arrows)));
+  if (arrows.length) watchers.get(box).observe(graph); // It is also called after the first layout.
 }

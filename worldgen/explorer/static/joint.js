@@ -1,6 +1,6 @@
 // The joint distributions, and the choice of their variables.
 
-import { decoded, element, find, showMistake } from "./dom.js";
+import { element, find, loaded, picture, showMistake } from "./dom.js";
 import * as state from "./state.js";
 
 let boxes = [];
@@ -30,9 +30,9 @@ export async function showJoint(answer) {
   find("#joint").classList.toggle("stale", Boolean(answer.error));
   if (answer.error) return;
   const alt = `The distributions of ${answer.names.join(", ")}, two at a time`;
-  const picture = element("div", {}, element("img", { src: answer.picture, alt }));
-  await decoded([picture]);
-  find("#joint .picture").replaceChildren(picture);
+  const frame = element("div", {}, picture(answer.picture, alt));
+  await loaded([frame]);
+  find("#joint .picture").replaceChildren(frame);
 }
 
 find("#joint .names").addEventListener("change", () => {

@@ -10,5 +10,6 @@ export function showScenes(names) {
   const links = names.map((name) => element("li", {}, element("a", { href: addressOf(name) }, name)));
   find("#scenes ul").replaceChildren(...links);
   find("#scenes").hidden = Boolean(picked);
-  find("#others").hidden = !picked;
+  find("#others").hidden = find("#again").hidden = !picked;
+  find("#again").href = addressOf(picked);
 }

@@ -1,6 +1,6 @@
 // Rows as tiles. A row's views stand side by side, or are the frames of a film.
 
-import { element } from "./dom.js";
+import { element, picture } from "./dom.js";
 
 const FIRST_LINES = 9;
 
@@ -14,7 +14,7 @@ function captionOf(lines) {
 }
 
 function viewOf({ layers, caption, text }, row, actual) {
-  const [main, ...others] = layers.map(([name, src]) => element("img", { src, alt: `${name} of row ${row}`, title: name }));
+  const [main, ...others] = layers.map(([name, src]) => picture(src, `${name} of row ${row}`));
   const view = element("div", { className: "view" }, main);
   if (others.length) view.append(element("div", { className: "layers" }, others));
   view.append(element("div", { className: "caption" }, text && element("q", {}, text), captionOf(caption)));

@@ -2,8 +2,8 @@
 
 import { codeBlock } from "./code.js";
 import { toggleVariable } from "./controls.js";
-import { decoded, find, showNotes } from "./dom.js";
-import { drawGraph } from "./graph.js";
+import { find, loaded, showNotes } from "./dom.js";
+import { COMPACT_FROM, drawGraph } from "./graph.js";
 import { setFrames } from "./player.js";
 import * as state from "./state.js";
 import { sheetOf } from "./tiles.js";
@@ -11,13 +11,13 @@ import { sheetOf } from "./tiles.js";
 const showCode = codeBlock(find("#sheet .code"));
 let shown = {};
 
-function legendOf({ graph: { nodes, edges }, is_placed: isPlaced }) {
+function legendOf({ graph: { nodes, edges } }) {
   const has = (kind) => nodes.some((node) => node.kind === kind);
   const parts = [
     !edges.length && "No variable causes another.",
-    edges.some((edge) => edge.lagged) && "A dashed arrow acts in the next frame, and ↻ marks a variable that follows itself.",
+    edges.some((edge) => edge.lagged) && "A dashed arrow acts in the next frame, and so does ↻, on itself.",
     has("hidden") && "A coupling is a hidden common cause.",
-    isPlaced && "Objects also push each other aside, which no arrow shows.",
+    nodes.length >= COMPACT_FROM && edges.length && "Point at a variable to see its arrows.",
     "Click a variable to set it.",
   ];
   return parts.filter(Boolean).join(" ");
@@ -25,7 +25,7 @@ function legendOf({ graph: { nodes, edges }, is_placed: isPlaced }) {
 
 export async function showWorld(world) {
   const sheet = sheetOf([world.tiles], world);
-  await decoded([sheet]);
+  await loaded([sheet]);
   shown = world;
   document.title = `${world.name} · worldgen`;
   find("#name").textContent = world.name;
