@@ -18,6 +18,8 @@ from .base import Drawn, Recipe
 from .counterfactual import canonical_option, read_options
 from .subsets import mask_of
 
+_MOST_CELLS = 2**21  # Rows times changes. In one pass, each change has a column for the whole batch.
+
 
 class Environments(Recipe):
     """Rows take the environments in turn, so any stretch of them is balanced."""
@@ -39,13 +41,14 @@ class Environments(Recipe):
         self._following = np.array([sampler.regime.reactive for sampler in self._samplers])
         # Where none rejects rows or needs an order of its own, one pass over the graph serves them all.
         self._options, self._program = options, Program()
+        self._changes = sum(map(len, options))
         orders = map(self.model.order_with, options)
         self._are_alike = not regime.is_filtered and all(order == self.model.order for order in orders)
         self._streams = rng.Alternatives([sampler.streams for sampler in self._samplers])
 
     def draw(self, rows: Rows) -> Drawn:
         environments = rows % len(self._samplers)
-        if self._are_alike:
+        if self._are_alike and len(rows) * self._changes <= _MOST_CELLS:
             values, words = self._program(self._all_at_once, rows, environments)
         else:
             _, values, words, _ = state = State.empty(self.scene, rows)
