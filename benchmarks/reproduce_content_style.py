@@ -10,7 +10,7 @@ from worldgen import metrics, training
 
 BLOCKS = {"Content R²": range(5), "Style R²": range(5, 10)}
 STYLE = [f"style{i}" for i in range(1, 6)]
-SETTINGS: dict[str, Any] = {"steps": 17_000, "batch_size": 128, "learning_rate": 3e-3, "latents": 5}
+SETTINGS: dict[str, Any] = {"steps": 16_000, "batch_size": 128, "learning_rate": 3e-3, "latents": 5}
 
 
 def run(causal: bool, trial: Trial) -> Scores:

@@ -13,8 +13,8 @@ from worldgen import metrics, training
 
 SIZE = 32
 PAIR = (3, 5)  # The columns of scale and orientation.
-UNSUPERVISED: dict[str, Any] = {"model": "beta-vae", "steps": 9_000, "weight": 1}
-PAIRED: dict[str, Any] = {"model": "ada-gvae", "steps": 9_000, "weight": 1}
+UNSUPERVISED: dict[str, Any] = {"model": "beta-tcvae", "steps": 8_000, "weight": 4}
+PAIRED: dict[str, Any] = {"model": "ada-gvae", "steps": 8_000}
 
 
 def entanglement(importances: NDArray[Any]) -> NDArray[Any]:
