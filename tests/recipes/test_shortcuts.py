@@ -45,3 +45,10 @@ def test_sequences_with_dead_ends_do_not_depend_on_their_batch():
     assert (batch["factors"][:, :-1, 0] > 0).all()
     assert (batch["factors"][:, -1, 0] == 0).any()
     assert_same(batch, {key: np.stack([data[row][key] for row in range(12)]) for key in batch})
+
+
+def test_a_recipe_s_own_keys_lie_row_by_row():
+    """PyTorch's `view` refuses any other layout."""
+    batch = metered(factors=FACTORS).do(d="a / 4").sequences(3, frames=4, intervene={"b": 0.5}, do={"b": "b + 1"})[:]
+    assert "following" in batch
+    assert [key for key, values in batch.items() if not values.flags.c_contiguous] == []

@@ -64,6 +64,7 @@ class LiveRows:
             return batch
         views, extra = self.recipe.draw(rows)
         lead = (len(rows), len(views)) if self.recipe.has_views else None
+        extra = {key: np.ascontiguousarray(values) for key, values in extra.items()}  # A state's may lie by column.
         return engine.batch(interleaved(views), lead, rendered=rendered) | extra | {"index": rows}
 
     def _prepared(self, rows: Rows) -> Arrays:
