@@ -53,6 +53,7 @@ def test_fg_ari_says_that_a_lone_object_tests_nothing():
         (0 * MASK, FOUND, "no mask shows an object"),
         (MASK[0], FOUND[0], "the shape is"),
         (MASK[None, ..., None], FOUND[None, ..., None], "drop the last axis"),
+        (MASK[None], FOUND[None, None], "only one slot"),
         (None, FOUND, "array of numbers"),
     ],
 )

@@ -49,6 +49,10 @@ def _images(masks: Any, predicted: Any) -> tuple[Labels, Labels]:
     """Both as (images, pixels)."""
     true, found = _array("masks", masks), _array("predicted", predicted)
     if found.ndim == true.ndim + 1 and found.shape[:-3] + found.shape[-2:] == true.shape:
+        if found.shape[-3] == 1:  # As from argmax with keepdim. The one slot would win everywhere.
+            raise WorldgenError(
+                f"predicted has only one slot, in the shape {found.shape}; if it numbers the segments, drop that axis"
+            )
         found = found.argmax(axis=-3)
     if found.shape != true.shape:
         raise WorldgenError(
