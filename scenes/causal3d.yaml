@@ -1,4 +1,4 @@
-# In the manner of Causal3DIdent (von Kügelgen et al. 2021). docs/room.md says where it differs.
+# In the manner of Causal3DIdent (von Kügelgen et al. 2021). docs/scenes.md says where it differs.
 worldgen: 1
 name: causal3d
 factors:
