@@ -19,6 +19,7 @@ import storing
 import studio
 from canvas import canvas
 from sampling import sampling
+from gallery import gallery
 from sections import Line, Session
 from startup import compiling, startup
 from timing import machine
@@ -29,6 +30,7 @@ SECTIONS = {
         storing.memory,  # First, because a child's peak memory starts from its parent's.
         startup,
         compiling,
+        gallery,
         rendering.batches,
         rendering.sizes,
         rendering.threads,
@@ -42,7 +44,6 @@ SECTIONS = {
         studio.triangles,
         studio.clevr,
         studio.placement,
-        studio.studios,
         reading.sources,
         reading.loader,
         reading.wrappers,

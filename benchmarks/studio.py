@@ -16,7 +16,6 @@ from timing import machine
 import worldgen as wg
 from worldgen.causal.crowding import rounds_taken
 from worldgen.recipes import Samples
-from worldgen.spec.sources import bundled_names
 from worldgen.world import engine_of
 
 _YARDSTICK = "moderngl, one solid"
@@ -91,14 +90,6 @@ def placement(session: Session) -> list[Line]:
         contenders.append(Contender(f"placing, batch {batch:,}", session.timed(place, batch), drawing, 10.0))
         contenders.append(Contender(drawing, session.timed(draw, batch)))
     return session.race(contenders)
-
-
-def studios(session: Session) -> list[Line]:
-    """The studio's bundled scenes with their own meshes, at 64x64 in batches of 256"""
-    contenders = [
-        Contender(name, session.scene(name, 256), _YARDSTICK) for name in filter(draws_with_studio, bundled_names())
-    ]
-    return session.race([Contender(_YARDSTICK, session.peer("moderngl")), *contenders])
 
 
 def mean_psnr(images: NDArray[Any], others: NDArray[Any]) -> float:

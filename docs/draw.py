@@ -1,6 +1,17 @@
-"""Draw the manual's pictures again: python docs/draw.py"""
+"""Draw the manual's pictures again: python docs/draw.py [NAME...]
 
+A name is one of the functions in `DRAWINGS`. `tutorial` trains a model, which takes a minute or two.
+"""
+
+import base64
+import contextlib
+import io
 import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +26,8 @@ from worldgen.commands.main import main as command
 from worldgen.inspection.pictures.layers import picture_of
 from worldgen.inspection.pictures.page import GAP, INK, LINE, blank_page, font
 
-DOCS = Path(__file__).parent
+DOCS = Path(__file__).resolve().parent
+PICTURES, EXAMPLES = DOCS / "pictures", DOCS.parent / "examples"
 ACROSS, SIDE = 8, 96
 
 
@@ -28,12 +40,34 @@ def strips(name: str, lines: Mapping[str, Iterable[NDArray[Any]]]) -> None:
         for place, image in enumerate(images):
             corner = GAP + place * (SIDE + GAP), line * pitch + LINE + GAP + 3
             sheet.paste(Image.fromarray(image).resize((SIDE, SIDE), Image.Resampling.NEAREST), corner)
-    sheet.save(DOCS / "pictures" / f"{name}.png", optimize=True)
+    sheet.save(PICTURES / f"{name}.png", optimize=True)
 
 
-def seeing_and_doing() -> None:
-    spec = re.findall(r"```yaml\n(.*?)```", (DOCS / "interventions.md").read_text(), re.DOTALL)[0]
-    world = wg.load(yaml.safe_load(spec), size=SIDE)
+def blocks(page: str, language: str) -> list[str]:
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / f"{page}.md").read_text(), re.DOTALL)
+
+
+def run(line: str) -> None:
+    if status := command(shlex.split(line, comments=True)):
+        raise SystemExit(status)
+
+
+def worlds() -> None:
+    """The README's picture: two rows of each of nine scenes."""
+    side = 136
+    scenes = "shapes3d causal3dident clevr three-objects multi-dsprites kandinsky pendulum flow dsprites"
+    width, height = 2 * side + 2 + 2 * GAP, side + LINE + 2 * GAP
+    sheet, pen = blank_page("", 3 * width, 3 * height)
+    for place, name in enumerate(scenes.split()):
+        x, y = place % 3 * width + GAP, place // 3 * height + GAP
+        pen.text((x, y), name, INK, font())
+        for number, image in enumerate(wg.load(name, size=side).samples(8)[6:]["image"]):
+            sheet.paste(Image.fromarray(image), (x + number * (side + 2), y + LINE + 3))
+    sheet.save(PICTURES / "worlds.png", optimize=True)
+
+
+def seeing_and_doing(page: str = "interventions", name: str = "seeing-and-doing") -> None:
+    world = wg.load(yaml.safe_load(blocks(page, "yaml")[0]), size=SIDE)
     batch = world.samples(ACROSS)[:]
     batches = {
         "batch = world.samples(8)[:]": batch,
@@ -41,7 +75,7 @@ def seeing_and_doing() -> None:
         """world.given("shape == 'sphere'")""": world.given("shape == 'sphere'").samples(ACROSS)[:],
         'world.do(shape="sphere")': world.do(shape="sphere").samples(ACROSS)[:],
     }
-    strips("seeing-and-doing", {heading: rows["image"] for heading, rows in batches.items()})
+    strips(name, {heading: rows["image"] for heading, rows in batches.items()})
 
 
 def sequences() -> None:
@@ -85,7 +119,7 @@ def canvas() -> None:
         "pong, every second frame": wg.load("pong", size=SIDE).sequences(2, frames=2 * ACROSS)[1]["image"][::2],
     }
     strips("canvas-scenes", lines)
-    spec = re.findall(r"```yaml\n(.*?)```", (DOCS / "canvas.md").read_text(), re.DOTALL)[0]
+    spec = blocks("canvas", "yaml")[0]
     strips("canvas", {"kites": wg.load(yaml.safe_load(spec), size=SIDE).samples(ACROSS)[:]["image"]})
 
 
@@ -107,16 +141,42 @@ def studio() -> None:
 
 def previews() -> None:
     for name, flags in {
-        "preview": "shapes3d -n 8",
         "traversals": "shapes3d --traversals",
         "pairs": "shapes3d -n 4 --change 1",
         "joint": "shapes3d-confounded --joint floor_hue,object_hue,scale,shape",
     }.items():
-        scene, *rest = flags.split()
-        if status := command(["preview", scene, str(DOCS / "pictures" / f"{name}.png"), "--overwrite", *rest]):
-            raise SystemExit(status)
+        scene, rest = flags.split(maxsplit=1)
+        run(f"preview {scene} {shlex.quote(str(PICTURES / name))}.png --overwrite {rest}")
 
+
+def tutorial() -> None:
+    """What the tutorial's own commands draw."""
+    seeing_and_doing("tutorial", "tutorial-questions")
+    Path("habitat.yaml").write_text(blocks("tutorial", "yaml")[0])
+    for line in re.findall(r"^worldgen (.*)", "".join(blocks("tutorial", "sh")), re.MULTILINE):
+        run(line)
+    shutil.copy("habitat.png", PICTURES / "tutorial-rows.png")
+    shutil.copy("pairs.png", PICTURES / "tutorial-pairs.png")
+    found = re.findall(r'base64,([^"]*)" alt="a traversal of (\w+)', Path("run/report.html").read_text())
+    lines = {latent: Image.open(io.BytesIO(base64.b64decode(picture))).convert("RGB") for picture, latent in found}
+    Image.fromarray(np.vstack(list(lines.values()))).save(PICTURES / "tutorial-traversals.png", optimize=True)
+
+
+def guides() -> None:
+    for script in "own_mesh.py", "clevr_edits.py 3", "clock.py":
+        name, *arguments = script.split()
+        subprocess.run([sys.executable, EXAMPLES / name, *arguments], check=True)
+    for name in "clevr-edits.png", "clocks.png":
+        shutil.copy(name, PICTURES)
+    strips("turntable", {"turntable": wg.open_dataset("turntable.zarr")[:ACROSS]["image"]})
+    world = wg.load(EXAMPLES / "shortcut.yaml", parameters={"agreement": 0.99}, size=32)
+    groups = {"agreement=0.99": world, 'do(shape="cube", paint="blue")': world.do(shape="cube", paint="blue")}
+    strips("shortcut", {heading: group.samples(ACROSS)[:]["image"] for heading, group in groups.items()})
+
+
+DRAWINGS = worlds, seeing_and_doing, sequences, gallery, studio, canvas, previews, tutorial, guides
 
 if __name__ == "__main__":
-    for draw in seeing_and_doing, sequences, gallery, studio, canvas, previews:
-        draw()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name in sys.argv[1:] or [draw.__name__ for draw in DRAWINGS]:
+            {draw.__name__: draw for draw in DRAWINGS}[name]()

@@ -17,17 +17,8 @@ torch.manual_seed(0)
 world = wg.load("shapes3d", size=32)
 pairs = world.match_pairs(10**9, change=1)
 
-network = nn.Sequential(
-    *(
-        nn.Conv2d(3, 16, 4, 2, 1),
-        nn.ReLU(),
-        nn.Conv2d(16, 32, 4, 2, 1),
-        nn.ReLU(),
-        nn.Conv2d(32, 32, 4, 2, 1),
-        nn.ReLU(),
-    ),
-    *(nn.Flatten(), nn.Linear(32 * 4 * 4, 128), nn.ReLU(), nn.Linear(128, len(world.factors))),
-)
+convolutions = [nn.Sequential(nn.Conv2d(channels, 24, 4, 2, 1), nn.ReLU()) for channels in (3, 24, 24)]
+network = nn.Sequential(*convolutions, nn.Flatten(), nn.Linear(24 * 4 * 4, 128), nn.ReLU(), nn.Linear(128, 6))
 optimiser = torch.optim.Adam(network.parameters(), 2e-3)
 
 

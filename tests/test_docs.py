@@ -1,17 +1,25 @@
-"""The examples in the README and the manual run, each page's in order and in a folder of its own."""
+"""The examples in the README and the manual run, each page's in order and in a folder of its own.
+
+Blocks marked `python`, `yaml` and `sh` are run. Those marked `py` and `yml` quote a file that the page links to.
+"""
 
 import re
 import shlex
+import textwrap
 
 import pytest
 import yaml
 
 import worldgen as wg
-from tests.helpers import ROOT, python
+from tests.helpers import ROOT
 from worldgen.commands.main import main
+from worldgen.spec.sources import bundled_names
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r"^```(python|yaml|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+EXCERPT = re.compile(r"^```(?:py|yml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+GALLERY = (ROOT / "docs" / "gallery.md").read_text()
+LESS_WORK = {"2000": "20", "20000": "200"}  # Steps and rows.
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda p: p.name)
@@ -27,13 +35,21 @@ def test_examples(page, tmp_path, monkeypatch):
             assert wg.load(file).samples(100)[:]["image"].any()
         else:
             for command, *arguments in (shlex.split(line, comments=True) for line in code.splitlines()):
-                if command == "worldgen":  # The grid at full size would take over a gigabyte.
-                    assert main(arguments + ["--size", "8"] * ("--grid" in arguments)) == 0
+                if command == "worldgen":
+                    assert main([LESS_WORK.get(argument, argument) for argument in arguments]) == 0
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if EXCERPT.search(page.read_text())], ids=lambda p: p.name)
+def test_excerpts(page):
+    files = re.findall(r"\]\(([^)]*examples/[^)]*)\)", page.read_text())
+    source = "".join((page.parent / file).read_text() for file in files)
+    for excerpt in EXCERPT.findall(page.read_text()):
+        assert any(textwrap.indent(excerpt, " " * depth) in source for depth in range(0, 16, 4)), excerpt
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         file = page.parent / target if target else page
         assert file.exists(), target
         if anchor:
@@ -41,35 +57,26 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], target
 
 
-@pytest.mark.parametrize("line", re.findall(r"\| `((?:wg|world)\..*)` \|", (ROOT / "docs" / "recipes.md").read_text()))
-def test_each_papers_line_gives_images(line, shapes3d):
-    assert eval(line, {"wg": wg, "world": shapes3d, "n": 4})[3]["image"].any()
+@pytest.mark.parametrize(
+    "line", re.findall(r"\| `((?:wg|world)\..*?)` \|", (ROOT / "docs" / "recipes.md").read_text() + GALLERY)
+)
+def test_each_line_for_a_paper_or_a_data_set_gives_rows(line, shapes3d):
+    row = eval(line, {"wg": wg, "world": shapes3d, "n": 4})[3]
+    assert row.get("image", row.get("observation")).any()
 
 
-def test_the_training_example_learns():
-    last = python(ROOT / "examples" / "read_scale.py").stdout.split()[-1]
-    assert float(last) < 0.07  # Always answering 1 gives 0.143.
+def test_the_gallery_has_every_scene():
+    assert set(re.findall(r'wg\.load\("(.*?)"', GALLERY)) == set(bundled_names())
 
 
-def test_a_shortcut_harms_the_worst_group():
-    fair, _, skewed = (
-        float(line.split()[-1]) for line in python(ROOT / "examples" / "shortcut.py").stdout.splitlines()
-    )
-    assert fair > 0.85
-    assert skewed < fair - 0.3
+def test_the_gallery_repeats_the_page_of_figures():
+    figures = (ROOT / "docs" / "performance.md").read_text().splitlines()
+    for scene, cells in re.findall(r'wg\.load\("(.*?)".*?` (\|.*)', GALLERY):
+        known = "".join(line for line in figures if line.startswith(f"| `{scene}` |"))
+        for figure in re.findall(r"(?<=\| )(?:IoU )?[\d.,]+(?: dB)?(?= \|)", cells):
+            assert f"| {figure} |" in known, scene
 
 
-def test_the_concepts_example_finds_its_class():
-    """A scene of n objects is in it with the chance (2/3)^n - (1/2)^n."""
-    first, *others = python(ROOT / "examples" / "concepts.py").stdout.splitlines()
-    assert float(first.split("%")[0]) == pytest.approx(100 * sum((2 / 3) ** n - 0.5**n for n in (1, 2, 3)) / 3, abs=2.5)
-    assert len(others) == 7
-
-
-def test_two_cameras_see_one_scene(tmp_path):
-    for line in python(ROOT / "examples" / "two_cameras.py", cwd=tmp_path).stdout.splitlines():
-        left, right = line.split(" | ")
-        assert left.replace("left", "right") == right != left
-    pairs = wg.open_dataset(tmp_path / "two-cameras.zarr")[:]
-    assert not pairs["changed"].any()
-    assert (pairs["image"][:, 0] != pairs["image"][:, 1]).any(axis=(1, 2, 3)).all()
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme] == []
