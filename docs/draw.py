@@ -53,16 +53,18 @@ def run(line: str) -> None:
 
 
 def worlds() -> None:
-    """The README's picture: two rows of each of nine scenes."""
-    side = 136
-    scenes = "shapes3d causal3dident clevr three-objects multi-dsprites kandinsky pendulum flow dsprites"
-    width, height = 2 * side + 2 + 2 * GAP, side + LINE + 2 * GAP
-    sheet, pen = blank_page("", 3 * width, 3 * height)
-    for place, name in enumerate(scenes.split()):
-        x, y = place % 3 * width + GAP, place // 3 * height + GAP
+    """The README's picture: one row of each of ten scenes."""
+    side, solid = (
+        168,
+        {"shapes3d": 6, "causal3dident": 0, "clevr": 1, "three-objects": 6, "causal3dident-multimodal": 3},
+    )
+    flat = {"dsprites": 2, "multi-dsprites": 7, "kandinsky": 7, "pendulum": 7, "flow": 6}
+    width, height = side + GAP, side + LINE + GAP + 3
+    sheet, pen = blank_page("", 5 * width + GAP, 2 * height + GAP)
+    for place, (name, row) in enumerate((solid | flat).items()):
+        x, y = place % 5 * width + GAP, place // 5 * height + GAP
         pen.text((x, y), name, INK, font())
-        for number, image in enumerate(wg.load(name, size=side).samples(8)[6:]["image"]):
-            sheet.paste(Image.fromarray(image), (x + number * (side + 2), y + LINE + 3))
+        sheet.paste(Image.fromarray(wg.load(name, size=side).samples(8)[row]["image"]), (x, y + LINE + 3))
     sheet.save(PICTURES / "worlds.png", optimize=True)
 
 
