@@ -159,8 +159,8 @@ def tutorial() -> None:
         run(line)
     shutil.copy("habitat.png", PICTURES / "tutorial-rows.png")
     shutil.copy("pairs.png", PICTURES / "tutorial-pairs.png")
-    found = re.findall(r'base64,([^"]*)" alt="a traversal of (\w+)', Path("run/report.html").read_text())
-    lines = {latent: Image.open(io.BytesIO(base64.b64decode(picture))).convert("RGB") for picture, latent in found}
+    found = re.findall(r'alt="a traversal of (\w+)" src="[^,]*,([^"]*)', Path("run/report.html").read_text())
+    lines = {latent: Image.open(io.BytesIO(base64.b64decode(picture))).convert("RGB") for latent, picture in found}
     Image.fromarray(np.vstack(list(lines.values()))).save(PICTURES / "tutorial-traversals.png", optimize=True)
 
 
