@@ -43,16 +43,19 @@ def dci(codes: ArrayLike, levels: ArrayLike, *, model: str = "boosting", seed: i
     if used.sum() < 2:
         raise NotApplicable("DCI needs at least two factors that vary")
     matrix, accuracies = np.zeros((latents.shape[1], len(used))), np.zeros(len(used))
+    # Forests that are fitted side by side race for the warning filters, and then warn. So each uses all the threads.
+    own_threads = {"n_jobs": thread_count(None)} if model == "forest" else {}
 
     def learn(column: int) -> None:
         target = classes(factors[:, column])
-        trees = new_model(**options).fit(latents[train], target[train])
+        trees = new_model(**options, **own_threads).fit(latents[train], target[train])
+        trees.set_params(**dict.fromkeys(own_threads, 1))  # Threads would add up the trees' votes in any order.
         with np.errstate(invalid="ignore"):  # Trees that find nothing to split on divide 0 by 0.
             matrix[:, column] = np.abs(np.nan_to_num(trees.feature_importances_))
         accuracies[column] = trees.score(latents[test], target[test])
 
     with warnings.catch_warnings():  # scikit-learn's own use of it in several threads would leave filters behind.
-        run_all(learn, np.flatnonzero(used).tolist(), thread_count(None))
+        run_all(learn, np.flatnonzero(used).tolist(), 1 if own_threads else thread_count(None))
     score = concentration(matrix[:, used])
     details = {
         "disentanglement": score,
