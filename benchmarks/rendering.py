@@ -71,12 +71,11 @@ def threads(session: Session) -> list[Line]:
 
 
 def scenes(session: Session) -> list[Line]:
-    """The bundled scenes that have images, except the studio's"""
+    """Each bundled scene, with its own size and layers; the studio's in batches of 64"""
     contenders = [Contender("moderngl", session.peer("moderngl"))]
     for name in bundled_names():
-        if not draws_with_studio(name) and "image" in wg.load(name).samples(1)[0]:
-            comparison = ("shapes3d", 1.0) if name == "sprites" else ("moderngl", _SCENE_TARGETS.get(name))
-            contenders.append(Contender(name, session.scene(name), *comparison))
+        live = session.live(wg.load(name, threads=1).samples(ENDLESS), 64 if draws_with_studio(name) else 1024)
+        contenders.append(Contender(name, live, "moderngl", _SCENE_TARGETS.get(name)))
     return session.race(contenders)
 
 

@@ -19,7 +19,6 @@ import storing
 import studio
 from canvas import canvas
 from sampling import sampling
-from gallery import gallery
 from sections import Line, Session
 from startup import compiling, startup
 from timing import machine
@@ -30,7 +29,6 @@ SECTIONS = {
         storing.memory,  # First, because a child's peak memory starts from its parent's.
         startup,
         compiling,
-        gallery,
         rendering.batches,
         rendering.sizes,
         rendering.threads,

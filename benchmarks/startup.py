@@ -14,7 +14,7 @@ _LAUNCHER = str(_CHECKOUT / "cli.py")
 _FIRST_IMAGE = ["-c", "import worldgen; worldgen.load('shapes3d').samples(1)[0]"]
 _FIRST_STUDIO_IMAGE = ["-c", "import worldgen; worldgen.load('causal3dident').samples(1)[0]"]
 _STUDIO_MODULES = f"{_FIRST_IMAGE[1]}; import sys; print(sum('.studio' in name for name in sys.modules))"
-_BEFORE = "shapes3d, first image, before the studio"
+_BEFORE = "shapes3d, first image, baseline"
 # With the most seconds that are wanted.
 _COMMANDS: dict[str, tuple[list[str], float | None]] = {
     "python, doing nothing": (["-c", ""], None),
@@ -34,6 +34,9 @@ def startup(session: Session) -> list[Line]:
     if not session.quick:
         seconds = _seconds(_FIRST_IMAGE, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=session.folder))
         lines.append(Line("first image, compiling", seconds, "s", None, 15.0))
+        if session.baseline:  # It may take half as long again as the baseline.
+            seconds = _seconds(_FIRST_IMAGE, session.baseline, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=session.folder))
+            lines.append(Line("first image, compiling, baseline", seconds, "s", "first image, compiling", 1 / 1.5))
     return lines
 
 

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import time
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
@@ -24,7 +25,7 @@ from ..threads import run_all, thread_count
 from .protocol import Renderer, RendererInput, RendererOutput
 
 BATCH_BYTES = 16 * 2**30
-_JOB_BYTES = 64 * 64 * 64 * 3  # Enough to repay starting a thread.
+_JOB_BYTES, _JOB_SECONDS = 64 * 64 * 64 * 3, 4e-4  # A job of less than either does not repay starting a thread.
 _IMAGE = {"image": RendererOutput("uint8", (3,))}
 _SIGNATURE_BITS = np.uint64(16)
 _RANDOM_BITS = ~np.uint64(0) << _SIGNATURE_BITS
@@ -70,6 +71,7 @@ class Binding:
         shapes = {key: (scene.size if out.per_pixel else ()) + out.shape for key, out in self.outputs.items()}
         self._arrays = [(key, shapes[key], np.dtype(out.dtype), key in filled) for key, out in self.outputs.items()]
         self.row_bytes = sum(math.prod(shape) * dtype.itemsize for _, shape, dtype, _ in self._arrays)
+        self._row_seconds = _JOB_SECONDS  # As last measured. It decides only how many threads share a batch.
         drawn_by = renderer.name, *(f"{name} {node.text()}" for name, node in scene.assets.items())
         self._signature = np.uint64((rng.key(*drawn_by)[0] + renderer.version) % 2 ** int(_SIGNATURE_BITS))
 
@@ -243,7 +245,8 @@ class Binding:
             for key, shape, dtype, is_filled in self._arrays
         }
         jobs = min(count, count * self.row_bytes // _JOB_BYTES)
-        if jobs > 1 and (jobs := min(jobs, thread_count(threads))) > 1:
+        if jobs > 1:
+            jobs = max(1, min(jobs, thread_count(threads), int(count * self._row_seconds / _JOB_SECONDS)))
             parts = [slice(count * job // jobs, count * (job + 1) // jobs) for job in range(jobs)]
             run_all(partial(self._render_part, inputs, words, out), parts, jobs)
         elif count:
@@ -253,11 +256,13 @@ class Binding:
     def _render_part(
         self, inputs: Mapping[str, NDArray[Any]], words: rng.Words, out: Mapping[str, NDArray[Any]], part: slice
     ) -> None:
+        start = time.perf_counter()
         self.renderer.render(
             {name: column[part] for name, column in inputs.items()},
             words[part],
             MappingProxyType({name: layer[part] for name, layer in out.items()}),
         )
+        self._row_seconds = (time.perf_counter() - start) / (part.stop - part.start)
 
 
 def _filled_outputs(renderer: Renderer) -> frozenset[str]:
