@@ -32,7 +32,7 @@ class Classifier(lightning.LightningModule):
 if __name__ == "__main__":
     steps = int(sys.argv[1]) if len(sys.argv) > 1 else 400
     devices = sys.argv[2] if len(sys.argv) > 2 else "auto"
-    lightning.seed_everything(0)
+    torch.manual_seed(0)
 
     data = wg.load("shapes3d", size=32).samples(10**9).select("image", "shape")
     trainer = lightning.Trainer(devices=devices, max_steps=steps, logger=False, enable_checkpointing=False)

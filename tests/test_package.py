@@ -107,8 +107,8 @@ def files_in(folder):
     return {file.relative_to(folder) for file in files}
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_renders_without_torch(clone, tmp_path, source):
+@pytest.mark.parametrize(("source", "scene"), [("wheel", "chain"), ("git", "mixing")])  # One compilation is enough.
+def test_an_installed_copy_renders_without_torch(clone, tmp_path, source, scene):
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
     target = f"git+{clone.as_uri()}"
     if source == "wheel":
@@ -128,6 +128,6 @@ def test_an_installed_copy_renders_without_torch(clone, tmp_path, source):
     environment = os.environ | {"PYTHONPATH": str(site)}
     where = python("-c", "import worldgen.renderers as r; print(r.__file__)", cwd=tmp_path, env=environment).stdout
     assert where.startswith(str(site))
-    command = [sys.executable, site / "bin" / "worldgen", "render", "chain", "a.zarr", "-n", "5"]
+    command = [sys.executable, site / "bin" / "worldgen", "render", scene, "a.zarr", "-n", "5"]
     subprocess.run(command, cwd=tmp_path, env=environment, check=True)
-    assert_same(wg.open_dataset(tmp_path / "a.zarr")[:], wg.load("chain").samples(5)[:])
+    assert_same(wg.open_dataset(tmp_path / "a.zarr")[:], wg.load(scene).samples(5)[:])
