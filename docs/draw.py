@@ -161,7 +161,9 @@ def tutorial() -> None:
     shutil.copy("pairs.png", PICTURES / "tutorial-pairs.png")
     found = re.findall(r'alt="a traversal of (\w+)" src="[^,]*,([^"]*)', Path("run/report.html").read_text())
     lines = {latent: Image.open(io.BytesIO(base64.b64decode(picture))).convert("RGB") for latent, picture in found}
-    Image.fromarray(np.vstack(list(lines.values()))).save(PICTURES / "tutorial-traversals.png", optimize=True)
+    Image.fromarray(np.vstack([np.asarray(line) for line in lines.values()])).save(
+        PICTURES / "tutorial-traversals.png", optimize=True
+    )
 
 
 def guides() -> None:
