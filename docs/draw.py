@@ -159,11 +159,9 @@ def tutorial() -> None:
         run(line)
     shutil.copy("habitat.png", PICTURES / "tutorial-rows.png")
     shutil.copy("pairs.png", PICTURES / "tutorial-pairs.png")
-    found = re.findall(r'alt="a traversal of (\w+)" src="[^,]*,([^"]*)', Path("run/report.html").read_text())
-    lines = {latent: Image.open(io.BytesIO(base64.b64decode(picture))).convert("RGB") for latent, picture in found}
-    Image.fromarray(np.vstack([np.asarray(line) for line in lines.values()])).save(
-        PICTURES / "tutorial-traversals.png", optimize=True
-    )
+    found = re.findall(r'alt="a traversal of \w+" src="[^,]*,([^"]*)', Path("run/report.html").read_text())
+    lines = [np.asarray(Image.open(io.BytesIO(base64.b64decode(picture))).convert("RGB")) for picture in found]
+    Image.fromarray(np.vstack(lines)).save(PICTURES / "tutorial-traversals.png", optimize=True)
 
 
 def guides() -> None:
