@@ -70,7 +70,7 @@ def test_the_gallery_has_every_scene():
 
 
 def test_the_gallery_repeats_the_page_of_figures():
-    figures = (ROOT / "docs" / "performance.md").read_text().splitlines()
+    figures = (ROOT / "docs" / "figures.md").read_text().splitlines()
     for scene, cells in re.findall(r'wg\.load\("(.*?)".*?` (\|.*)', GALLERY):
         known = "".join(line for line in figures if line.startswith(f"| `{scene}` |"))
         for figure in re.findall(r"(?<=\| )(?:IoU )?[\d.,]+(?: dB)?(?= \|)", cells):
