@@ -123,6 +123,7 @@ def test_threads_that_fill_and_empty_one_memo(memory, room_for):
 def test_a_fork_while_another_thread_fills_the_memo(memory):
     rows, stop = table(300), threading.Event()
     expected = drawn_afresh(rows, (64, 64))
+    memory(8 * MB)  # The first fork may come before the thread has made one.
 
     def keep_filling():
         while not stop.is_set():
