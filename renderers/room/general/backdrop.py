@@ -32,17 +32,18 @@ from ...kit.vectors import (
     along,
     difference,
     dot,
+    load_vector,
     product,
     ray_direction,
     saturate,
     scaled,
+    store_vector,
     turned,
     unit,
 )
 from .. import measurements as fit
 from ..inputs import PATTERNS, SURFACE
 from .foreground import PLANE, Foreground, erase
-from .rays import load_vector, store_vector
 from .shot import OUTWARD, Inputs, Shot
 
 Line: TypeAlias = tuple[float, float, float]

@@ -31,9 +31,9 @@ from ...kit.lanes import (
     where,
 )
 from ...kit.records import record
-from ...kit.vectors import along, scaled
+from ...kit.vectors import along, load_vector, scaled
 from .objects import CELL, FACTS, SIDES, Solids, next_cell, window_at
-from .rays import BUNDLE, SCATTERED, aim, illuminate, load_vector, solids_within, trace
+from .rays import BUNDLE, SCATTERED, aim, illuminate, solids_within, trace
 from .shot import Shot
 
 # The foreground's planes. Those before `mark` are what is painted.

@@ -23,11 +23,11 @@ from ...kit.lanes import (
     trailing_zeros,
     where,
 )
-from ...kit.vectors import Vector, ray_direction
+from ...kit.vectors import Vector, load_vector, ray_direction, store_vector
 from .. import measurements as fit
 from ..outputs import LAYERS
 from .objects import CELL, FACTS, VECTORS, Solids, next_cell, out_of, vector_at
-from .rays import BUNDLE, aim, load_vector, on_solid, solids_within, store_vector, trace
+from .rays import BUNDLE, aim, on_solid, solids_within, trace
 from .shot import Shot, depth_of_room, nearness_of_room
 
 _SPARE = CELL  # A cell has a packet for each row of pixels, which leaves one of a bundle's.

@@ -25,7 +25,18 @@ from ...kit.lanes import (
     where,
 )
 from ...kit.records import record
-from ...kit.vectors import Pencil, Vector, along, difference, dot, ray_direction, saturate, scaled
+from ...kit.vectors import (
+    Pencil,
+    Vector,
+    along,
+    difference,
+    dot,
+    load_vector,
+    ray_direction,
+    saturate,
+    scaled,
+    store_vector,
+)
 from .. import measurements as fit
 from .objects import FACTS, VECTORS, Solids, vector_at, window_at
 from .shapes import MOST_FACES, enter, nearer
@@ -49,18 +60,6 @@ SCATTERED = -1
 
 _SURFACES_A_SOLID = 2 * (MOST_FACES + 1)
 _SHORT_OF_THE_POINT = 0.9999  # Of the way from the light. Without it, surfaces that coincide would shadow each other.
-
-
-@inline
-def load_vector(bundle: Plane, packet: int, field: int) -> Vector:
-    return load(bundle, packet, field), load(bundle, packet, field + WIDTH), load(bundle, packet, field + 2 * WIDTH)
-
-
-@inline
-def store_vector(bundle: Plane, packet: int, field: int, vector: Vector) -> None:
-    store(bundle, packet, field, vector[0])
-    store(bundle, packet, field + WIDTH, vector[1])
-    store(bundle, packet, field + 2 * WIDTH, vector[2])
 
 
 @inline
