@@ -50,6 +50,22 @@ def test_each_function_of_floats(paths, ufunc):
     assert_same_bits(paths, lambda x: (ufunc(*x.T),), columns)
 
 
+@pytest.mark.parametrize(
+    "ufunc", [u for u in ufuncs.RULES["i"] if u not in ufuncs.RULES["u"]], ids=lambda u: u.__name__
+)
+def test_comparisons_and_remainders_of_integers(paths, ufunc):
+    sizes = np.array([0, 1, 2, 3, 10, 2**32, 2**53 - 2, 2**53 - 1])
+    pairs = np.array(np.meshgrid([*sizes, *-sizes], [*sizes, *-sizes])).reshape(2, -1).T
+    assert_same_bits(paths, lambda x: (ufunc(*x.T),), pairs)
+    too_large = np.array([[2**53 + 1, 2**53], [2**53, 2**53 + 1]])  # Floats would not tell them apart.
+    assert Program()(lambda x: (ufunc(*x.T),), too_large)[0].tolist() == ufunc(*too_large.T).tolist()
+    assert paths.stopped == 1
+
+
+def test_any_along_a_row(paths):
+    assert_same_bits(paths, lambda x: ((x > 1.0).any(axis=1),), arguments(3))
+
+
 def test_frexp_and_ldexp(paths):
     def both(x, doublings):
         mantissa, exponent = np.frexp(x[:, 0])

@@ -92,9 +92,11 @@ class Traced(NDArrayOperatorsMixin):
             self.traced_in.require(step)
         return True
 
-    def any(self) -> bool:
-        """It is taken not to be so."""
-        return not (~self.astype(bool)).all()
+    def any(self, axis: int | None = None) -> Any:
+        """Along axis 1, each row has its own answer. Of the whole array, it is taken not to be so."""
+        assert axis in (None, 1)
+        truths = self.astype(bool)
+        return not (~truths).all() if axis is None else reduce(np.bitwise_or, truths.T)
 
     def max(self, axis: int, keepdims: bool) -> "Traced":
         assert (axis, keepdims) == (1, True)

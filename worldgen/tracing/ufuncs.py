@@ -93,8 +93,27 @@ _FLOAT: dict[Any, Rule] = {
     np.minimum: _extreme(_one(Op.LESS)),
     np.maximum: _extreme(_swapped(Op.LESS)),
 }
+
+
+def _exact_float(trace: Trace, x: int) -> int:
+    """An integer as a float. One that is too large for that stops the kernel."""
+    number = trace.step(Op.TO_FLOAT, x)
+    trace.require(trace.step(Op.LESS, _absolute(trace, number), trace.number(2.0**53)))
+    return number
+
+
+def _as_floats(rule: Rule) -> Rule:
+    return lambda trace, a, b: rule(trace, _exact_float(trace, a), _exact_float(trace, b))
+
+
+_COMPARISONS = np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal
+_SIGNED: dict[Any, Rule] = {
+    **_INTEGER,
+    **{ufunc: _as_floats(_FLOAT[ufunc]) for ufunc in _COMPARISONS},
+    np.remainder: _as_floats(lambda trace, a, b: trace.step(Op.TO_INTEGER, trace.step(Op.REMAINDER, a, b))),
+}
 # By the kind of the first argument, after NumPy's promotion.
-RULES = {"b": _TRUTH, "i": _INTEGER, "u": _INTEGER, "f": _FLOAT}
+RULES = {"b": _TRUTH, "i": _SIGNED, "u": _INTEGER, "f": _FLOAT}
 
 
 def converted(trace: Trace, x: int, source: str, target: str) -> int:
