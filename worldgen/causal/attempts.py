@@ -10,7 +10,8 @@ from .model import Mask, State
 
 _WIDEST, _CHUNK = 4096, 2**15  # The attempts at one row, and at all rows, that are made at once.
 _UNSIFTED = 8
-_DEAR_ROWS = 128  # A pass that places objects costs about as much by itself as so many rows add.
+# A pass over the graph costs about as much by itself as so many rows add: usually, and if each row is dear.
+_FREE_ROWS, _FREE_DEAR_ROWS = 512, 128
 
 # From places among the rows that are being drawn, and an attempt for each, to views and whether they pass.
 Attempt: TypeAlias = Callable[[Rows, Rows], tuple[Sequence[State], Mask]]
@@ -32,8 +33,8 @@ def first_passing(
     If attempts `are_dear`, fewer are made at once. `taken`, which starts as zeros, gets those that passed.
     """
     views, found = attempt(np.arange(count), np.zeros(count, np.int64))
-    made, width = 1, max(2, _DEAR_ROWS // max(1, count - int(found.sum()))) if are_dear else 8
-    width = min(width, 16)
+    free = _FREE_DEAR_ROWS if are_dear else _FREE_ROWS
+    made, width = 1, min(max(2, free // max(1, count - np.count_nonzero(found))), 16 if are_dear else _UNSIFTED)
     while made < most and not found.all():
         width, waiting = min(width, _WIDEST, most - made), np.flatnonzero(~found)
         for start in range(0, len(waiting), _CHUNK // width):

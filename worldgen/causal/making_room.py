@@ -187,13 +187,14 @@ class Floor:
 
     def _least(self, ball: int, places: Rows) -> Floats:
         """The distance that an object has to keep from each other one, which is 0 for those without a place."""
-        return np.where(self._stands[:, places], self._radii[:, places] + self._radii[ball, places] + self._gap, 0.0)
+        radii = self._radii.take(places, axis=1)  # Unlike indexing, this keeps each object's numbers together.
+        return np.where(self._stands.take(places, axis=1), radii + radii[ball] + self._gap, 0.0)
 
     def _is_clear(self, ball: int, places: Rows, tried: Floats) -> Mask:
         """Whether the `tried` positions are clear of other objects. `places` broadcasts with each coordinate."""
         least, squares = self._least(ball, places), []
         for own, others in zip(tried, self._positions.transpose(1, 0, 2), strict=True):
-            squares.append(offsets := own - others[:, places])
+            squares.append(offsets := own - others.take(places, axis=1))
             offsets *= offsets
         is_clear: Mask = (reduce(operator.iadd, squares) >= least * least).all(axis=0)
         return is_clear

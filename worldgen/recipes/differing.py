@@ -35,9 +35,11 @@ def until_different(words: rng.Words, stuck_in: Callable[[Rows, rng.Words], Mask
     count = stuck.shape[1]
     level = np.zeros(len(words), np.int64)  # Among the widths. A round that frees a factor is no reason to widen.
     for number in range(len(_WIDTHS) + 4 * count):
-        waiting, levels = stuck.any(axis=1), level.copy()
-        for at, width in enumerate(_WIDTHS):
-            alike = np.flatnonzero(waiting & (levels == at))
+        waiting, levels = stuck.any(axis=1) & (level < len(_WIDTHS)), level.copy()
+        if not waiting.any():
+            break
+        for at in np.unique(levels[waiting]).tolist():
+            alike, width = np.flatnonzero(waiting & (levels == at)), _WIDTHS[at]
             keys = rng.mix(np.arange(1, width + 1, dtype=np.uint64) + np.uint64(number << 32))[:, None, None]
             for start in range(0, len(alike), _CHUNK // width):
                 places = alike[start : start + _CHUNK // width]
