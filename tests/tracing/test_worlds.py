@@ -77,6 +77,7 @@ def random_case(choose):
             ("environments", {"do": [shift, {"c": "random()"}]}),
             ("sequences", {"frames": 3, "intervene": 0.3}),
             ("transfer_triplets", {}),
+            ("action_walks", {"length": 2, "steps": 3}),
         ]
     )
     return lambda: getattr(step(metered(factors=factors, **sections)), kind)(2**60, seed=1, **options)[:140]
@@ -109,6 +110,24 @@ def test_a_bundled_scene_s_batch_takes_one_run_of_the_kernel(paths, name):
     before = paths.finished
     assert outcome(lambda: data[:]) == expected
     assert (paths.finished - before, paths.stopped) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "options"),
+    [
+        ("shapes3d-correlated", "match_pairs", {"change": "random"}),
+        ("shapes3d-correlated", "action_walks", {"length": 3, "steps": 6}),
+        ("multi-dsprites", "action_pairs", {}),
+    ],
+)
+def test_coupled_pairs_and_actions_are_the_same_by_the_kernel(paths, name, kind, options):
+    def read():
+        return outcome(lambda: source_of(getattr(wg.load(name, size=8), kind)(300, **options)).describe(np.arange(300)))
+
+    expected = paths.plain(read)
+    assert not isinstance(expected, str)
+    assert paths.compiled(read) == expected
+    assert paths.finished > paths.stopped == 0
 
 
 def test_a_python_mechanism_gets_real_arrays_between_two_runs(paths):

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..columns import take
 from ..errors import WorldgenError, quoted, unknown
 from ..spec.scene import Scene
 from .counterfactuals import per_view, with_factors
@@ -23,14 +24,14 @@ def check_steppable(scene: Scene, name: str) -> None:
 def stepped(model: Model, facts: State, steps: NDArray[np.int64], *, pushes: bool = True) -> tuple[State, Mask]:
     """The rows after `steps`, of shape (n, K), and where a step would have passed an end and was not taken."""
     scene, moved = model.scene, steps != 0
-    values, blocked = facts.values.copy(), np.zeros_like(moved)
+    values, blocked = facts.values.copy(), np.zeros(moved.shape, bool, like=moved)
     for place, name in enumerate(scene.names("factors")):
-        if moved[:, place].any():
-            domain = scene.variables[name].domain
+        domain = scene.variables[name].domain
+        if domain.levels and not domain.labels:
             positions = domain.positions(values[:, place]) + steps[:, place]
             if not domain.is_even_cycle:
                 blocked[:, place] = (positions < 0) | (positions >= len(domain.levels))
-            values[:, place] = domain.values[positions % len(domain.levels)]
+            values[:, place] = take(domain.values, positions % len(domain.levels))
     state = with_factors(model, Kept(facts, pushes=pushes), moved & ~blocked, values, facts.words)
     return brought_into_sight(model, facts, state, {}), blocked
 

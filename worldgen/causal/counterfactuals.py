@@ -137,7 +137,7 @@ def with_changes(model: Model, facts: State, options: Sequence[Sequence[Change]]
 def downstream(model: Model, moved: Mask) -> Mask:
     """The factors that a moved factor causes directly, and that have not moved themselves. Both are (n, K)."""
     column, factors = model.scene.column, model.scene.names("factors")
-    caused = np.zeros_like(moved)
+    caused = np.zeros(moved.shape, bool, like=moved)
     for name in factors:
         if parents := [column[parent] for parent in model.causes[name] if parent in factors]:
             caused[:, column[name]] = moved[:, parents].any(axis=1)

@@ -1,16 +1,21 @@
 """Draw a group of coupled factors: one after another, each with its own word and given those before it."""
 
 from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
-from ..columns import take
+from ..columns import Some, fill_where, is_traced, take
 from ..portable import Floats
 from ..spec.couplings import Group
 from ..spec.scene import Scene
+from ..tracing import Program
 from .mechanisms import by_weight
+
+_MOST_TRACED = 4  # Members. A program looks up the weights for every pattern of kept ones.
 
 
 def draw_group(scene: Scene, group: Group, words: rng.Words, known: Mapping[str, Floats]) -> dict[str, Floats]:
@@ -27,24 +32,38 @@ def draw_group(scene: Scene, group: Group, words: rng.Words, known: Mapping[str,
     return values
 
 
-def redraw_group(
-    scene: Scene, group: Group, old_words: rng.Words, new_words: rng.Words, kept: NDArray[np.bool_]
-) -> dict[str, Floats]:
-    """Keep, in each row, the members that `kept` marks (a column for each), and draw the others given them."""
-    values = draw_group(scene, group, old_words, {})
-    positions = {name: scene.variables[name].domain.positions(column) for name, column in values.items()}
-    patterns = kept @ (1 << np.arange(len(group.names)))
-    for axis, name in enumerate(group.names):
-        domain, rows = scene.variables[name].domain, np.flatnonzero(~kept[:, axis])
-        # Earlier members are known in every row. So only the weights go by pattern, and all rows are drawn at once.
-        known, weights = patterns[rows] | (1 << axis) - 1, np.empty((len(rows), len(domain.levels)))
-        for pattern in np.unique(known).tolist():
-            own = rows[alike := known == pattern]
-            given = {other: positions[other][own] for bit, other in enumerate(group.names) if pattern >> bit & 1}
-            weights[alike] = _weights(group, name, given)
-        values[name][rows] = by_weight(domain, new_words[rows, scene.column[name]], weights, np.arange(len(rows)))
-        positions[name] = domain.positions(values[name])
-    return values
+class Redraw:
+    """Keeps some members of a group in each row, and draws the others given them."""
+
+    def __init__(self, scene: Scene, group: Group) -> None:
+        self._scene, self._group, self._program = scene, group, Program()
+
+    def __call__(self, old_words: rng.Words, new_words: rng.Words, kept: NDArray[np.bool_]) -> dict[str, Floats]:
+        """The values of the whole group. `kept` has a column for each member."""
+        arrays, is_small = (old_words, new_words, kept), len(self._group.names) <= _MOST_TRACED
+        (values,) = self._program(self._redrawn, *arrays) if is_small else self._redrawn(*arrays)
+        return dict(zip(self._group.names, values.T, strict=True))
+
+    def _redrawn(self, old_words: rng.Words, new_words: rng.Words, kept: NDArray[np.bool_]) -> tuple[Floats]:
+        scene, names, lines = self._scene, self._group.names, np.arange(len(kept))
+        values = draw_group(scene, self._group, old_words, {})
+        positions = {name: scene.variables[name].domain.positions(column) for name, column in values.items()}
+
+        def weights_in(name: str, pattern: int, some: Some) -> Floats:
+            given = (other for bit, other in enumerate(names) if pattern >> bit & 1 and other != name)
+            return _weights(self._group, name, {other: positions[other][some] for other in given})
+
+        patterns: Any = sum(column * (1 << bit) for bit, column in enumerate(kept.T))
+        for axis, name in enumerate(names):
+            # Earlier members are known in every row. So only the weights go by pattern, and all rows are drawn at once.
+            domain, step = scene.variables[name].domain, 2 << axis
+            known, weights = patterns | step - 1, np.empty((len(kept), len(domain.levels)), like=kept)
+            for pattern in range(step - 1, 1 << len(names), step) if is_traced(kept) else np.unique(known).tolist():
+                fill_where(weights, known == pattern, partial(weights_in, name, pattern))
+            drawn = by_weight(domain, new_words[:, scene.column[name]], weights, lines)
+            values[name] = np.where(kept[:, axis], values[name], drawn)
+            positions[name] = domain.positions(values[name])
+        return (np.stack([values[name] for name in names], axis=1),)
 
 
 def _weights(group: Group, name: str, given: Mapping[str, NDArray[np.int64]]) -> Floats:

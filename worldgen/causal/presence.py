@@ -3,10 +3,13 @@
 import numpy as np
 
 from ..errors import listing
+from ..portable import Floats
 from ..spec.expressions import constant
 from ..spec.interventions import Condition
 from ..spec.operations import Expression, Term
 from ..spec.scene import Scene
+from ..tracing import Program
+from .mechanisms import Rows
 from .model import Mask, State
 
 
@@ -20,6 +23,20 @@ def present(scene: Scene, state: State) -> Mask:
             worked_out[when.term] = when.evaluate(columns, state.rows) != 0.0
         found[:, scene.column[name]] = worked_out[when.term]
     return found
+
+
+class Presence:
+    """Does as `present` does, as a program."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._program = scene, Program()
+
+    def __call__(self, state: State) -> Mask:
+        def judge(rows: Rows, values: Floats) -> tuple[Mask]:
+            return (present(self._scene, state._replace(rows=rows, values=values)),)
+
+        found: Mask = self._program(judge, state.rows, state.values)[0]
+        return found
 
 
 def enough_present(scene: Scene, names: list[str], count: int) -> list[Condition]:

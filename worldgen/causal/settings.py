@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
+from ..columns import is_traced
 from ..portable import Floats
 from ..spec.interventions import Change
 from ..spec.scene import Scene
@@ -47,7 +48,7 @@ def settings_of(scene: Scene, values: Floats, where: Mask) -> dict[str, list[Set
 
     If any value is set, each variable has one, so that all such batches share a program.
     """
-    columns = zip(scene.variables, where.T, values.T, strict=False) if where.any() else ()
+    columns = zip(scene.variables, where.T, values.T, strict=False) if is_traced(where) or where.any() else ()
     return {name: [Setting(rows, column)] for name, rows, column in columns}
 
 

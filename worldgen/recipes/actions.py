@@ -11,10 +11,13 @@ from ..causal.mechanisms import Rows
 from ..causal.model import Mask, State
 from ..causal.regime import Regime
 from ..causal.sight import showing
+from ..columns import take
 from ..errors import WorldgenError, whole_number
+from ..portable import Floats
+from ..tracing import Program
 from .base import MOST_VIEWS, Drawn
 from .chains import Chain
-from .subsets import factor_names
+from .subsets import factor_names, mask_of
 
 
 class _Actions(Chain):
@@ -39,30 +42,43 @@ class _Actions(Chain):
         self._domains = [scene.variables[name].domain for name in names]
         longest = [len(d.levels) // 2 if d.is_even_cycle else len(d.levels) - 1 for d in self._domains]
         self._reach = np.array([max(1, min(reach, most)) for most in longest])
+        self._unit_steps = mask_of(factors, [[name] for name in names]).astype(np.int64)
+        self._stepping, self._measuring = Program(), Program()
         self._need_present(names, 1)
         self.check()
 
     def _step(self, before: State, turn: int, view: int, attempts: Rows) -> tuple[State, Mask]:
-        words = self._picks.words(before.rows, self._view(turn, view), attempts)
+        counters = rng.counter(self._view(turn, view), attempts)
+        values, is_set, passed = self._stepping(self._next, *before, counters)
+        return State(before.rows, values, before.words, is_set), passed
+
+    def _next(self, *arrays: Any) -> tuple[Floats, Mask, Mask]:
+        before = State(*arrays[:4])
+        words = self._picks.words(before.rows, attempt=arrays[4])
         picked = rng.below(words[:, 0], len(self._places))
-        size = (rng.uniform(words[:, 1]) * 2 * self._reach[picked]).astype(np.int64) - self._reach[picked]
-        steps = np.zeros((len(picked), len(self.factors)), np.int64)
-        steps[np.arange(len(picked)), self._places[picked]] = size + (size >= 0)
+        reach = take(self._reach, picked)
+        size = rng.below(words[:, 1], 2 * reach) - reach
+        steps = take(self._unit_steps, picked) * (size + (size >= 0))[:, None]
         state, blocked = stepped(self.model, before, steps, pushes=False)
         if (present := self._present(before)) is not None:
             blocked |= (steps != 0) & ~present
         if self.scene.placement:  # An object that made room along `by` would look like a part of the action.
             blocked[:, self._places] |= (self._differing(before, state) & (steps == 0))[:, self._places]
-        return state, showing(self.scene, state, ~blocked.any(axis=1) & self.regime.allows(state))
+        passed = showing(self.scene, state, ~blocked.any(axis=1) & self.regime.allows(state))
+        return state.values, state.is_set, passed
 
     def _action(self, before: State, after: State) -> NDArray[np.int64]:
         """The steps between two views. Exactly half the way round a cycle counts as forwards."""
-        steps = np.zeros((len(before.rows), len(self.factors)), np.int64)
+        steps: NDArray[np.int64] = self._measuring(self._steps_between, before.values, after.values)[0]
+        return steps
+
+    def _steps_between(self, before: Floats, after: Floats) -> tuple[NDArray[np.int64]]:
+        steps = np.zeros((len(before), len(self.factors)), np.int64, like=before)
         for place, domain in zip(self._places, self._domains, strict=True):
-            moved = domain.positions(after.values[:, place]) - domain.positions(before.values[:, place])
+            moved = domain.positions(after[:, place]) - domain.positions(before[:, place])
             count = len(domain.levels)
             steps[:, place] = count // 2 - (count // 2 - moved) % count if domain.is_even_cycle else moved
-        return steps
+        return (steps,)
 
 
 class ActionPairs(_Actions):

@@ -13,7 +13,7 @@ from ..causal.attempts import Attempt, first_passing
 from ..causal.layouts import MOST_LAYOUTS
 from ..causal.mechanisms import Rows
 from ..causal.model import Mask, State
-from ..causal.presence import enough_present, present
+from ..causal.presence import Presence, enough_present
 from ..causal.regime import Regime
 from ..causal.rejection import Sampler
 from ..causal.sight import asks_to_show
@@ -67,6 +67,7 @@ class Recipe:
             self.scene = dataclasses.replace(self.scene, functions=functions)
         self.factors = self.scene.names("factors")
         self._is_continuous = np.array([not self.scene.variables[name].domain.levels for name in self.factors])
+        self._presence = Presence(self.scene)
         self.seed = rng.checked_seed(seed)
         # It salts the random streams, so an option that is added later must be absent at its default.
         self.canonical = {"kind": self.kind} | options | regime.canonical()
@@ -80,7 +81,7 @@ class Recipe:
 
     def _present(self, state: State) -> Mask | None:
         """Which factors are present, or None if every factor always is."""
-        return present(self.scene, state) if self.scene.conditional else None
+        return self._presence(state) if self.scene.conditional else None
 
     def _differing(self, first: State, second: State) -> Mask:
         before, after = (view.values[:, : len(self.factors)] for view in (first, second))
@@ -93,7 +94,7 @@ class Recipe:
         """Mark the factors that differ. One that is absent in both views has not changed, whatever its values."""
         changed = self._differing(first, second)
         if self.scene.conditional:
-            changed &= present(self.scene, first) | present(self.scene, second)
+            changed &= self._presence(first) | self._presence(second)
         return changed
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from .. import rng
 from ..causal.attempts import first_passing
 from ..causal.counterfactuals import downstream, with_factors
-from ..causal.coupled import redraw_group
+from ..causal.coupled import Redraw
 from ..causal.keeping import Kept
 from ..causal.layouts import MOST_LAYOUTS, relaid
 from ..causal.mechanisms import Rows, value_of
@@ -87,6 +87,7 @@ class MatchPairs(Views):
         self._is_confounder = np.array(
             [variable.section == "confounders" for variable in self.scene.variables.values()]
         )
+        self._groups = {group: Redraw(self.scene, group) for group in self.scene.groups}
         self._has_formulas = not all(map(self.model.draws, factors))
         self._is_root = np.array([not self.model.causes[name] for name in factors])
         # The discrete factors whose values follow from their own words alone.
@@ -331,11 +332,11 @@ class MatchPairs(Views):
                 return with_factors(model, layout, moved, donor.values, words, fresh)
             instead: dict[str, Floats] = {}
             drawn_given = []
-            for group in self.scene.groups:
+            for group, redraw in self._groups.items():
                 places = [self.scene.column[name] for name in group.names]
                 shared = ~moved[:, places]
                 known = shared & [self.model.keeps_own_mechanism(name) for name in group.names]
-                instead |= redraw_group(self.scene, group, first.words, fresh, known)
+                instead |= redraw(first.words, fresh, known)
                 drawn_given.append((places, shared.any(axis=1, keepdims=True) & ~known.all(axis=1, keepdims=True)))
             state = model.propagate(
                 first.rows, words, settings_of(self.scene, facts.values, cut), instead=instead, layout=layout

@@ -11,7 +11,6 @@ from ..causal.keeping import Kept
 from ..causal.layouts import relaid
 from ..causal.mechanisms import Rows
 from ..causal.model import Mask, State
-from ..causal.presence import present
 from ..causal.regime import Regime
 from .base import Drawn, Views
 from .subsets import Subsets, read_subset
@@ -44,7 +43,7 @@ class TransferTriplets(Views):
             else:
                 donor, passed = self._sampler.candidates(source.rows, self._view(turn, 1), attempts)
             if self.scene.conditional:  # A donor has to show what the source is to take from it.
-                passed &= ~(moved & present(self.scene, source) & ~present(self.scene, donor)).any(axis=1)
+                passed &= ~(moved & self._presence(source) & ~self._presence(donor)).any(axis=1)
             result = with_factors(self.model, Kept(source, holds=True), moved, donor.values, source.words)
             standing = self.regime.but_for_overlaps(self.regime.standing)
             return [donor, result], passed & self.regime.meets(standing, result)
