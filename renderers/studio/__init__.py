@@ -17,7 +17,9 @@ from worldgen import Folder, Mesh, Picture, Renderer, RendererError, RendererInp
 from worldgen.devices import Array, Device, DrawsOnDevices
 
 from ..kit.inputs import boxes, in_use, only, with_noise
+from ..kit.parents import refuse_bad_parents
 from .inputs import DEFAULTS, INPUTS, MOST_OBJECTS, NO_PICTURE, OBJECT_IN, PLACES, THING
+from .joints import Joints
 from .library import Library
 from .meshes import MESHES
 from .sight.counting import visible_pixels
@@ -52,10 +54,12 @@ class Studio(DrawsOnDevices, Renderer):
             if (kind := name.rpartition("_")[2]) in labels:
                 self.inputs[name] = replace(each, labels=labels[kind])
         # An object or a lamp is there if the scene sets one of its inputs, or sets none of any other's.
-        things = {PLACES[name][0] for name in used}
+        things = {getattr(THING, name.partition("_")[0], THING.world) for name in used}
         objects, lamps = range(THING.object1, THING.lamp1), range(THING.lamp1, THING.size)
         objects_set, lamps_set = (things.intersection(kind) or {kind[0]} for kind in (objects, lamps))
-        self.outputs = {**self.outputs, "boxes": boxes(max(objects_set) - THING.object1 + 1)}
+        count = max(objects_set) - THING.object1 + 1
+        self.outputs = {**self.outputs, "boxes": boxes(count)}
+        self._joints = None if used.keys() <= PLACES.keys() else Joints(used, count)
         self._defaults = DEFAULTS.copy()
         self._defaults[sorted({*objects, *lamps} - objects_set - lamps_set), OBJECT_IN.present] = 0.0
         for name in used:
@@ -81,10 +85,17 @@ class Studio(DrawsOnDevices, Renderer):
         Studio._set_up(studio, self._library.assets, in_use(self.inputs, INPUTS, used))
         return studio
 
+    def check_labels(self, labels: Mapping[str, frozenset[str]]) -> None:
+        refuse_bad_parents(only(self.inputs, INPUTS), labels)
+
+    def _in_world(self, inputs: Mapping[str, NDArray[Any]]) -> Mapping[str, NDArray[Any]]:
+        """The inputs that the kernels' table has a place for."""
+        return only(inputs if self._joints is None else self._joints.in_world(inputs), PLACES)
+
     def visible_pixels(
         self, inputs: Mapping[str, NDArray[Any]], size: tuple[int, int], enough: int
     ) -> Mapping[str, NDArray[np.float64]]:
-        return visible_pixels(self._defaults, self._library, only(inputs, INPUTS), size, enough)
+        return visible_pixels(self._defaults, self._library, self._in_world(inputs), size, enough)
 
     def expected_kernels(self) -> list[Any]:
         from .drawing.kernel import KERNEL
@@ -95,6 +106,10 @@ class Studio(DrawsOnDevices, Renderer):
         """Load the kernel, and prepare the scene's own assets. A built-in mesh is prepared when a row first has it."""
         super().prepare()
         self._library.stock(())
+        if self._joints is not None:
+            from .joints.kernel import KERNEL
+
+            KERNEL.load()
 
     def draw_on(
         self, on: Device, inputs: Mapping[str, NDArray[Any]], words: NDArray[np.uint64], out: Mapping[str, Array]
@@ -102,7 +117,7 @@ class Studio(DrawsOnDevices, Renderer):
         from ..kit.boxes import filling_boxes
         from .drawing import kernel
 
-        inputs, out = only(inputs, INPUTS), only(out, _OUTPUTS)
+        inputs, out = self._in_world(inputs), only(out, _OUTPUTS)
         given = np.array(list(inputs.values()), np.float64).reshape(len(inputs), len(words))
         places = np.array([PLACES[name] for name in inputs], np.int64).reshape(-1, 2)
         shapes = given[

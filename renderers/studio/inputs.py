@@ -3,6 +3,7 @@
 from worldgen import RendererInput
 
 from ..kit.inputs import ANGLE, InputTable, hue, number, positions
+from ..kit.parents import parent
 
 SOLIDS = ("cube", "sphere", "cylinder")
 MATERIALS = ("matte", "rubber", "metal")
@@ -81,4 +82,14 @@ CAMERA_IN, WORLD_IN, SKY_IN, SWEEP_IN, GROUND_IN, OBJECT_IN, LAMP_IN = (
 )
 
 _TABLE = InputTable(THINGS)
-INPUTS, PLACES, DEFAULTS = _TABLE.inputs, _TABLE.places, _TABLE.defaults
+
+# What says where an object is. `joints` folds the quaternion and the parent into the rest, so the table lacks those.
+_JOINT = {
+    **{name: _OBJECT[name] for name in ("x", "y", "z", "rotation_x", "rotation_y", "rotation_z")},
+    "quaternion_w": number(1.0, -1000.0, 1000.0),
+    **_point("quaternion_", 0.0, 0.0, 0.0),
+    "parent": parent(MOST_OBJECTS),
+}
+JOINT_IN, JOINTS = positions(*_JOINT), InputTable({f"object{each}": _JOINT for each in range(1, MOST_OBJECTS + 1)})
+
+INPUTS, PLACES, DEFAULTS = _TABLE.inputs | JOINTS.inputs, _TABLE.places, _TABLE.defaults

@@ -19,6 +19,7 @@ def wild_rows(count, seed):
     for name, declared in studio.inputs.items():
         if declared.labels:
             columns[name] = random.integers(len(declared.labels), size=count)
+            columns[name] *= random.random(count) < (0.1 if name.endswith("_parent") else 1)
         else:
             near = np.clip(
                 declared.default + random.normal(size=count) * (90 if declared.period == 360 else 1), *declared.range
