@@ -11,6 +11,7 @@ from .errors import SpecError, WorldgenError
 from .installation import __version__ as __version__
 
 __all__ = [
+    "Collection",
     "Dataset",
     "Folder",
     "Mechanism",
@@ -30,7 +31,7 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
-    from .assets.decoded import Folder, Mesh, Picture
+    from .assets.decoded import Collection, Folder, Mesh, Picture
     from .evaluation import evaluate
     from .rendering.protocol import Renderer, RendererError, RendererInput, RendererOutput
     from .reports import report
@@ -42,7 +43,7 @@ else:
         "evaluate": "evaluation",
         "report": "reports",
         "Mechanism": "spec.python",
-        **dict.fromkeys(("Folder", "Mesh", "Picture"), "assets.decoded"),
+        **dict.fromkeys(("Collection", "Folder", "Mesh", "Picture"), "assets.decoded"),
         **dict.fromkeys(("Renderer", "RendererError", "RendererInput", "RendererOutput"), "rendering.protocol"),
         **dict.fromkeys(("Dataset", "World", "load", "open_dataset"), "world"),
     }
