@@ -16,6 +16,7 @@ from .columns import take
 from .errors import whole_number
 
 VERSION = 1
+SIGNATURE_BITS = 16  # The low bits of the renderer's word, which in a batch say what drew it.
 
 Words: TypeAlias = NDArray[np.uint64]
 
@@ -49,6 +50,16 @@ def mix(words: Words) -> Words:
     return mixed
 
 
+def _unmixed(words: Words) -> Words:
+    for shift, factor in (31, _SECOND), (27, _FIRST), (30, 1):
+        words = (words ^ (words >> np.uint64(shift)) ^ (words >> np.uint64(2 * shift))) * _inverse(factor)
+    return words
+
+
+def _inverse(factor: Any) -> np.uint64:
+    return np.uint64(pow(int(factor), -1, 2**64))
+
+
 def counter(view: NDArray[np.int64] | int, attempt: NDArray[np.int64] | int) -> Any:
     """Combine a view and an attempt in one number. As an attempt of view 0, it gives the same words."""
     return view * 2**32 + attempt
@@ -80,6 +91,10 @@ class Streams:
         elif count:
             words += np.uint64(count * int(_GOLDEN) % 2**64)
         return mix(words)
+
+    def counters(self, rows: NDArray[np.int64], words: Words) -> Words:
+        """The `counter` at which each stream has these words."""
+        return (_unmixed(words) - _starts(rows, self.offsets, self.masks)) * _inverse(_GOLDEN)
 
 
 class Alternatives:

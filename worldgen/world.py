@@ -206,6 +206,14 @@ class World:
         """Move a batch's factors by whole steps: `{"floor_hue": 1}`, or an array like a batch's `action`."""
         return BatchEditor(self._engine, batch).act(action)
 
+    def step(self, batch: Mapping[str, Any], do: Targets | None = None, *, seed: int = 0) -> dict[str, Any]:
+        """Give each row's next frame, as a batch. Tensors come back on their device. A sequence goes on from its end.
+
+        `do` sets variables in the new frame, as in `counterfactual`, and may read prev(x). The frame's noise follows
+        from the batch's and from `seed`, never from `do`, so two policies from one start are counterfactuals.
+        """
+        return BatchEditor(self._engine, batch).step(do, seed)
+
     def captions(self, batch: Mapping[str, Any]) -> Any:
         """The scene's `caption` for each row: a list of strings, or with views a list of lists. One row gives one."""
         return captions(self._engine, arrays_of(self._engine.scene, batch))

@@ -4,12 +4,14 @@ import itertools
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import rng
+from ..columns import EVERY_ROW
 from ..errors import SpecError, WorldgenError, listing, warn
 from ..portable import Floats
 from ..spec.interventions import Change, check_targets, read_changes
@@ -29,12 +31,8 @@ class Intervention:
     """What one call of `counterfactual` sets: changes in the language of `do`, and values for each row."""
 
     def __init__(self, scene: Scene, targets: Any, lead: tuple[int, ...], seed: int) -> None:
-        check_targets(scene, targets)
-        self._scene, self._seed = scene, rng.checked_seed(seed)
-        self.names = list(targets)
-        per_row = {name: value for name, value in targets.items() if isinstance(value, _PER_ROW)}
-        self._values = {name: per_view(name, value, lead, scene) for name, value in per_row.items()}
-        self._changes = read_changes(scene, {name: targets[name] for name in targets if name not in per_row})
+        self._values, self._changes = read_targets(scene, targets, lead)
+        self._scene, self._seed, self.names = scene, rng.checked_seed(seed), list(targets)
 
     def applied(
         self, model: Model, kept: Kept, settings: Mapping[str, list[Setting]], previous: Mapping[str, Floats]
@@ -52,6 +50,22 @@ class Intervention:
         order = model.order_with(self._changes, cut=self._values)
         state = model.propagate(facts.rows, facts.words, combined, order=order, previous=previous, layout=kept)
         return brought_into_sight(model, facts, state, previous)
+
+
+def read_targets(
+    scene: Scene, targets: Any, lead: tuple[int, ...], in_time: bool = False
+) -> tuple[dict[str, Floats], list[Change]]:
+    """Read the `do` of a batch: the values that are given for each row, and the changes.
+
+    A step is `in_time`, so its changes may read prev(x). Its plain numbers count as values, which need no new program.
+    """
+    check_targets(scene, targets)
+    values = {}
+    for name, value in targets.items():
+        is_number = isinstance(value, Real) and not (isinstance(value, bool) or scene.domain_of(name).labels)
+        if isinstance(value, _PER_ROW) or (in_time and is_number):
+            values[name] = per_view(name, value, lead, scene)
+    return values, read_changes(scene, {name: targets[name] for name in targets if name not in values}, in_time)
 
 
 def per_view(name: str, given: Any, lead: tuple[int, ...], scene: Scene | None = None) -> Any:
@@ -178,7 +192,8 @@ def free_coordinates(model: Model, factors: Mask) -> Mask:
     return free
 
 
-def check_in_bounds(regime: Regime, state: State, what: str) -> None:
+def check_in_bounds(regime: Regime, state: State, what: str, placed: slice = EVERY_ROW) -> None:
+    """Refuse rows that the regime rules out. Only in the `placed` ones do objects have to be apart."""
     inside = satisfied(regime.scene, regime.split_condition, state)
     if not inside.all():
         raise WorldgenError(
@@ -190,6 +205,7 @@ def check_in_bounds(regime: Regime, state: State, what: str) -> None:
             f"{what} makes it untrue that {regime.count_condition[0].text}, in row {state.rows[counted.argmin()]} of"
             " the batch. A count that was set stays set, so set it anew too"
         )
+    state = state.take(placed)
     if not (apart := satisfied(regime.scene, regime.bounds, state)).all():
         raise WorldgenError(
             f"{what} makes objects overlap in row {state.rows[apart.argmin()]} of the batch, because their positions"

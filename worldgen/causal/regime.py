@@ -113,8 +113,16 @@ class Regime:
     @cached_property
     def later_model(self) -> Model:
         """The model of a sequence's frames after the first."""
-        moves = any(variable.transition for variable in self.scene.variables.values())
-        return Model(self.scene, self.model.links, later_frame=True) if moves else self.model
+        return Model(self.scene.later, self.model.links, later_frame=True) if self.scene.moves else self.model
+
+    @cached_property
+    def static_model(self) -> Model:
+        """A model that gives the static variables in any frame, once the others are set."""
+        return self.model if self.scene.later is self.scene else Model(self.scene.later, self.model.links)
+
+    @cached_property
+    def steppers(self) -> Programs[Any]:
+        return Programs()
 
     @cached_property
     def targets(self) -> Mask:
@@ -151,6 +159,11 @@ class Regime:
             return self.split_condition
         check_room(self.model)
         return [*self.split_condition, *self.count_condition, Condition(placement.apart, "no objects overlap")]
+
+    @cached_property
+    def later_bounds(self) -> list[Condition]:
+        """The bounds of the frames after the first."""
+        return self.bounds if self.scene.later is self.scene else list(self.but_for_overlaps(self.bounds))
 
     @cached_property
     def caveats(self) -> tuple[str, ...]:
@@ -239,7 +252,7 @@ class Regime:
                 reached = ancestors_in_time(condition.expression.term.variables(), parents.__getitem__)
                 if later.isdisjoint(reached):
                     found.append(condition)
-        return found + self.bounds
+        return found + self.later_bounds
 
     def allows(self, state: State) -> Mask:
         return self.meets(self.standing, state)

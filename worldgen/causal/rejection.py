@@ -61,13 +61,17 @@ def acceptance_rate(regime: Regime) -> float:
     return hits / draws
 
 
+def patience_at(rate: float) -> int:
+    """A view that has no partner within so many attempts is taken to have none."""
+    return max(1024, 1 << math.ceil(math.log2(32 / rate)))
+
+
 class Sampler:
     def __init__(self, regime: Regime, seed: int, salt: Mapping[str, Any]) -> None:
         self.regime = regime
         self.streams = streams(regime.scene, seed, salt)
         self.caveats, self.rate = regime.caveats, acceptance_rate(regime)
-        # A view that has no partner within so many attempts is taken to have none.
-        self.patience = max(1024, 2 ** math.ceil(math.log2(32 / self.rate)))
+        self.patience = patience_at(self.rate)
         self._program, self._sieve = Program(), _Sieve(regime, self.streams)
 
     def draw(self, rows: Rows, view: Rows | int = 0) -> State:

@@ -1,6 +1,7 @@
-"""Edit a caller's batch by a counterfactual or an action. The result has the form in which the batch came."""
+"""Edit a caller's batch by a counterfactual, an action or a step. The result has the form in which the batch came."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..causal.counterfactuals import (
     Intervention,
     check_in_bounds,
     check_no_object_is_replaced,
+    read_targets,
     set_where_environments_differ,
     verified,
     warn_of_hidden_objects,
@@ -18,11 +20,13 @@ from ..causal.counterfactuals import (
 from ..causal.following import check_causes_stay
 from ..causal.keeping import Kept
 from ..causal.model import Mask, State
+from ..causal.onward import check_moves, onward, reseeded, verified_frame
 from ..causal.settings import settings_of
 from ..causal.time import counterfactual_frames, frames_of, is_sequence
 from ..engine import Batch, Engine
 from ..errors import WorldgenError, quoted, whole_number
 from ..rendering.protocol import RendererOutput
+from ..rng import checked_seed
 from ..spec.scene import Scene
 from ..tensors import as_tensors, is_tensor, untensored
 from .pixels import check_pixels
@@ -113,6 +117,19 @@ class BatchEditor:
         is_factor = np.array([variable.section == "factors" for variable in self._regime.scene.variables.values()])
         return self._finish(acted(self._regime.model, self._verified(), steps), "the action", is_factor)
 
+    def step(self, do: Any, seed: int) -> dict[str, Any]:
+        """The next frame of each row or view. A sequence goes on from its last."""
+        regime, said, lead = self._regime, self._said, self._lead
+        check_moves(regime.scene)
+        if self._step_targets is not None:
+            said, lead = frames_of(said, lead[-1])[-1], lead[:-1]
+        do = {name: untensored(value) for name, value in do.items()} if isinstance(do, Mapping) else do
+        given, changes = read_targets(regime.scene, {} if do is None else do, lead, in_time=True)
+        values = np.array(list(given.values()), np.float64).reshape(len(given), len(said.rows)).T
+        before = reseeded(verified_frame(regime, said), checked_seed(seed))
+        state = onward(regime, changes, list(given), before)(before, values)
+        return self._in_given_form(self._wanted_engine().batch(state, lead, rendered=self._rendered), ["index"])
+
     def _verified(self) -> State:
         """Rows or views that are not known to be a sequence, computed again from their noise."""
         try:
@@ -136,15 +153,27 @@ class BatchEditor:
         check_causes_stay(
             self._regime.later_model if frames else self._regime.model, unknown, self._said, state, frames
         )
-        check_in_bounds(self._regime, state, what)
+        placed = slice(None, None, frames if frames and not self._regime.scene.later.placement else 1)
+        check_in_bounds(self._regime, state, what, placed)
         check_no_object_is_replaced(self._regime.model, self._said, state)
-        warn_of_hidden_objects(self._regime.scene, self._said, state, what)
-        like = next(filter(is_tensor, (self._batch.get(self._engine.binding.main), self._batch["factors"])), None)
-        engine = self._engine if like is None else self._engine.wanting(like.device)
-        engine.prepare()
+        warn_of_hidden_objects(self._regime.scene, self._said.take(placed), state.take(placed), what)
+        engine = self._wanted_engine()
         check_pixels(engine, self._batch, self._said, self._lead, self._facts)
         result: dict[str, Any] = engine.batch(state, self._lead, rendered=self._rendered)
         if unknown.any():
             result["following"] = result.get("following", False) | unknown.reshape(*self._lead, -1)
-        result |= extra | {key: np.array(untensored(self._batch[key])) for key in _KEPT if key in self._batch}
-        return result if like is None else as_tensors(result, like.device, self._channels_first)
+        return self._in_given_form(result | extra, _KEPT)
+
+    @cached_property
+    def _like(self) -> Any:
+        """One of the batch's tensors, if it has any."""
+        return next(filter(is_tensor, (self._batch.get(self._engine.binding.main), self._batch["factors"])), None)
+
+    def _wanted_engine(self) -> Engine:
+        engine = self._engine if self._like is None else self._engine.wanting(self._like.device)
+        engine.prepare()
+        return engine
+
+    def _in_given_form(self, result: dict[str, Any], kept: Sequence[str]) -> dict[str, Any]:
+        result |= {key: np.array(untensored(self._batch[key])) for key in kept if key in self._batch}
+        return result if self._like is None else as_tensors(result, self._like.device, self._channels_first)

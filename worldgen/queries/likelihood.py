@@ -11,6 +11,7 @@ from ..causal.batches import misfit, state_of
 from ..causal.counterfactuals import verified
 from ..causal.densities import could_give, log_prob_of
 from ..causal.model import Mask, State
+from ..causal.onward import are_stepped
 from ..causal.regime import Regime
 from ..causal.time import frames_of, is_sequence
 from ..engine import Batch, Lead
@@ -27,6 +28,8 @@ def log_prob(regime: Regime, arrays: Batch) -> Floats:
     _restore_bounds(scene, arrays, state)
     if _are_sequences(regime, arrays, state, lead):
         raise _undefined("for sequences: a frame depends on the one before it")
+    if are_stepped(scene, state).any():
+        raise _undefined("for the frames that step gives: each depends on the one before it")
     is_set = _set_values(regime, arrays, state, lead) if "intervened" in arrays else np.zeros_like(state.is_set)
     result, columns = np.zeros(state.values.shape), state.columns(scene)
     for place, (name, mechanism) in enumerate(mechanisms.items()):

@@ -27,7 +27,7 @@ from .protocol import Renderer, RendererInput, RendererOutput, filled_outputs
 from .registry import checked_renderer, located
 
 BATCH_BYTES = 16 * 2**30
-_SIGNATURE_BITS = np.uint64(16)
+_SIGNATURE_BITS = np.uint64(rng.SIGNATURE_BITS)
 _RANDOM_BITS = ~np.uint64(0) << _SIGNATURE_BITS
 
 # What a renderer is given: a column for each numeric input, one for each labelled input, and its words.

@@ -101,8 +101,8 @@ def _read_change(scene: Scene, name: str, value: Any, in_time: bool) -> Change:
     else:
         mechanism, canonical = _read_text(node, domain, domains)
     check_parents(scene.variables[name].section, mechanism.parents, {n: v.section for n, v in variables.items()})
-    if scene.placement:
-        scene.placement.check_parents(name, mechanism.parents)
+    if placement := (scene.later if in_time else scene).placement:
+        placement.check_parents(name, mechanism.parents)
     return Change(name, mechanism, canonical)
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .scene import Variable
 
 
+_FRAMES = ("all", "first")
 _LEAST_SHARE = 1e-5  # Of a picture, that `visible` can ask for. The check's time grows as it shrinks.
 
 
@@ -60,6 +61,7 @@ class Placement:
     canonical: dict[str, Any]
     visible: Visible | None = None
     count: Expression | None = None  # What has to equal the number of objects that are present.
+    is_first_only: bool = False  # Whether later frames leave objects wherever their `next` takes them.
     sight: Sight | None = None  # An engine adds it where there is `visible`, since only a renderer can tell.
 
     @cached_property
@@ -113,7 +115,12 @@ def read_placement(node: Node, variables: Mapping[str, "Variable"], coupled: set
                 raise value.error(f"the gap must be at least 0, not {gap:g}")
             canonical["gap"] = value.canonical_number()
             continue
-        # An object may have either name.
+        # An object may have any of these names.
+        if key.text() == "frames" and not value.is_mapping:
+            if value.text() not in _FRAMES:
+                raise value.unknown("choice of frames", value.text(), _FRAMES)
+            canonical |= {"frames": "first"} if value.text() == "first" else {}
+            continue
         if key.text() == "visible" and not (value.is_mapping and "at" in (name.text() for name, _ in value.entries())):
             visible, canonical["visible"] = _read_visible(value)
             continue
@@ -123,8 +130,8 @@ def read_placement(node: Node, variables: Mapping[str, "Variable"], coupled: set
             continue
         if not value.is_mapping:
             raise key.error(
-                "expected 'gap', or an object such as 'ball: {at: [x, y], radius: 1}', or 'visible' or 'count'; not"
-                f" {quoted(key.text())}"
+                "expected 'gap', or an object such as 'ball: {at: [x, y], radius: 1}', or 'visible', 'count' or"
+                f" 'frames'; not {quoted(key.text())}"
             )
         if len(balls) == limits.PLACED_OBJECTS:
             raise key.error(f"at most {limits.PLACED_OBJECTS} objects can be placed")
@@ -142,7 +149,8 @@ def read_placement(node: Node, variables: Mapping[str, "Variable"], coupled: set
     if len(balls) < 2:
         raise node.error("placement needs at least two objects")
 
-    placement = Placement(tuple(balls), gap, node.location, canonical, visible, count)
+    is_first_only = canonical.get("frames") == "first"
+    placement = Placement(tuple(balls), gap, node.location, canonical, visible, count, is_first_only)
     for name, place in placement.reads.items():
         if name in taken or variables[name].section not in ("factors", "confounders"):
             raise SpecError(
@@ -151,7 +159,13 @@ def read_placement(node: Node, variables: Mapping[str, "Variable"], coupled: set
                 place,
             )
     for name in placement.coordinates:
-        for mechanism in filter(None, (variables[name].mechanism, variables[name].transition)):
+        if is_first_only and not variables[name].transition:
+            raise variables[name].name_node.error(
+                f"placement is for the first frame alone, so {name} needs a 'next'; prev({name}) keeps it where it is"
+            )
+        for mechanism in filter(
+            None, (variables[name].mechanism, None if is_first_only else variables[name].transition)
+        ):
             if name in mechanism.parents:  # The order of the graph would not show it.
                 raise SpecError(f"the graph has a cycle: {name} -> {name}", mechanism.parents[name])
             placement.check_parents(name, mechanism.parents)

@@ -4,7 +4,7 @@ import copy
 import graphlib
 import itertools
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any
@@ -102,6 +102,16 @@ class Scene:
         """Every variable's mechanisms, for the first frame and for later ones."""
         return [own for variable in self.variables.values() for own in (variable.mechanism, variable.transition) if own]
 
+    @cached_property
+    def moves(self) -> bool:
+        """Whether a frame depends on the one before it."""
+        return any(variable.transition for variable in self.variables.values())
+
+    @cached_property
+    def later(self) -> "Scene":
+        """The scene of the frames after the first. It has no placement if that is for the first frame alone."""
+        return replace(self, placement=None) if self.placement and self.placement.is_first_only else self
+
     def with_parameters(self, node: Node) -> Node:
         """Let the scene's parameters and lets stand in what `do` or `given` is told."""
         return node._replace(constants=copy.copy(self.parameters))
@@ -196,7 +206,8 @@ def read_scene(root: Node) -> Scene:
         raise moving[0].error(f"{moving[0].text()!r} is coupled, so it cannot have 'next'; use a confounder")
     coupled = {name for group in groups for name in group.names}
     placement = read_placement(fields["placement"], variables, coupled) if "placement" in fields else None
-    causal_order({name: (v.transition or v.mechanism).parents for name, v in variables.items()}, placement, constants)
+    lasting = None if placement and placement.is_first_only else placement
+    causal_order({name: (v.transition or v.mechanism).parents for name, v in variables.items()}, lasting, constants)
     name = fields.get("name", Node(PurePath(root.location.file).stem.strip("<> ") or "spec", root.location))
     return Scene(
         name=name.line_of_text(),

@@ -1,0 +1,112 @@
+"""Steps from any frame, with no recipe and no frame number.
+
+The 48 random bits of a row's word for the renderer are its *clock*. A step adds an odd number to them, and hashes the
+new frame's words from the result. So the noise depends on nothing that was set, and repeats only after 2**48 steps.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import rng
+from ..errors import WorldgenError
+from ..portable import Floats
+from ..spec.interventions import Change
+from ..spec.mechanisms import Call
+from ..spec.scene import Scene
+from .counterfactuals import verified
+from .mechanisms import Rows
+from .model import Mask, State, streams
+from .regime import Regime
+from .rejection import acceptance_rate, patience_at
+from .settings import settings_of
+from .steps import Stepper
+from .time import static_variables
+
+_BELOW_CLOCK = np.array(rng.SIGNATURE_BITS, np.uint64)
+_TICK = np.array(0x9E3779B97F4B << rng.SIGNATURE_BITS, np.uint64)
+_SALT = {"kind": "step"}  # Without the regime, so that a world and its versions under `do` have the same noise.
+
+
+class Onward(Stepper):
+    """Sets the same targets in every row. Its orders are the values of the `given` ones."""
+
+    def __init__(self, regime: Regime, changes: Sequence[Change], given: Sequence[str], held: Sequence[str]) -> None:
+        check_moves(regime.scene)
+        targets = [change.name for change in changes]
+        super().__init__(regime, patience_at(acceptance_rate(regime)), changes, given, {*held, *given, *targets})
+        self._streams = streams(regime.scene, 0, _SALT)
+
+    def __call__(self, before: State, given: Floats) -> State:
+        state, found = self.next_frames(before, 0, given)
+        if self.regime.lasting and not found.all():
+            raise WorldgenError(
+                f"row {before.rows[found.argmin()]} has no next frame where"
+                f" {' and '.join(condition.text for condition in self.regime.lasting)}: none of {self._patience:,}"
+                " attempts at its step stays there"
+            )
+        return state
+
+    def words(self, before: State, counters: Rows) -> rng.Words:
+        ticked = before.words[:, -1] + _TICK
+        words = self._streams.words(_clocks(ticked), attempt=counters)
+        words[:, -1] = ticked
+        return words
+
+    def targets(self, before: State, orders: NDArray[Any]) -> Mask:
+        return ~np.zeros(before.is_set.shape, bool, like=before.words)
+
+    def _order_of_step(self) -> tuple[str, ...]:
+        return self.regime.later_model.order_with(self._changes, cut=self._given)
+
+
+def onward(regime: Regime, changes: Sequence[Change], given: Sequence[str], before: State) -> Onward:
+    """The stepper for these targets, from these rows on. The regime keeps it, so that it is traced only once."""
+    may_be_set = (before.is_set.any(axis=0) & static_variables(regime.scene)).tolist()
+    held = tuple(itertools.compress(regime.scene.variables, may_be_set))
+    called = [id(change.mechanism.given) for change in changes if isinstance(change.mechanism, Call)]
+    key = repr([(change.name, change.canonical) for change in changes]), *called, *given, held
+    found: Onward = regime.steppers.get(key, lambda: Onward(regime, changes, given, held))
+    return found
+
+
+def check_moves(scene: Scene) -> None:
+    if not scene.moves:
+        raise WorldgenError(
+            f"{scene.name} does not move, so it has no step: none of its variables has 'next'. To change its rows, use"
+            " counterfactual or act"
+        )
+
+
+def reseeded(state: State, seed: int) -> State:
+    """The same rows with another future for each seed. Seed 0 leaves them their own."""
+    if not seed:
+        return state
+    words = state.words.copy()
+    words[:, -1] ^= np.uint64(rng.key("step", seed)[0]) << _BELOW_CLOCK
+    return state._replace(words=words)
+
+
+def are_stepped(scene: Scene, state: State) -> Mask:
+    """Mark the rows that an `Onward` made. Their words are hashes of their own clocks."""
+    if not scene.moves:
+        return np.zeros(len(state.rows), bool)
+    counters = streams(scene, 0, _SALT).counters(_clocks(state.words[:, -1]), state.words)
+    made: Mask = (counters[:, :-1] < 2**24).any(axis=1)
+    return made
+
+
+def verified_frame(regime: Regime, said: State) -> State:
+    """A frame of any number, with its static values computed again. No noise of its own explains the others."""
+    scene, static = regime.scene, static_variables(regime.scene)
+    if not static.any():
+        return said
+    settings = settings_of(scene, said.values, said.is_set | ~static)
+    return verified(regime.static_model, said, settings)._replace(is_set=said.is_set)
+
+
+def _clocks(renderer_words: rng.Words) -> Rows:
+    return (renderer_words >> _BELOW_CLOCK).view(np.int64)
