@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from ...threads import run_all, thread_count
 from .layers import LARGEST_SIDE
 
 GAP, LINE = 8, 14  # In pixels.
 INK, FAINT = (20, 20, 20), (105, 105, 105)
 _SIDE = 128  # Smaller images are enlarged towards this.
+_COARSER = [(value + 1) // 3 * 3 for value in range(256)] * 3  # Fewer colours are quicker to choose a palette from.
 
 
 class Tile(NamedTuple):
@@ -65,15 +67,18 @@ def as_gif(title: str, films: Sequence[Sequence[Tile]], across: int, millisecond
     """Play films of equal length side by side, `across` to a line, in a layout that holds still."""
     tiles = [tile for film in films for tile in film]
     width, lines = caption_width(tiles), max(len(tile.caption) for tile in tiles)
+    frames: dict[int, Image.Image] = {}
 
-    def frame(shown: Sequence[Tile]) -> Image.Image:
+    def draw(number: int) -> None:
+        shown = (film[number] for film in films)
         padded = [Tile(image, caption + [("", "")] * (lines - len(caption))) for image, caption in shown]
-        sheet = page(title, wrapped(padded, across), least_width=width)
+        sheet = page(title, wrapped(padded, across), least_width=width).point(_COARSER)
         # Pillow's default way to a GIF's 256 colours loses the rare ones, which are the anti-aliased edges. This way
         # keeps them, and a round of k-means then takes most of the bands out of smooth shading.
-        return sheet.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=sheet.width * sheet.height)
+        frames[number] = sheet.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=sheet.width * sheet.height)
 
-    first, *rest = map(frame, zip(*films, strict=True))
+    run_all(draw, range(len(films[0])), thread_count(None))
+    first, *rest = (frames[number] for number in sorted(frames))
     first.save(encoded := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
     return encoded.getvalue()
 
