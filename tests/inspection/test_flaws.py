@@ -3,16 +3,17 @@ import json
 import pytest
 
 from worldgen.commands.main import main
+from worldgen.inspection import flaws
 
 
 @pytest.fixture
 def check(tmp_path, capsys):
-    def flaws(factors, **render):
+    def found(factors, **render):
         (tmp_path / "scene.json").write_text(json.dumps({"worldgen": 1, "factors": factors, "render": render}))
         assert main(["info", str(tmp_path / "scene.json"), "--check", "--json"]) == 0
         return {f"{flaw['subject']} {flaw['kind']}": flaw for flaw in json.loads(capsys.readouterr().out)["flaws"]}
 
-    return flaws
+    return found
 
 
 def test_the_classic_scene_has_no_flaw(capsys):
@@ -38,6 +39,37 @@ def test_symmetries(check):
     assert (unseen["share"], twinned["share"]) == pytest.approx((0.5, 0.25), abs=0.13)
     assert unseen["detail"] == "where shape is sphere or cylinder"
     assert twinned["detail"] == "such as 10 and 100; where shape is cube"
+
+
+def test_a_label_that_only_goes_with_a_flaw_does_not_explain_it(check):
+    table = {"given": ["kind"], "table": {"round": [1, 0], "edged": [0, 1]}}
+    factors = {
+        "sign": {"labels": ["o", "x"]} | table,
+        "kind": {"labels": ["round", "edged"]},
+        "shape": {"labels": ["sphere", "cube"]} | table,
+        "object1_rotation_y": {"levels": [10, 40]},
+    }
+    found = check(factors, size=32, inputs={"floor_hue": "pick(sign, o=0, x=0.5)"})
+    assert found["object1_rotation_y cannot be seen"]["detail"] == "where kind is round"
+
+
+def test_a_label_explains_where_effects_show(check):
+    hue = {"range": [0, 1], "is": "cause * (switch == 'open') / 2"}
+    found = check({"cause": {"levels": [0, 1]}, "switch": {"labels": ["shut", "open"]}, "floor_hue": hue}, size=8)
+    assert found["cause shows only through its effects"]["detail"] == "where switch is open"
+    assert found["cause cannot be seen"]["detail"] == "where switch is shut"
+
+
+def test_a_glance_at_small_images_changes_no_finding(check, monkeypatch):
+    factors = {
+        "shape": {"labels": ["square", "ellipse"]},
+        "rotation": {"levels": [0, 90, 180]},
+        "x": {"levels": [0.5, 0.502]},  # This shows only at the full size.
+    }
+    found = check(factors, renderer="sprites", size=192)
+    assert list(found) == [f"rotation {kind}" for kind in ("cannot be seen", "has values that give the same image")]
+    monkeypatch.setattr(flaws, "_GLANCE_SIDE", 192)
+    assert check(factors, renderer="sprites", size=192) == found
 
 
 def test_a_range_is_probed_a_right_angle_apart(check):
