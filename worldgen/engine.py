@@ -27,6 +27,7 @@ from .recipes import Samples
 from .rendering.assets import Decode, from_store, with_assets
 from .rendering.binding import Binding, FeedOf, check_batch_size
 from .rendering.gpus import Gpus, Where, checked_device
+from .rendering.hulls import with_hulls
 from .rendering.protocol import Renderer
 from .rendering.registry import checked_renderer, find_renderer
 from .rendering.sight import with_sight
@@ -214,6 +215,7 @@ def engine_of_spec(
     renderer = find_renderer(scene.renderer) if renderer is None else checked_renderer(renderer)
     scene = dataclasses.replace(scene, renderer=Node(renderer.name, scene.renderer.location))
     scene, renderer, assets = with_assets(scene, renderer, decode or from_store(none_packed), replaced or {})
+    scene = with_hulls(scene, renderer, assets)
     binding, regime = Binding(scene, renderer), Regime(scene)
     _ = regime.bounds  # A scene that is too crowded is refused now.
     if binding.computes_inputs:

@@ -266,7 +266,7 @@ def test_an_error_in_a_bundled_parent_names_a_file_that_can_be_opened():
 @pytest.mark.parametrize(
     ("parent", "message"),
     [
-        ("clever", "did you mean 'clevr'?"),
+        ("clvr", "did you mean 'clevr'?"),
         ("base", "a file is named with its ending"),
         ("clevr.yaml", "the bundled scene is 'clevr'"),
         ("gone/base.yaml", "No such file"),
@@ -305,7 +305,7 @@ def test_the_depth_of_a_chain():
 @pytest.mark.parametrize(
     ("section", "message"),
     [
-        (lambda p: {"outcomes": {f"{p}{n}": {"levels": [0]} for n in range(130)}}, "at most 256 variables"),
+        (lambda p: {"outcomes": {f"{p}{n}": {"levels": [0]} for n in range(520)}}, "at most 1,024 variables"),
         (lambda p: {"parameters": {f"{p}{n}": 0 for n in range(130)}}, "at most 256 parameters"),
         (lambda p: {"let": {"for i in 1..3": {"for j in 1..200": {f"{p}<i>_<j>": 0}}}}, "1,024"),
         (lambda p: {"assets": {f"{p}{n}": "a.obj" for n in range(600)}}, "1,024"),

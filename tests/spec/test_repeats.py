@@ -116,10 +116,10 @@ def test_a_mistake_keeps_its_place(file_of, old, new, message):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ({"for j in 1..256": {"for k in 1..256": {"a<i>_<j>_<k>": {}}}}, "at most 256 variables"),
+        ({"for j in 1..256": {"for k in 1..256": {"a<i>_<j>_<k>": {}}}}, "at most 1,024 variables"),
         ({"a<i>": {"levels": list(range(1000))}}, "more than 50,000 values"),
         ({"a<i>": {"labels": ["<i>" + "x" * 100_000]}}, "more than 4,000,000 characters"),
-        ({"a<i>": {"range": [0, 1]}, "b<i>": {"range": [0, 1]}}, "at most 256 variables"),
+        ({f"{name}<i>": {"range": [0, 1]} for name in "abcde"}, "at most 1,024 variables"),
     ],
 )
 def test_the_limits_count_what_is_written_out(body, message):

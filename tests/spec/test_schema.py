@@ -51,13 +51,15 @@ def test_it_has_the_keys_that_the_parser_takes(monkeypatch):
     taken, fields = set(), Node.fields
 
     def watched(node, allowed, required=()):
-        taken.add(frozenset(allowed))
+        if not node.location.key.startswith("physics"):  # Its keys go by its dimensions and by a body's kind.
+            taken.add(frozenset(allowed))
         return fields(node, allowed, required)
 
     monkeypatch.setattr(Node, "fields", watched)
     for name in sources.bundled_names():
         read_scene(sources.read(name))
-    assert {frozenset(own["properties"]) for own in parts(SCHEMA) if own.get("additionalProperties") is False} == taken
+    closed = [own for own in parts(SCHEMA) if own.get("additionalProperties") is False]
+    assert {frozenset(own["properties"]) for own in closed if "bodies" not in own["properties"]} == taken
 
 
 @pytest.mark.parametrize(
@@ -74,6 +76,8 @@ def test_it_has_the_keys_that_the_parser_takes(monkeypatch):
         {"factors": {"scale": {"levels": [1], "next": {"given": ["scale"]}}}},
         {"couplings": [{"between": ["a", "b"]}]},
         {"placement": {"ball": {"at": ["scale"]}}},
+        {"physics": {"gravitation": 1, "bodies": {"ball": {}}}},
+        {"physics": {"bodies": {"ball": {"kind": "heavy"}}}},
         {"render": {"layers": "mask"}},
         {"render": {"inputs": {"object1": {"x": [1]}}}},
     ],

@@ -12,7 +12,7 @@ from ..columns import take
 from ..portable import Floats
 from ..spec.distributions import DISTRIBUTIONS
 from ..spec.domains import Domain
-from ..spec.mechanisms import Call, Draw, Formula, Mechanism, Table, Uniform
+from ..spec.mechanisms import Call, Draw, Formula, Mechanism, Motion, Table, Uniform
 from ..spec.operations import Expression, Term
 from ..spec.scene import Scene
 from .calls import called
@@ -52,6 +52,8 @@ def result_of(
             return _draw(draw, columns, rows, rng.uniform(words))
         case Call() as call:
             return called(scene, name, call, columns, rng.uniform(words), rows)
+        case Motion():
+            raise AssertionError("a model moves all bodies at once")
         case Table(parents, weights):
             line = np.zeros(len(words), np.int64)
             for parent in parents:

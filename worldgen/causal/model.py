@@ -19,12 +19,13 @@ from ..columns import Some, fill_where, is_traced
 from ..errors import Location
 from ..portable import Floats
 from ..spec.interventions import Change
-from ..spec.mechanisms import Formula, Mechanism
+from ..spec.mechanisms import Formula, Mechanism, Motion
 from ..spec.placement import Placement
 from ..spec.scene import Scene, ancestors_in_time, causal_order
 from ..tracing import Program, Programs
 from .coupled import draw_group
 from .mechanisms import Rows, is_traceable, value_of
+from .motion.mover import Mover
 from .objects import Imposed, Layout, Objects, Sizer
 from .placement import afresh
 from .settings import Link, Outside, Settings, needed_rows
@@ -65,6 +66,7 @@ class _Stretch(NamedTuple):
     names: tuple[str, ...]
     program: Program | None  # If they can be traced.
     changes: tuple[Change, ...]  # The settings'.
+    moved: Rows | None = None  # For the step of physics, which has no names: its places in `Mover.columns`.
 
 
 def streams(scene: Scene, seed: int, salt: Mapping[str, Any]) -> rng.Streams:
@@ -85,6 +87,8 @@ class Model:
             if not chain or chain[0].builds_on_old:
                 self._own[name] = (later_frame and variable.transition) or variable.mechanism
             self.parents[name] = _parents_after(self._own[name].parents if name in self._own else {}, chain)
+        self._moved = {name: None for name, own in self._own.items() if isinstance(own, Motion)}
+        self.mover = Mover(scene) if scene.physics and later_frame else None
         self.causes = dict(self.parents)  # What the mechanisms read. Placement adds to a position's `parents`.
         self.order = self.order_of(self.parents)
         self._place = {name: place for place, name in enumerate(self.order)}
@@ -94,6 +98,8 @@ class Model:
             read = (p for name, own in self._placed.items() for p in (*own.parents, *self.parents[name]))
             self.influences |= dict.fromkeys(self._placed, frozenset([*read, *scene.placement.reads, *self._placed]))
             self._add_parents_by(scene.placement)
+        if scene.physics:
+            self.influences |= {name: self.parents[name] | scene.physics.reads for name in self._moved}
         self._coupled = {name: group for group in scene.groups for name in group.names}
         self._sizer = Sizer(scene)
         self._stretches: Programs[list[_Stretch]] = Programs()
@@ -110,6 +116,8 @@ class Model:
     def order_of(self, parents: Mapping[str, Mapping[str, Location]]) -> tuple[str, ...]:
         """Order the variables for other parents. A coordinate that is set may still have to be proposed first."""
         proposing = {name: {**own.parents, **parents[name]} for name, own in self._placed.items()}
+        if self.scene.physics:
+            parents = self.scene.physics.ordering(parents, self._moved)
         return causal_order({**parents, **proposing}, self.scene.placement)
 
     def objects(self, state: State, previous: Mapping[str, Floats] = _NOTHING) -> Objects:
@@ -166,9 +174,13 @@ class Model:
         shape, outside = (len(self.scene.variables), len(rows)), Outside(settings, instead, previous)
         values, is_set = np.zeros(shape, like=words).T, np.zeros(shape, bool, like=words).T
         order, packed = self.order if order is None else tuple(order), outside.packed(len(rows))
-        for names, program, _ in self._stretches.get((order, outside.form()), lambda: self._split(order, settings)):
+        stretches = self._stretches.get((order, outside.form()), lambda: self._split(order, settings))
+        for names, program, _, moved in stretches:
             if program is None and is_traced(words):
-                raise TypeError(f"{names[0]} cannot be traced")
+                raise TypeError(f"{names[0] if names else 'physics'} cannot be traced")
+            if self.mover and moved is not None:
+                self.mover.move(rows, values, previous, moved)
+                continue
             fill, arrays = partial(self._filled, names, outside, layout), (words, rows, values, is_set, *packed)
             values, is_set = program(fill, *arrays) if program else fill(*arrays)
         return State(rows, values, words, is_set)
@@ -182,8 +194,16 @@ class Model:
             return name not in self._placed and all(map(is_traceable, filter(None, mechanisms)))
 
         kept = tuple(itertools.chain(*changes.values()))
-        stretches = itertools.groupby(order, can_trace)
-        return [_Stretch(tuple(names), Program() if can else None, kept) for can, names in stretches]
+
+        def stretches(part: Sequence[str]) -> list[_Stretch]:
+            groups = itertools.groupby(part, can_trace)
+            return [_Stretch(tuple(names), Program() if can else None, kept) for can, names in groups]
+
+        first = next((place for place, name in enumerate(order) if name in self._moved), None)
+        if self.mover is None or first is None:
+            return stretches(order)
+        motion = _Stretch((), None, kept, self.mover.among(self._moved.keys() & order))
+        return [*stretches(order[:first]), motion, *stretches(order[first:])]
 
     def _filled(self, names: Sequence[str], outside: Outside, layout: Layout, *arrays: Any) -> tuple[Floats, Mask]:
         """Add these variables to the arrays `values` and `is_set`, and give both."""
@@ -245,7 +265,7 @@ class Model:
                 if name not in jointly:
                     jointly |= draw_group(scene, self._coupled[name], words, {})
                 values[place] = jointly[name]
-            elif name in self._own:
+            elif name in self._own and name not in self._moved:  # Physics has filled those in.
                 apply(name, self._own[name], words[:, place], steps[0])
             intervene(name, steps)
         return values.T, is_set.T

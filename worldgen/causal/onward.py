@@ -41,6 +41,11 @@ class Onward(Stepper):
         self._streams = streams(regime.scene, 0, _SALT)
 
     def __call__(self, before: State, given: Floats) -> State:
+        if (mover := self.regime.later_model.mover) and mover.checks_starts:
+            # A frame from a sequence does not say its number. If nothing has touched yet, it is as good as a first.
+            first = before.take(~mover.have_touched(before.values))
+            first = first.take(~are_stepped(self.regime.scene, first))
+            mover.check_start(first.rows, first.values)
         state, found = self.next_frames(before, 0, given)
         if self.regime.lasting and not found.all():
             raise WorldgenError(

@@ -68,6 +68,8 @@ def counterfactual_frames(
         facts.append(verified(model, state, joined(carried, own), columns))
         kept = Kept(facts[-1], columns)
         carried, columns = carried_over(scene, results[-1]) if number else ({}, {})
+        if number == 1 and model.mover:
+            model.mover.check_start(results[0].rows, results[0].values)
         if number == frame:
             results.append(intervention.applied(model, kept, joined(carried, own), columns))
         else:

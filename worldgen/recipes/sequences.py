@@ -101,6 +101,8 @@ class Sequences(Chain):
         return tuple(caveats)
 
     def _next_views(self, before: State, turn: int, view: int) -> tuple[State, Mask]:
+        if view == 1 and (mover := self.regime.later_model.mover):
+            mover.check_start(before.rows, before.values)
         return self._stepper.next_frames(before, self._view(turn, view), np.full(len(before.rows), view))
 
     def draw(self, rows: Rows) -> Drawn:

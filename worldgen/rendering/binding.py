@@ -49,7 +49,9 @@ class Binding:
     def __init__(self, scene: Scene, renderer: Renderer) -> None:
         self.scene = scene
         self._variables = {name: v for name, v in scene.variables.items() if v.section != "outcomes"}  # Fit to feed.
-        written = scene.inputs.fields(renderer.inputs)
+        offered = scene.physics.inputs if scene.physics else {}
+        written = {name: node for name, node in offered.items() if name in renderer.inputs}
+        written |= scene.inputs.fields(renderer.inputs)
         self._declared = tuple(renderer.inputs)
         nodes = {name: variable.name_node for name, variable in self._variables.items()} | dict(written)
         with located(nodes, scene.inputs if written else scene.renderer):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..assets.decoded import Asset
+from ..assets.decoded import Asset, Mesh
 from ..errors import WorldgenError, listing, quoted
 
 _OUTPUT_TYPES = ("bool", "uint8", "int16", "int32", "int64", "float32", "float64")  # PyTorch can work with these.
@@ -91,6 +91,10 @@ class Renderer:
     def with_assets(self, assets: Mapping[str, Asset]) -> "Renderer":
         """Give the renderer that draws a scene's decoded meshes and pictures. A scene without any skips this."""
         raise WorldgenError(f"the renderer {self.name} takes no assets")
+
+    def built_in_mesh(self, name: str) -> Mesh | None:
+        """Give the mesh that a shape of this name is drawn as without any asset, so that a body can collide as it."""
+        return None
 
     def specialised(self, used: frozenset[str]) -> "Renderer":
         """Give the renderer for a scene that sets these inputs. It may drop other inputs, and have other outputs."""

@@ -80,6 +80,10 @@ class Parser(Syntax):
         else:
             self._number(tree)
 
+    def labels(self) -> tuple[str, ...]:
+        """The labels that the whole text can give; none if it is a number."""
+        return self._labels_in(self._tree)
+
     def draw(self) -> tuple[str, tuple[Expression, ...]] | None:
         """The distribution and its parameters, if the whole text is one draw."""
         match self._tree:
@@ -211,8 +215,8 @@ class Parser(Syntax):
             raise self._error(index, f"{quoted(name)} is in use already, so this repeat cannot count with it")
         start, end = (self._whole_number(tree, "a repeat's end", 10**9) for tree in (first, last))
         is_plain = all(self._written(tree).isdecimal() for tree in (first, last))
-        if end - start >= limits.VARIABLES or (is_plain and end < start):
-            raise self._error(first, f"a repeat counts upwards, through at most {limits.VARIABLES} numbers")
+        if end - start >= limits.REPEAT or (is_plain and end < start):
+            raise self._error(first, f"a repeat counts upwards, through at most {limits.REPEAT} numbers")
         return range(start, end + 1)
 
     def _truth(self, tree: ast.expr) -> Term:

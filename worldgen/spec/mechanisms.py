@@ -55,7 +55,14 @@ class Call:
     calls: int = 0  # How often it has been called, which says when it is next checked.
 
 
-Mechanism: TypeAlias = Uniform | Formula | Draw | Table | Call
+@dataclass(frozen=True)
+class Motion:
+    """The `next` of a variable that physics moves. One call of the solver gives all such variables."""
+
+    parents: dict[str, Location]
+
+
+Mechanism: TypeAlias = Uniform | Formula | Draw | Table | Call | Motion
 
 
 def no_uniform_draw(name: str, purpose: str) -> str:

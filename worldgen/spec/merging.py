@@ -13,8 +13,8 @@ from .parameters import Parameters
 
 # The sections whose keys are the names that expressions read.
 _NAMING = ("parameters", *repeats.NAMING)
-# The dotted keys of the mappings that merge entry by entry. Anything else is replaced whole.
-_BY_KEY = {"", *_NAMING, "placement", "assets", "render", "render.inputs"}
+# The dotted keys of the mappings that merge entry by entry, as each body does too. Anything else is replaced whole.
+_BY_KEY = {"", *_NAMING, "placement", "assets", "render", "render.inputs", "physics", "physics.bodies"}
 _NOT_INHERITED = ("worldgen", "name", "extends")
 
 
@@ -64,7 +64,7 @@ def _merged(parent: Node, child: Node) -> Node:
             continue
         if value.is_empty and name in inherited:
             raise key.error(f"{quoted(name)} is empty: write null to remove the parent's, or leave the key out")
-        if value.location.key in _BY_KEY and value.is_mapping:
+        if (value.location.key in _BY_KEY or path == "physics.bodies") and value.is_mapping:
             value = _merged(entries[name].value if name in entries else value._replace(content={}), value)
         entries[name] = Entry(key, value)
         repeats.check_count(len(entries), key)
@@ -72,10 +72,11 @@ def _merged(parent: Node, child: Node) -> Node:
 
 
 def _removed_by(key: Node, path: str, inherited: set[str]) -> list[str]:
-    """The entries that a key's `null` removes. Among inputs it may name a group, such as `object3`."""
+    """The entries that a key's `null` removes. It may name a group, such as `object3` or `walls`."""
     if key.text() in inherited:
         return [key.text()]
-    if path == "render.inputs" and (group := [name for name in inherited if name.startswith(f"{key.text()}_")]):
+    has_groups = path in ("render.inputs", "physics") or path.startswith("physics.bodies.")
+    if has_groups and (group := [name for name in inherited if name.startswith(f"{key.text()}_")]):
         return group
     raise key.error(
         f"null removes what the parent has, but there it is an {unknown('key', key.text(), sorted(inherited))}"

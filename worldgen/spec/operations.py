@@ -17,6 +17,7 @@ from ..columns import is_traced, take
 from ..errors import Location, SpecError
 from ..portable import Floats
 from .networks import mlp
+from .rectangles import shared_area
 
 # Operations that no expression can name.
 STRAIGHT_LERP, APART = "straight lerp", "apart"
@@ -156,6 +157,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Floats], int, int | None]] = {
     "tanh": (portable.tanh, 1, 1),
     "atan2": (portable.atan2, 2, 2),
     "sigmoid": (portable.sigmoid, 1, 1),
+    "shared_area": (shared_area, 10, 10),
     "mlp": (mlp, 2, None),
 }
 

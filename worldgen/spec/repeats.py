@@ -34,6 +34,8 @@ def expand(root: Node, tally: Tally, inherited: Collection[str] = ()) -> Node:
     ]
     expressions += _values(sections["let"]).values() if "let" in sections else ()
     sections |= {name: expander.expand(node) for name, node in _values(root).items() if name in ("assets", "placement")}
+    if (physics := root.get("physics")) and physics.is_mapping:
+        sections["physics"] = expander.physics(physics)
     render = root.get("render")
     if render and (inputs := render.get("inputs")):
         inputs = expander.expand(inputs, groups=True)
@@ -54,7 +56,7 @@ def expand(root: Node, tally: Tally, inherited: Collection[str] = ()) -> Node:
 
 def check_count(entries: int, last: Node) -> None:
     if entries > limits.ENTRIES:
-        most = f"{limits.VARIABLES} variables and {limits.ENTRIES:,} inputs, and no section more entries than that"
+        most = f"{limits.VARIABLES:,} variables and {limits.ENTRIES:,} inputs, and no section more entries than that"
         raise last.error(f"a scene has at most {most}")
 
 
@@ -70,6 +72,17 @@ class _Expander:
         if entries:
             check_count(len(entries), entries[-1].key)
         return _mapping(declarations, entries)
+
+    def physics(self, section: Node) -> Node:
+        """Write out the repeats among the bodies, and the groups in each body and beside them."""
+        others = _mapping(section, (entry for entry in section.entries() if entry.key.text() != "bodies"))
+        entries = list(self.expand(others, groups=True).entries())
+        for key, value in section.entries():
+            if key.text() == "bodies":
+                bodies = self.expand(value)
+                grouped = {name: self.expand(body, groups=True) for name, body in _values(bodies).items()}
+                entries.append(Entry(key, _with(bodies, grouped) if grouped else bodies))
+        return _mapping(section, entries)
 
     def _declarations(self, mapping: Node, numbers: Mapping[str, str], groups: bool) -> Iterator[Entry]:
         for key, value in mapping.entries():
@@ -124,8 +137,8 @@ def _read_header(key: Node) -> tuple[str, range]:
         raise key.error(f"a repeat reads like 'for i in 1..3', with whole numbers, not like {quoted(key.text())}")
     first, last = (key._replace(content=end).integer(0, 10**9 - 1) for end in header.groups()[1:])
     span = range(first, last + 1)
-    if not 1 <= len(span) <= limits.VARIABLES:
-        raise key.error(f"a repeat counts upwards, through at most {limits.VARIABLES} numbers")
+    if not 1 <= len(span) <= limits.REPEAT:
+        raise key.error(f"a repeat counts upwards, through at most {limits.REPEAT} numbers")
     return header[1], span
 
 

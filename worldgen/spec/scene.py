@@ -22,6 +22,9 @@ from .names import checked_name
 from .nodes import Node, from_python
 from .operations import Expression
 from .parameters import Parameters
+from .physics.declarations import with_declarations
+from .physics.outline import Outline
+from .physics.section import Physics, read_physics
 from .placement import Placement, read_placement
 from .syntax import Steps, previous
 
@@ -44,6 +47,7 @@ _KEYS = (
     *SECTIONS,
     "couplings",
     "placement",
+    "physics",
     "holdout",
     "caption",
     "assets",
@@ -80,6 +84,7 @@ class Scene:
     parameters: Parameters
     captions: tuple[Template, ...]
     assets: dict[str, Node]  # Paths, which an engine replaces by digests.
+    physics: Physics | None = None
     asset_files: dict[str, str] = field(default_factory=dict)  # The absolute paths that the digests replaced.
     functions: tuple[python.Mechanism, ...] = ()  # Those that a recipe's interventions call, to read them again.
 
@@ -149,6 +154,8 @@ class Scene:
             spec["couplings"] = self.couplings
         if self.placement:
             spec["placement"] = self.placement.canonical
+        if self.physics:
+            spec["physics"] = self.physics.canonical
         if self.holdout:
             spec["holdout"] = self.holdout
         if self.captions:
@@ -192,14 +199,14 @@ def read_scene(root: Node) -> Scene:
         root = root._replace(constants=(constants := Parameters()))
         constants.read(root.get("parameters"))
     check_version(root)
-    fields = root.fields(_KEYS, required=("worldgen", "factors"))
+    fields = root.fields(_KEYS, required=("worldgen",) if root.get("physics") else ("worldgen", "factors"))
     if "extends" in fields:
         raise fields["extends"].error("a stored spec is whole, so the scene that it extends is never read")
     fields = {key: value for key, value in fields.items() if key == "factors" or not value.is_empty}
     constants.lets = read_lets(fields["let"]) if "let" in fields else {}
     render = fields["render"].fields(("renderer", "size", "inputs", "layers")) if "render" in fields else {}
     size = read_size(render["size"]) if "size" in render else (64, 64)  # Before the parts that can be slow.
-    variables = _read_variables(fields, constants)
+    variables, physics = _with_physics(fields, render.get("inputs"), constants)
     factors = {name: (v.domain, v.mechanism) for name, v in variables.items() if v.section == "factors"}
     groups, couplings = read_couplings(fields["couplings"], factors) if "couplings" in fields else ((), [])
     if moving := [variables[name].name_node for group in groups for name in group.names if variables[name].transition]:
@@ -207,7 +214,12 @@ def read_scene(root: Node) -> Scene:
     coupled = {name for group in groups for name in group.names}
     placement = read_placement(fields["placement"], variables, coupled) if "placement" in fields else None
     lasting = None if placement and placement.is_first_only else placement
-    causal_order({name: (v.transition or v.mechanism).parents for name, v in variables.items()}, lasting, constants)
+    later: Mapping[str, Mapping[str, Location]] = {
+        name: (variable.transition or variable.mechanism).parents for name, variable in variables.items()
+    }
+    if physics and lasting and not lasting.coordinates.keys().isdisjoint(physics.state):
+        raise SpecError("physics moves these objects after the first frame, so add 'frames: first'", lasting.location)
+    causal_order(physics.ordering(later, physics.moved) if physics else later, lasting, constants)
     name = fields.get("name", Node(PurePath(root.location.file).stem.strip("<> ") or "spec", root.location))
     return Scene(
         name=name.line_of_text(),
@@ -224,6 +236,7 @@ def read_scene(root: Node) -> Scene:
         inputs=render.get("inputs", Node({}, root.location)),
         layers=tuple(render["layers"].items()) if "layers" in render and not render["layers"].is_empty else (),
         parameters=constants,
+        physics=physics,
         captions=read_captions(fields["caption"], _domains(variables)) if "caption" in fields else (),
         assets=read_assets(fields["assets"]) if "assets" in fields else {},
     )
@@ -245,6 +258,21 @@ def read_layers(given: Any) -> tuple[Node, ...]:
     if not isinstance(names, list | tuple) or not all(isinstance(name, str) and name.strip() for name in names):
         raise WorldgenError(f"layers takes the names of a renderer's outputs, such as ['mask'], not {quoted(given)}")
     return tuple(Node(name, Location("layers")) for name in names)
+
+
+def _with_physics(
+    top: Mapping[str, Node], inputs: Node | None, constants: Parameters
+) -> tuple[dict[str, Variable], Physics | None]:
+    """Read the variables. Physics declares those that it lacks, and becomes the `next` of those that it moves."""
+    if "physics" not in top:
+        return _read_variables(top, constants), None
+    declared = {key.text(): node for section in SECTIONS if section in top for key, node in top[section].entries()}
+    outline = Outline(top["physics"], declared, {key.text(): node for key, node in inputs.entries()} if inputs else {})
+    variables = _read_variables(with_declarations(top, outline), constants)
+    physics = read_physics(outline, variables)
+    check_parents("factors", physics.reads, {name: variables[variable_in(name)].section for name in physics.reads})
+    moved = {name: replace(variables[name], transition=motion) for name, motion in physics.mechanisms().items()}
+    return variables | moved, physics
 
 
 def _read_variables(top: Mapping[str, Node], constants: Parameters) -> dict[str, Variable]:
@@ -270,10 +298,10 @@ def _read_variables(top: Mapping[str, Node], constants: Parameters) -> dict[str,
                 raise key.error(f"the scene's expressions are longer than {limits.ALL_EXPRESSIONS:,} characters in all")
             levels += len(domain_of[name].levels)
             if len(declared) > limits.VARIABLES or levels > limits.ALL_LEVELS:
-                most = f"{limits.VARIABLES} variables, with {limits.ALL_LEVELS:,} levels in all"
+                most = f"{limits.VARIABLES:,} variables, with {limits.ALL_LEVELS:,} levels in all"
                 raise key.error(f"a scene has at most {most}")
         if not declared:
-            raise top["factors"].error("a scene needs at least one factor")
+            raise (top.get("factors") or top["worldgen"]).error("a scene needs at least one factor")
 
     variables = {}
     cells, steps = 0, Steps()
