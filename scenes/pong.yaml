@@ -53,6 +53,11 @@ factors:
   score_right:
     levels: [0, 1, 2, 3, 4]
     next: 0 if new_game else next_right
+task:  # The agent plays on the left, until one side has five points.
+  action: [paddle_left_y]
+  reward: (free_x > edge) - (free_x < -edge)
+  terminated: new_game
+  steps: 1000
 render:
   renderer: canvas
   size: [64, 64]

@@ -18,7 +18,7 @@ LAYERS = [
     {"explorer"},
     {"training"},
     {"reports"},
-    {"evaluation", "torch", "adapters", "scm"},
+    {"evaluation", "torch", "gym", "adapters", "scm"},
     {"metrics", "world"},
     {"inspection"},
     {"datasets", "queries"},

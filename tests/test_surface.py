@@ -18,7 +18,7 @@ from worldgen.spec.nodes import from_python
 from worldgen.spec.operations import FUNCTIONS
 from worldgen.spec.sources import bundled_names
 
-MODULES = ["worldgen", *(f"worldgen.{name}" for name in ("adapters", "metrics", "scm", "torch", "training"))]
+MODULES = ["worldgen", *(f"worldgen.{name}" for name in ("adapters", "gym", "metrics", "scm", "torch", "training"))]
 MADE_BY_THE_PACKAGE = ("Dataset", "Renderer", "Result", "SpecError", "World", "WorldgenError")
 
 

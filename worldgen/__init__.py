@@ -1,6 +1,6 @@
 """Declare a causal world in a short spec, and render data sets from it.
 
-The names in `__all__` here and in `metrics`, `scm`, `torch`, `training` and `adapters` are the public API.
+The names in `__all__` here and in `metrics`, `scm`, `torch`, `gym`, `training` and `adapters` are the public API.
 Every other module is private.
 """
 
@@ -49,7 +49,7 @@ else:
     }
 
     def __getattr__(name: str) -> object:
-        if name in ("adapters", "metrics", "scm", "training"):
+        if name in ("adapters", "gym", "metrics", "scm", "training"):
             return _importlib.import_module(f"{__name__}.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

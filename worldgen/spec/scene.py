@@ -27,6 +27,7 @@ from .physics.outline import Outline
 from .physics.section import Physics, read_physics
 from .placement import Placement, read_placement
 from .syntax import Steps, previous
+from .tasks import Task, read_task
 
 VERSION = 1
 
@@ -48,6 +49,7 @@ _KEYS = (
     "couplings",
     "placement",
     "physics",
+    "task",
     "holdout",
     "caption",
     "assets",
@@ -76,6 +78,7 @@ class Scene:
     groups: tuple[Group, ...]  # Of coupled factors, which are drawn together in place of their own mechanisms.
     couplings: list[dict[str, Any]]  # In canonical form.
     placement: Placement | None
+    task: Task | None
     holdout: str | None  # A condition that has been checked.
     renderer: Node
     size: tuple[int, int]
@@ -156,6 +159,8 @@ class Scene:
             spec["placement"] = self.placement.canonical
         if self.physics:
             spec["physics"] = self.physics.canonical
+        if self.task:
+            spec["task"] = self.task.canonical
         if self.holdout:
             spec["holdout"] = self.holdout
         if self.captions:
@@ -221,6 +226,7 @@ def read_scene(root: Node) -> Scene:
         raise SpecError("physics moves these objects after the first frame, so add 'frames: first'", lasting.location)
     causal_order(physics.ordering(later, physics.moved) if physics else later, lasting, constants)
     name = fields.get("name", Node(PurePath(root.location.file).stem.strip("<> ") or "spec", root.location))
+    outcomes = tuple(name for name, variable in variables.items() if variable.section == "outcomes")
     return Scene(
         name=name.line_of_text(),
         variables=variables,
@@ -230,6 +236,7 @@ def read_scene(root: Node) -> Scene:
         groups=groups,
         couplings=couplings,
         placement=placement,
+        task=read_task(fields["task"], _domains(variables), outcomes) if "task" in fields else None,
         holdout=_checked_condition(fields["holdout"], variables) if "holdout" in fields else None,
         renderer=render.get("renderer", Node("room", root.location)),
         size=size,

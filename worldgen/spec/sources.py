@@ -22,6 +22,11 @@ def bundled_names() -> list[str]:
     return sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
 
 
+def bundled_with(section: str) -> list[str]:
+    """The bundled scenes whose own files have this section. It is found in the text, since parsing them all is slow."""
+    return [name for name in bundled_names() if f"\n{section}:".encode() in _bundled_file(name).read_bytes()]
+
+
 def read(source: Source, parameters: Any = None) -> Node:
     """Read a spec, write out its repeats, and merge it with its parents. A stored spec never comes this way."""
     tally = Tally()
