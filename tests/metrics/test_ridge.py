@@ -31,11 +31,13 @@ def test_it_gives_scikit_learn_s_values(rows, columns):
     assert_as_scikit_learn(ridge(Features(inputs.__getitem__), *rest), inputs, *rest)
 
 
-@pytest.mark.parametrize("rows", [50, 700])
-def test_so_it_does_with_an_rbf_kernel(rows):
+@pytest.mark.parametrize(("rows", "landmarks"), [(50, 50), (700, 50), (700, 200)])
+def test_so_it_does_with_an_rbf_kernel(rows, landmarks):
     inputs, targets, train, test = problem(rows, 5)
-    kernel = Nystroem(gamma=0.1, n_components=50, random_state=0).fit(inputs[train])
-    found = ridge(_rbf(inputs, kernel.component_indices_, 0.1), targets, train, test)
+    kernel = Nystroem(gamma=0.1, n_components=landmarks, random_state=0).fit(inputs[train])
+    features = _rbf(inputs, kernel.component_indices_.repeat(2), 0.1)  # A repeated landmark adds nothing.
+    assert features.of(test).shape == (len(test), 5 + landmarks)
+    found = ridge(features, targets, train, test)
     assert_as_scikit_learn(found, np.hstack([inputs, kernel.transform(inputs)]), targets, train, test)
 
 

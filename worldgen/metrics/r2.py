@@ -21,6 +21,7 @@ from .ridge import Features, ridge
 _WIDE, _NARROW = 0.4, 2.0  # Gamma in the RBF kernel exp(-gamma mean(d^2)), on standardised latents.
 # The rows whose kernels span the functions that are fitted (Nystroem's method) are an eighth of all, within these.
 _FEWEST_LANDMARKS, _MOST_LANDMARKS = 250, 1000
+_LEAST_PIVOT = 1e-12
 _KNOTS = 12
 _PERFECT = 0.9999  # Beyond this, a kernel has nothing to add to the linear fit.
 _ROWS_OF_A_LATENT = 15  # A linear fit then loses about a tenth of what it leaves unexplained.
@@ -125,18 +126,33 @@ def _splines(columns: Floats, train: Ints) -> Features:
 
 def _rbf(columns: Floats, landmarks: Ints, gamma: float) -> Features:
     """The columns themselves, and the kernel at each landmark, whitened by the landmarks' own kernel."""
-    points, lengths, width = columns[landmarks].T, np.square(columns).sum(axis=1), columns.shape[1]
+    lengths, width = np.square(columns).sum(axis=1), columns.shape[1]
 
-    def kernel(rows: Ints) -> Floats:
-        exponents = columns[rows] @ (2 * gamma * points)
+    def kernel(rows: Ints, others: Ints) -> Floats:
+        exponents = columns[rows] @ (2 * gamma * columns[others].T)
         exponents -= gamma * lengths[rows, None]
-        exponents -= gamma * lengths[landmarks]
+        exponents -= gamma * lengths[others]
         return np.exp(exponents, out=exponents)
 
-    spreads, axes = np.linalg.eigh(kernel(landmarks))
-    mixing = np.eye(width + len(landmarks))
-    mixing[width:, width:] = axes / np.sqrt(np.maximum(spreads, 1e-12))
-    return Features(lambda rows: np.hstack([columns[rows], kernel(rows)]), mixing)
+    pivots, factor = _cholesky(kernel(landmarks, landmarks))
+    kept, mixing = landmarks[pivots], np.eye(width + len(pivots))
+    mixing[width:, width:] = np.linalg.inv(factor)
+    return Features(lambda rows: np.hstack([columns[rows], kernel(rows, kept)]), mixing)
+
+
+def _cholesky(kernel: Floats) -> tuple[list[int], Floats]:
+    """The landmarks that add anything to those before them, and their kernel's upper factor. Few latents need few.
+
+    SciPy has this, but its threads and NumPy's slow each other down.
+    """
+    factor, rest, pivots = np.zeros_like(kernel), kernel.diagonal().copy(), list[int]()
+    while rest[pivot := int(rest.argmax())] > _LEAST_PIVOT:
+        done = factor[: len(pivots)]
+        factor[len(pivots)] = line = (kernel[pivot] - done[:, pivot] @ done) / np.sqrt(rest[pivot])
+        rest -= line * line
+        rest[pivot] = 0.0
+        pivots.append(pivot)
+    return pivots, np.triu(factor[: len(pivots), pivots])
 
 
 def _by_ridge(tried: Iterable[Features], factors: Collection[Sequence[Floats]], train: Ints, test: Ints) -> Floats:

@@ -13,17 +13,21 @@ from ..portable import Floats
 from .arrays import Ints, library
 
 PENALTIES = 10.0 ** np.arange(-7, 5)
-_BLOCK_ROWS = 512
+_BLOCK_ROWS, _PANEL = 1024, 128  # The rows, and the mixed features, that are made at once.
 
 
 class Features(NamedTuple):
     """Some rows' features are `raw(rows) @ mixing`, so that the mixing can be merged with later products."""
 
     raw: Callable[[Ints], Floats]
-    mixing: Floats | None = None
+    mixing: Floats | None = None  # Upper triangular, which nearly halves the work.
 
     def of(self, rows: Ints) -> Floats:
-        return self.raw(rows) if self.mixing is None else self.raw(rows) @ self.mixing
+        raw = self.raw(rows)
+        if self.mixing is None:
+            return raw
+        ends = range(_PANEL, raw.shape[1] + _PANEL, _PANEL)
+        return np.hstack([raw[:, :end] @ self.mixing[:end, end - _PANEL : end] for end in ends])
 
 
 def ridge(features: Features, targets: Floats, train: Ints, test: Ints) -> tuple[Floats, Floats]:
