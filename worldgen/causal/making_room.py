@@ -170,10 +170,11 @@ class Floor:
         offsets = tried - self._wanted[ball][:, places, None]
         offsets *= offsets
         distances = offsets.sum(axis=0)
-        if np.isinf(best).all():
-            is_clear = self._is_clear(ball, places[:, None], tried)
+        is_clear = distances < best[:, None]
+        if np.count_nonzero(is_clear) > is_clear.size // 8:  # Picking so many out takes longer than testing all.
+            is_clear &= self._is_clear(ball, places[:, None], tried)
         else:
-            rows, numbers = np.nonzero(is_clear := distances < best[:, None])
+            rows, numbers = np.nonzero(is_clear)
             is_clear[rows, numbers] = self._is_clear(ball, places[rows], tried[:, rows, numbers])
         nearest = np.where(is_clear, distances, np.inf).argmin(axis=1)
         rows, best = np.flatnonzero(is_clear.any(axis=1)), best.copy()
