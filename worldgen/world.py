@@ -20,7 +20,7 @@ from .inspection.graph import graph_facts
 from .queries import likelihood
 from .queries.captions import captions
 from .queries.edits import BatchEditor, arrays_of
-from .recipes import RECIPES
+from .recipes import RECIPES, recipe_of
 from .rendering.assets import from_files
 from .rendering.protocol import Renderer
 from .spec import sources
@@ -263,9 +263,14 @@ class World:
         """Pairs of independent rows, with the sign of first minus second on each factor in `by`."""
         return self._data("rank_pairs", n, seed, by=by, ties=ties)
 
-    def counterfactual_pairs(self, n: int, *, do: Targets | Sequence[Targets], seed: int = 0) -> Dataset:
-        """Rows with their counterfactuals. Of a list of interventions, each row picks one; `{}` is none."""
-        return self._data("counterfactual_pairs", n, seed, do=do)
+    def counterfactual_pairs(
+        self, n: int, *, do: Targets | Sequence[Targets], frames: int | None = None, seed: int = 0
+    ) -> Dataset:
+        """Rows with their counterfactuals. Of a list of interventions, each row picks one; `{}` is none.
+
+        With `frames`, both go on as videos with the same noise, (n, 2, frames, ...). `do` acts in the first frame.
+        """
+        return self._data("counterfactual_pairs", n, seed, do=do, **{} if frames is None else {"frames": frames})
 
     def views(self, n: int, *, do: Sequence[Targets], seed: int = 0) -> Dataset:
         """Each row under every intervention of a list, with the same noise, as from two cameras. `{}` is none."""
@@ -336,7 +341,7 @@ class World:
         return World(self._engine.under(regime))
 
     def _data(self, kind: str, n: Any, seed: int, **options: Any) -> Dataset:
-        length, recipe = whole_number("n", n, 1), RECIPES[kind](self._engine.regime, seed, **options)
+        length, recipe = whole_number("n", n, 1), recipe_of(kind, self._engine.regime, seed, options)
         for caveat in recipe.caveats:
             warn(caveat)
         return Dataset(Whole(LiveRows(self._engine, recipe, length)), self)

@@ -169,3 +169,16 @@ factors: {{{x}: {{range: [0, 1]}}, y: {{range: [0, 1]}}}}
 placement: {{frames: {frames}, a: {{at: [x], radius: 0}}, b: {{at: [y], radius: 0}}}}
 """
     assert message in mistake_in(tmp_path, text)
+
+
+def test_the_counterfactual_of_a_later_frame_is_that_of_its_step():
+    shown = {"shown": {"range": [-99, 99], "is": "normal(y + still, 1)"}}
+    world = metered(factors=MOVING, outcomes=shown)
+    before = world.step(world.samples(20)[:])
+    later = world.step(before)
+    for do in {}, {"y": "y + 1", "still": 0.5}, {"x": 2, "y": np.arange(20)}:
+        assert_same(world.counterfactual(later, do), world.step(before, do))
+    with pytest.raises(wg.WorldgenError, match="y follows from x and from the frame before"):
+        world.counterfactual(later, {"x": 2, "y": "y + 1"})
+    with pytest.raises(wg.WorldgenError, match="act is for first frames"):
+        world.act(later, {})

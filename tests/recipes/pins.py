@@ -57,6 +57,7 @@ CASES = [
         },
         ["temporal"],
     ),
+    ("counterfactual_pairs", {"do": [{"object1_x": "random()"}, {}], "frames": 3}, ["temporal"]),
 ]
 NAMED = {f"{world}: {kind} {options}": (world, kind, options) for kind, options, worlds in CASES for world in worlds}
 

@@ -1,5 +1,6 @@
 """Between states and the batch keys that describe them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -72,8 +73,8 @@ def state_of(regime: Regime, batch: Mapping[str, NDArray[Any]]) -> tuple[State, 
         raise misfit(scene, f"it lacks {listing(map(repr, missing))}")
     lead = batch["factors"].shape[:-1]
     for key, width in widths.items():
-        if batch[key].shape != (*lead, width) or len(lead) > 2:
-            raise misfit(scene, f"its {key!r} has the shape {batch[key].shape}, and needs {(*lead[:2], width)}")
+        if batch[key].shape != (*lead, width) or len(lead) > 3:
+            raise misfit(scene, f"its {key!r} has the shape {batch[key].shape}, and needs {(*lead[:3], width)}")
     if batch["exogenous"].dtype != np.int64:
         raise misfit(scene, f"its 'exogenous' must stay int64, and is {batch['exogenous'].dtype}")
 
@@ -86,7 +87,7 @@ def state_of(regime: Regime, batch: Mapping[str, NDArray[Any]]) -> tuple[State, 
     is_set = flat["intervened"].astype(bool)
     if "following" in flat:
         is_set &= ~(flat["following"].astype(bool) & regime.reactive)
-    rows = np.arange(len(is_set)) // (lead[1] if len(lead) == 2 else 1)
+    rows = np.arange(len(is_set)) // max(1, math.prod(lead[1:]))
     return State(rows, np.stack(values, axis=1), flat["exogenous"].copy().view(np.uint64), is_set), lead
 
 

@@ -33,6 +33,7 @@ class Intervention:
     def __init__(self, scene: Scene, targets: Any, lead: tuple[int, ...], seed: int) -> None:
         self._values, self._changes = read_targets(scene, targets, lead)
         self._scene, self._seed, self.names = scene, rng.checked_seed(seed), list(targets)
+        self.replaced = {*self._values, *(change.name for change in self._changes if not change.builds_on_old)}
 
     def applied(
         self, model: Model, kept: Kept, settings: Mapping[str, list[Setting]], previous: Mapping[str, Floats]

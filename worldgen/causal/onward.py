@@ -17,7 +17,8 @@ from ..portable import Floats
 from ..spec.interventions import Change
 from ..spec.mechanisms import Call
 from ..spec.scene import Scene
-from .counterfactuals import verified
+from .counterfactuals import Intervention, verified
+from .keeping import Kept
 from .mechanisms import Rows
 from .model import Mask, State, streams
 from .regime import Regime
@@ -35,7 +36,6 @@ class Onward(Stepper):
     """Sets the same targets in every row. Its orders are the values of the `given` ones."""
 
     def __init__(self, regime: Regime, changes: Sequence[Change], given: Sequence[str], held: Sequence[str]) -> None:
-        check_moves(regime.scene)
         targets = [change.name for change in changes]
         super().__init__(regime, patience_at(acceptance_rate(regime)), changes, given, {*held, *given, *targets})
         self._streams = streams(regime.scene, 0, _SALT)
@@ -111,6 +111,24 @@ def verified_frame(regime: Regime, said: State) -> State:
         return said
     settings = settings_of(scene, said.values, said.is_set | ~static)
     return verified(regime.static_model, said, settings)._replace(is_set=said.is_set)
+
+
+def counterfactual_frame(regime: Regime, said: State, intervention: Intervention) -> State:
+    """Intervene in a frame that a step made. Without the frame before, a value with `next` can only stay or be set."""
+    scene, moving = regime.scene, np.array([bool(v.transition) for v in regime.scene.variables.values()])
+    held = settings_of(scene, said.values, said.is_set | moving)
+    facts = verified(regime.static_model, said, held)
+    state = intervention.applied(regime.static_model, Kept(facts), held, {})
+    changed = dict(zip(scene.variables, (state.values != facts.values).T, strict=True))
+    for name in itertools.compress(scene.variables, moving):
+        follows = ~said.is_set[:, scene.column[name]] & (name not in intervention.replaced)
+        for cause in sorted((changed.keys() - {name}) & set(regime.later_model.influences[name])):
+            if (unknown := changed[cause] & follows).any():
+                raise WorldgenError(
+                    f"in row {said.rows[unknown.argmax()]} of the batch, {name} follows from {cause} and from the frame"
+                    " before, which the batch does not have. Take the step from that frame again, with this `do`"
+                )
+    return state._replace(is_set=said.is_set | np.isin(list(scene.variables), intervention.names))
 
 
 def _clocks(renderer_words: rng.Words) -> Rows:

@@ -13,7 +13,7 @@ from ..spec.scene import NUISANCE, Scene
 from ..spec.syntax import previous
 from .counterfactuals import Intervention, verified
 from .keeping import Kept
-from .model import Mask, State
+from .model import Mask, Model, State
 from .regime import Regime
 from .settings import Setting, settings_of
 
@@ -66,14 +66,37 @@ def counterfactual_frames(
         own = settings_of(scene, state.values, newly_set)
         carried, columns = carried_over(scene, facts[-1]) if number else ({}, {})
         facts.append(verified(model, state, joined(carried, own), columns))
-        kept = Kept(facts[-1], columns)
-        carried, columns = carried_over(scene, results[-1]) if number else ({}, {})
         if number == 1 and model.mover:
             model.mover.check_start(results[0].rows, results[0].values)
-        if number == frame:
-            results.append(intervention.applied(model, kept, joined(carried, own), columns))
+        edit = intervention if number == frame else None
+        if number:
+            results.append(replayed(model, facts[-2], facts[-1], results[-1], own, edit))
         else:
-            results.append(
-                model.propagate(state.rows, state.words, joined(carried, own), previous=columns, layout=kept)
-            )
+            results.append(_edited(model, Kept(facts[0]), own, {}, edit))
     return results
+
+
+def replayed(
+    model: Model,
+    before: State,
+    fact: State,
+    other_before: State,
+    own: Mapping[str, list[Setting]] | None = None,
+    edit: Intervention | None = None,
+) -> State:
+    """What follows `other_before` with the noise, and the `own` settings, by which `fact` followed `before`."""
+    carried, columns = carried_over(model.scene, other_before)
+    kept = Kept(fact, previous_columns(model.scene, before))
+    return _edited(model, kept, joined(carried, own or {}), columns, edit)
+
+
+def _edited(
+    model: Model,
+    kept: Kept,
+    settings: Mapping[str, list[Setting]],
+    columns: Mapping[str, Floats],
+    edit: Intervention | None,
+) -> State:
+    if edit:
+        return edit.applied(model, kept, settings, columns)
+    return model.propagate(kept.before.rows, kept.before.words, settings, previous=columns, layout=kept)

@@ -47,7 +47,7 @@ _RECIPES = {
     "transfer": _Flag(_subset, _SUBSET, "transfer triplets; repeat it for groups", True),
     "label": _Flag(_names_or_all, "NAMES|all", "restricted labels of these factors"),
     "environment": _Flag(_assignment, "NAME=EXPR", "one more environment than the observational one", True, "+"),
-    "frames": _Flag(int, "T", "sequences of T frames"),
+    "frames": _Flag(int, "T", "sequences of T frames; with --counterfactual, pairs of them"),
     "action": _Flag(_names_or_all, "NAMES|all", "action pairs that move one of these factors"),
 }
 # Each with the recipe flags that it refines.
@@ -142,7 +142,7 @@ def dataset_of(options: argparse.Namespace, world: World, n: int, seed: int) -> 
         return world.rank_pairs(**passed(by="rank", ties="ties"))
     if "counterfactual" in used:
         first = [part for parts in used["counterfactual"] for part in parts]
-        return world.counterfactual_pairs(do=list(map(_joint, [first, *used.get("or", ())])), **passed())
+        return world.counterfactual_pairs(do=list(map(_joint, [first, *used.get("or", ())])), **passed(frames="frames"))
     if "view" in used:
         return world.views(do=list(map(_joint, used["view"])), **passed())
     if "transfer" in used:
@@ -168,7 +168,10 @@ def _checked(options: argparse.Namespace) -> dict[str, Any]:
     for name, value in options.recipe_flags:
         if name in _RECIPES or name in _OPTIONS:
             uses.setdefault(name, []).append(value)
-    for exclusive in _RECIPES, ("distinct", "no-distinct"):
+    recipes = _RECIPES.keys() - ({"frames"} if "counterfactual" in uses else set())
+    if "counterfactual" in uses and "intervene" in uses:
+        raise WorldgenError("--intervene is for plain sequences, and cannot be used with --counterfactual")
+    for exclusive in recipes, ("distinct", "no-distinct"):
         if len(clash := [f"--{name}" for name in uses if name in exclusive]) > 1:
             raise WorldgenError(f"{listing(clash)} cannot be used together: a data set has one recipe")
     used = {}

@@ -84,7 +84,7 @@ class LiveRows:
 
     def _manifest_of(self, length: int) -> Manifest:
         recipe, binding = self.recipe, self._engine.binding
-        view = ["view"] if recipe.has_views else []
+        view = list(recipe.view_axes)
         dimensions = {key: view + names for key, names in (DIMENSIONS | binding.dimensions).items()}
         dimensions |= recipe.dimensions | {"index": []}
         large = [key for key, output in binding.outputs.items() if output.per_pixel]
@@ -100,7 +100,7 @@ class LiveRows:
 def drawn(engine: Engine, recipe: Recipe, rows: Rows, rendered: bool) -> Batch:
     """A batch of a recipe's rows. The engine is under the recipe's regime."""
     views, extra = recipe.draw(rows)
-    lead = (len(rows), len(views)) if recipe.has_views else None
+    lead = (len(rows), *(recipe.view_shape or [len(views)])) if recipe.view_axes else None
     extra = {key: np.ascontiguousarray(values) for key, values in extra.items()}  # A state's may lie by column.
     return engine.batch(interleaved(views), lead, rendered=rendered) | extra | {"index": rows}
 

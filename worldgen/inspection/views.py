@@ -17,7 +17,7 @@ _MOST_LINES, _MOST_STEADY_LINES = 24, 8
 
 def is_film(manifest: Manifest) -> bool:
     """Whether a row's views follow each other in time."""
-    return manifest.origin["recipe"]["kind"] in ("sequences", "action_walks")
+    return "frames" in manifest.origin["recipe"] or manifest.origin["recipe"]["kind"] == "action_walks"
 
 
 def layers_in(manifest: Manifest) -> dict[str, bool]:
@@ -27,8 +27,9 @@ def layers_in(manifest: Manifest) -> dict[str, bool]:
 
 
 def view_of(manifest: Manifest, row: Row, number: int) -> Row:
-    has_views = {key for key, array in manifest.arrays.items() if array.views}
-    return {key: values[number] if key in has_views else values for key, values in row.items()}
+    """Counterfactual videos number the first one's frames, and then the second's."""
+    at = {key: np.unravel_index(number, array.view_shape) for key, array in manifest.arrays.items() if array.views}
+    return {key: values[at[key]] if key in at else values for key, values in row.items()}
 
 
 def values_of(origin: Mapping[str, Any], view: Row) -> dict[str, float]:

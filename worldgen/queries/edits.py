@@ -1,5 +1,6 @@
 """Edit a caller's batch by a counterfactual, an action or a step. The result has the form in which the batch came."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -20,7 +21,7 @@ from ..causal.counterfactuals import (
 from ..causal.following import check_causes_stay
 from ..causal.keeping import Kept
 from ..causal.model import Mask, State
-from ..causal.onward import check_moves, onward, reseeded, verified_frame
+from ..causal.onward import are_stepped, check_moves, counterfactual_frame, onward, reseeded, verified_frame
 from ..causal.settings import settings_of
 from ..causal.time import counterfactual_frames, frames_of, is_sequence
 from ..engine import Batch, Engine
@@ -84,6 +85,15 @@ class BatchEditor:
             steps = (*self._lead[:-1], self._lead[-1] - 1, len(regime.scene.names("factors")))
             if arrays["targets"].shape == steps:
                 self._step_targets = arrays["targets"].astype(bool).reshape(-1, *steps[-2:])
+        if self._step_targets is None and len(self._lead) == 3:  # Counterfactual videos, whose steps set nothing.
+            steps = math.prod(self._lead[:2]), self._lead[2] - 1, len(regime.scene.names("factors"))
+            self._step_targets = np.zeros(steps, bool)
+
+    @cached_property
+    def _are_stepped(self) -> bool:
+        """Whether the rows are single frames that `step` made."""
+        is_single = self._step_targets is None and len(self._said.rows) > 0
+        return is_single and bool(are_stepped(self._regime.scene, self._said).all())
 
     def counterfactual(self, do: Any, seed: int, frame: Any) -> dict[str, Any]:
         regime, scene = self._regime, self._regime.scene
@@ -91,8 +101,13 @@ class BatchEditor:
         if self._step_targets is None:
             if frame is not None:
                 raise WorldgenError("frame is for a batch of sequences, with its 'targets'")
-            intervention, facts = Intervention(scene, do, self._lead, seed), self._verified()
-            state = intervention.applied(regime.model, Kept(facts), settings_of(scene, facts.values, facts.is_set), {})
+            intervention = Intervention(scene, do, self._lead, seed)
+            if self._are_stepped:
+                state = counterfactual_frame(regime, self._said, intervention)
+            else:
+                facts = self._verified()
+                own = settings_of(scene, facts.values, facts.is_set)
+                state = intervention.applied(regime.model, Kept(facts), own, {})
             return self._finish(state, "the counterfactual", np.isin(list(scene.variables), intervention.names))
         frames, targets = self._lead[-1], self._step_targets.copy()
         frame = whole_number("frame", 0 if frame is None else frame, 0, frames - 1)
@@ -112,6 +127,8 @@ class BatchEditor:
     def act(self, action: Any) -> dict[str, Any]:
         if self._step_targets is not None:
             raise WorldgenError("an action is for rows or pairs; to change a sequence, use counterfactual")
+        if self._are_stepped:
+            raise WorldgenError("act is for first frames; to change a later one, give step or counterfactual a `do`")
         action = {name: untensored(steps) for name, steps in action.items()} if isinstance(action, Mapping) else action
         steps = read_action(self._regime.scene, untensored(action), self._lead)
         is_factor = np.array([variable.section == "factors" for variable in self._regime.scene.variables.values()])
@@ -141,6 +158,8 @@ class BatchEditor:
 
     def _facts(self) -> list[State]:
         """The batch's rows, or each of its frames, computed again from their noise."""
+        if self._are_stepped:
+            return [verified_frame(self._regime, self._said)]
         if self._step_targets is None:
             return [self._verified()]
         nothing = Intervention(self._regime.scene, {}, self._lead[:-1], 0)
@@ -153,7 +172,9 @@ class BatchEditor:
         check_causes_stay(
             self._regime.later_model if frames else self._regime.model, unknown, self._said, state, frames
         )
-        placed = slice(None, None, frames if frames and not self._regime.scene.later.placement else 1)
+        placed = slice(None)  # The frames in which objects have to be apart.
+        if not self._regime.scene.later.placement:
+            placed = slice(0) if self._are_stepped else slice(None, None, frames or 1)
         check_in_bounds(self._regime, state, what, placed)
         check_no_object_is_replaced(self._regime.model, self._said, state)
         warn_of_hidden_objects(self._regime.scene, self._said.take(placed), state.take(placed), what)

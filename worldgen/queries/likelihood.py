@@ -99,8 +99,8 @@ def _restore_bounds(scene: Scene, arrays: Mapping[str, NDArray[Any]], state: Sta
 
 def _are_sequences(regime: Regime, arrays: Batch, state: State, lead: Lead) -> bool:
     """Whether rows are sequences: their `targets` have an axis of steps, or else they fit only as frames."""
-    if not lead or lead[-1] < 2:
-        return False
+    if not lead or lead[-1] < 2 or len(lead) == 3:
+        return len(lead) == 3
     if "targets" in arrays:
         return arrays["targets"].shape == (*lead[:-1], lead[-1] - 1, len(regime.scene.names("factors")))
     if len(lead) == 1 or "exogenous" not in arrays:

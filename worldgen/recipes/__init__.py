@@ -20,9 +20,10 @@ from .match import MatchPairs
 from .rank import RankPairs
 from .sequences import Sequences
 from .triplets import TransferTriplets
+from .videos import CounterfactualVideos
 from .views import FixedViews
 
-__all__ = ["MOST_ROWS", "RECIPES", "Recipe", "Samples", "from_canonical"]
+__all__ = ["MOST_ROWS", "RECIPES", "Recipe", "Samples", "from_canonical", "recipe_of"]
 
 RECIPES: dict[str, type[Recipe]] = {
     recipe.kind: recipe
@@ -43,9 +44,14 @@ RECIPES: dict[str, type[Recipe]] = {
 }
 
 
+def recipe_of(kind: str, regime: Regime, seed: int, options: Mapping[str, Any]) -> Recipe:
+    is_video = kind == CounterfactualPairs.kind and "frames" in options
+    return (CounterfactualVideos if is_video else RECIPES[kind])(regime, seed, **options)
+
+
 def from_canonical(scene: Scene, canonical: Mapping[str, Any], seed: int) -> Recipe:
     if canonical["kind"] not in RECIPES:
         raise WorldgenError(f"this worldgen has no recipe {quoted(canonical['kind'])}; upgrade worldgen")
     canonical = python.restored(scene.name, canonical, scene.functions)
     options = {key: value for key, value in canonical.items() if key not in ("kind", "world", "split")}
-    return RECIPES[canonical["kind"]](Regime.from_canonical(scene, canonical), seed, **options)
+    return recipe_of(canonical["kind"], Regime.from_canonical(scene, canonical), seed, options)

@@ -50,7 +50,8 @@ class Drawn(NamedTuple):
 class Recipe:
     kind: ClassVar[str]
     dimensions: ClassVar[dict[str, list[str]]] = {}  # Of the recipe's own keys, after the rows.
-    has_views: ClassVar[bool] = False
+    view_axes: ClassVar[tuple[str, ...]] = ()  # The names of a row's axes of views.
+    view_shape: tuple[int, ...] = ()  # Their lengths, if there are several.
     is_one_pass = False  # Whether `draw` can be traced, and gives one view and no keys of its own.
     capacity = MOST_ROWS  # The rows that the recipe defines.
 
@@ -119,7 +120,7 @@ class Views(Samples):
     again in the next turn. Where objects then overlap or are hidden, only the row's positions are drawn again.
     """
 
-    has_views = True
+    view_axes: ClassVar[tuple[str, ...]] = ("view",)
     _wanted: str  # For the error when none is ever found.
     _effort = 1 / 16  # Until the recipe is checked. So one that passes is all but sure to find every later row.
     _keeps_first_views = True  # Unless they have no partner.

@@ -51,8 +51,13 @@ class CounterfactualPairs(Views):
         self.check()
 
     def draw(self, rows: Rows) -> Drawn:
-        picks = rng.below(self._picks.words(rows)[:, 0], len(self._options))
+        views = self._pair(rows, picks := self._picked(rows))
+        return Drawn(views, {"targets": self._targets[picks], "changed": self._changed(*views)})
 
+    def _picked(self, rows: Rows) -> Rows:
+        return rng.below(self._picks.words(rows)[:, 0], len(self._options))
+
+    def _pair(self, rows: Rows, picks: Rows) -> Sequence[State]:
         # The intervention comes after every `given`, so only the bounds bind the second view.
         def partners(
             first: State, places: Rows, turns: Rows | int, attempts: Rows | int, layouts: Rows | int
@@ -61,5 +66,4 @@ class CounterfactualPairs(Views):
             second = with_changes(self.model, first, self._options, picks[places], words)
             return [second], self.regime.meets(self.regime.but_for_overlaps(self.regime.bounds), second)
 
-        views = (self._with_partners if self._draws else self._with_fixed_partners)(rows, partners)
-        return Drawn(views, {"targets": self._targets[picks], "changed": self._changed(*views)})
+        return (self._with_partners if self._draws else self._with_fixed_partners)(rows, partners)

@@ -39,9 +39,14 @@ class Array:
         return math.prod(self.shape) * np.dtype(self.dtype).itemsize
 
     @property
+    def view_shape(self) -> list[int]:
+        """The lengths of its axes of views. Counterfactual videos have two, the second of which is of frames."""
+        return self.shape[: 2 if self.dimensions[:2] == ["view", "frame"] else int(self.dimensions[:1] == ["view"])]
+
+    @property
     def views(self) -> int | None:
-        """The length of its axis of views, if it has one."""
-        return self.shape[0] if self.dimensions[:1] == ["view"] else None
+        """The views in a row, if it has an axis of them."""
+        return math.prod(self.view_shape) if self.view_shape else None
 
 
 @dataclass(frozen=True)

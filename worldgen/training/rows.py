@@ -34,7 +34,7 @@ def layout(manifest: Manifest) -> tuple[str, int, list[int]]:
     """The key that a model sees, the views in a row, and the shape of one view."""
     key = next(key for key in ("image", "observation", *manifest.arrays) if key in manifest.arrays)
     array = manifest.arrays[key]
-    return (key, array.shape[0], array.shape[1:]) if array.dimensions[:1] == ["view"] else (key, 1, array.shape)
+    return key, array.views or 1, array.shape[len(array.view_shape) :]
 
 
 def first_rows(data: Sized, most: int, seed: int) -> NDArray[np.int64]:
