@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from ..compiling import Kernel, device
+from ..compiling import Kernel, device, inline
 from .instructions import BLOCK, SLOTS, Op
 
 _CELL = 8  # Bytes.
@@ -44,7 +44,7 @@ def layout(array: Any) -> tuple[int, int, int, int, int]:
     return address_of(array), array.shape[0], array.shape[1], array.strides[0], array.strides[1]
 
 
-@device
+@inline
 def transfer(is_store: bool, are_truths: bool, register: Any, address: int, stride: int, n: int) -> None:
     """Between a register and a column."""
     for i in range(n):
@@ -79,7 +79,7 @@ def remainder(a: float, b: float) -> float:
     return rest + b if (rest < 0.0) != (b < 0.0) else rest
 
 
-@device
+@inline
 def on_floats(op: int, result: int, first: int, second: int, n: int) -> None:
     out, truths, a, b = floats_at(result), integers_at(result), floats_at(first), floats_at(second)
     if op == Op.ADD:
@@ -123,7 +123,7 @@ def on_floats(op: int, result: int, first: int, second: int, n: int) -> None:
             integers_at(result)[i] = int(a[i]) if abs(a[i]) < 2.0**63 else 0
 
 
-@device
+@inline
 def on_integers(op: int, result: int, first: int, second: int, n: int) -> None:
     out, a, b = integers_at(result), integers_at(first), integers_at(second)
     if op == Op.TO_FLOAT:
@@ -146,7 +146,7 @@ def on_integers(op: int, result: int, first: int, second: int, n: int) -> None:
             out[i] = a[i] ^ b[i]
 
 
-@device
+@inline
 def run_block(code: Any, length: int, tables: int, registers: int, slots: Any, rows: int, start: int) -> bool:
     n, size = min(BLOCK, rows - start), min(BLOCK, rows) * _CELL
     for at in range(0, 5 * length, 5):
@@ -200,8 +200,11 @@ def run(
         layout(i0), layout(i1), layout(i2), layout(i3), layout(b0), layout(b1), layout(b2), layout(b3),
     )
     registers = (address_of(scratch) + _LINE - 1) & -_LINE
+    instructions = integers_at(address_of(code))
+    if rows == 1:  # This copy is compiled without its loops, whose set-up would take most of the time.
+        return run_block(instructions, len(code), address_of(tables), registers, slots, 1, 0)
     for start in range(0, rows, BLOCK):
-        if not run_block(integers_at(address_of(code)), len(code), address_of(tables), registers, slots, rows, start):
+        if not run_block(instructions, len(code), address_of(tables), registers, slots, rows, start):
             return False
     return True
 # fmt: on
