@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import worldgen as wg
+from tests.assets import stand_ins
 from tests.helpers import ROOT
 
 
@@ -28,6 +29,22 @@ def run(tmp_path, monkeypatch, capsys):
 def test_the_training_example_learns(run):
     last = run("read_scale.py").split()[-1]
     assert float(last) < 0.07  # Always answering 1 gives 0.143.
+
+
+def test_colours_that_agree_with_the_digits_harm_a_classifier(run, tmp_path):
+    images, labels = stand_ins.digits(500)
+    np.savez(tmp_path / "digits.npz", images=images, labels=labels)
+    fair, skewed = (float(line.split()[-1]) for line in run("coloured_digits.py", "digits.npz").splitlines())
+    assert fair > 0.9
+    assert skewed < fair - 0.3
+
+
+def test_birds_out_of_their_places_are_mistaken_and_no_photo_leaks(run, tmp_path):
+    lines = run("waterbirds.py", *stand_ins.write_waterbirds(tmp_path)).splitlines()
+    at_home, on_water, on_land, also_at_home, shared = (float(line.split()[-1]) for line in lines)
+    assert min(at_home, also_at_home) > 0.9
+    assert max(on_water, on_land) < 0.6
+    assert shared == 0
 
 
 def test_a_shortcut_harms_the_worst_group(run):

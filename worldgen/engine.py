@@ -8,7 +8,7 @@ import dataclasses
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,14 +20,17 @@ from .assets.packing import PackedAssets, none_packed, pack
 from .causal.batches import as_batch, misfit, state_of
 from .causal.model import RENDERER_STREAM, State
 from .causal.regime import Regime
+from .causal.rejection import acceptance_rate
 from .causal.values import columns_from, state_at
 from .columns import EVERY_ROW
 from .errors import SpecError, WorldgenError, warn
 from .recipes import Samples
-from .rendering.assets import Decode, from_store, with_assets
+from .rendering.assets import Decode, Decoded, from_store, with_assets
 from .rendering.binding import Binding, FeedOf, check_batch_size
 from .rendering.gpus import Gpus, Where, checked_device
 from .rendering.hulls import with_hulls
+from .rendering.leaks import refuse_leaks
+from .rendering.picking import Picking
 from .rendering.protocol import Renderer
 from .rendering.registry import checked_renderer, find_renderer
 from .rendering.sight import with_sight
@@ -36,7 +39,8 @@ from .spec.assets import digest_in
 from .spec.held import holding
 from .spec.mechanisms import Call
 from .spec.nodes import Node, from_python
-from .spec.scene import Scene, read_layers, read_scene, read_size
+from .spec.picks import with_classes
+from .spec.scene import SECTIONS, Scene, read_layers, read_scene, read_size
 from .storage.origin import is_imported
 from .tracing import Arrays, Program, load_kernel
 
@@ -98,7 +102,8 @@ class Engine:
 
     def with_layers(self, names: Any = ()) -> "Engine":
         """Give the same engine, with these layers in place of the scene's own."""
-        binding = Binding(dataclasses.replace(self.scene, layers=read_layers(names)), self.binding.renderer)
+        scene = dataclasses.replace(self.scene, layers=read_layers(names))
+        binding = Binding(scene, self.binding.renderer, self.binding.picking)
         return dataclasses.replace(self, binding=binding)
 
     def loadable_spec(self) -> dict[str, Any]:
@@ -207,16 +212,18 @@ def engine_of_spec(
     layers: Any = None,
 ) -> Engine:
     """Check a spec and bind it to its renderer. `decode` gives the assets; without it, no file is read."""
-    scene, given = read_scene(spec), renderer
+    decoded = Decoded(decode or from_store(none_packed), replaced or {})
+    scene, given = read_scene(with_classes(spec, tuple(SECTIONS), partial(decoded.classes_of, spec))), renderer
     if size is not None:
         scene = dataclasses.replace(scene, size=read_size(from_python(size, "size")))
     if layers is not None:
         scene = dataclasses.replace(scene, layers=read_layers(layers))
     renderer = find_renderer(scene.renderer) if renderer is None else checked_renderer(renderer)
     scene = dataclasses.replace(scene, renderer=Node(renderer.name, scene.renderer.location))
-    scene, renderer, assets = with_assets(scene, renderer, decode or from_store(none_packed), replaced or {})
+    scene, renderer, assets = with_assets(scene, renderer, decoded)
     scene = with_hulls(scene, renderer, assets)
-    binding, regime = Binding(scene, renderer), Regime(scene)
+    named = {name: assets[str(digest_in(node.text()))] for name, node in scene.assets.items()}
+    binding, regime = Binding(scene, renderer, Picking(scene, named)), Regime(scene)
     _ = regime.bounds  # A scene that is too crowded is refused now.
     if binding.computes_inputs:
         try:
@@ -225,9 +232,21 @@ def engine_of_spec(
             pass  # A mechanism that fails does so when the row is read, and names it. A grid may never run it.
         else:
             binding.inputs(probe.rows, probe.values)
+    if scene.sides and scene.sides.share and binding.varying_indices:
+        refuse_leaks(binding, *(_probed(binding, regime.in_split(split)) for split in ("train", "test")))
     binding = with_sight(binding)  # Only now, because it may need a kernel, and loading a scene should not.
     regime = regime if binding.scene is scene else Regime(binding.scene)
     return Engine(binding, regime, threads, assets, given)
+
+
+def _probed(binding: Binding, regime: Regime) -> Batch:
+    """The renderer's inputs in many rows. A split that has none says so when it is used."""
+    try:
+        count = _PROBE_ROWS * (1 if regime.scene.placement or acceptance_rate(regime) < 0.01 else 64)
+        (probe,), _ = Samples(regime, 0).draw(np.arange(count, dtype=np.int64))
+    except WorldgenError:
+        probe = State.empty(regime.scene, np.empty(0, np.int64))
+    return binding.inputs(probe.rows, probe.values)
 
 
 def engine_of_origin(

@@ -6,6 +6,7 @@ Stored data sets depend on every bit here: a change is a new VERSION.
 
 import hashlib
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -75,6 +76,19 @@ class Streams:
             (own := shared.copy()).update(f"{_as_json(name)}]".encode())
             keys.append(own.digest()[:16])
         self.offsets, self.masks = np.frombuffer(b"".join(keys), "<u8").astype(np.uint64).reshape(-1, 2).T
+        self._spans: tuple[NDArray[np.bool_], Words, Words] | None = None
+
+    def narrow(self, columns: Sequence[int], low: float, high: float) -> None:
+        """Make these streams' uniform numbers lie from `low` to `high`, or at most 2**-16 beyond."""
+        start, end = math.floor(low * 2**16), math.ceil(high * 2**16)
+        chosen = np.isin(np.arange(len(self.offsets)), columns)
+        self._spans = chosen, np.array(start << 48, np.uint64), np.array(end - start, np.uint64)
+
+    def narrowed(self, words: Words, names: slice = slice(None)) -> Words:
+        if self._spans is None:
+            return words
+        chosen, start, width = self._spans
+        return np.where(chosen[names], start + (words >> np.uint64(16)) * width, words)
 
     def words(
         self,
@@ -90,7 +104,7 @@ class Streams:
             words += count.astype(np.uint64).reshape(-1, 1) * _GOLDEN
         elif count:
             words += np.uint64(count * int(_GOLDEN) % 2**64)
-        return mix(words)
+        return self.narrowed(mix(words), names)
 
     def counters(self, rows: NDArray[np.int64], words: Words) -> Words:
         """The `counter` at which each stream has these words."""
@@ -103,10 +117,11 @@ class Alternatives:
     def __init__(self, streams: Sequence[Streams]) -> None:
         self._offsets = np.array([own.offsets for own in streams])
         self._masks = np.array([own.masks for own in streams])
+        self._narrowed = streams[0].narrowed  # They are of one split.
 
     def words(self, rows: NDArray[np.int64], picks: NDArray[np.int64]) -> Words:
         """Give the words of view 0 and attempt 0."""
-        return mix(_starts(rows, take(self._offsets, picks), take(self._masks, picks)))
+        return self._narrowed(mix(_starts(rows, take(self._offsets, picks), take(self._masks, picks))))
 
 
 def _starts(rows: NDArray[np.int64], offsets: Words, masks: Words) -> Words:

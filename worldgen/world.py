@@ -20,8 +20,9 @@ from .inspection.graph import graph_facts
 from .queries import likelihood
 from .queries.captions import captions
 from .queries.edits import BatchEditor, arrays_of
+from .queries.files import files
 from .recipes import RECIPES, recipe_of
-from .rendering.assets import from_files
+from .rendering.assets import from_files, with_arrays_held
 from .rendering.protocol import Renderer
 from .spec import sources
 from .spec.assets import read_replacements
@@ -218,6 +219,10 @@ class World:
         """The scene's `caption` for each row: a list of strings, or with views a list of lists. One row gives one."""
         return captions(self._engine, arrays_of(self._engine.scene, batch))
 
+    def files(self, batch: Mapping[str, Any]) -> dict[str, Any]:
+        """For each variable with `picks`, the name of the file that each row shows, in lists as from `captions`."""
+        return files(self._engine, arrays_of(self._engine.scene, batch))
+
     def log_prob(self, batch: Mapping[str, Any]) -> Any:
         """Each variable's log density or log mass given its parents, (n, V); a row sums to the log of the joint.
 
@@ -351,7 +356,7 @@ def load(
     scene: sources.Source,
     *,
     parameters: Mapping[str, float | str] | None = None,
-    assets: Mapping[str, str | os.PathLike[str]] | None = None,
+    assets: Mapping[str, Any] | None = None,
     size: int | tuple[int, int] | None = None,
     layers: Names | None = None,
     renderer: Renderer | None = None,
@@ -361,12 +366,15 @@ def load(
     """The world of a bundled scene's name, a YAML or JSON file, or a mapping.
 
     `parameters`, `size` (a side, or height and width), `layers` and `renderer` replace the spec's own. `assets` gives
-    other files for the spec's assets, or for the renderer's built-in ones. `threads` render large batches: by default
-    one for each core, and one inside a DataLoader's worker.
+    other files, or `(images, labels)`, for the spec's assets or the renderer's built-in ones. `threads` render large
+    batches: by default one for each core, and one inside a DataLoader's worker.
 
     `device` is where pixels are drawn: "cpu", "cuda" or such as "cuda:1". By default they are drawn where they are
     wanted. They are the same on every device.
     """
+    if isinstance(scene, Mapping) and "assets" in scene:
+        scene = {**scene, "assets": with_arrays_held(scene["assets"])}
+    assets = with_arrays_held(assets)
     spec, replaced = sources.read(scene, parameters), None if assets is None else read_replacements(assets)
     decode = from_files(held_in(scene, "assets") | held_in(assets))
     renderer = next(iter(held_in(scene, "render").values()), None) if renderer is None else renderer

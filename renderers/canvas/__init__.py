@@ -6,19 +6,18 @@ The kernel is imported late: Numba takes half a second to load, and describing a
 import copy
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from worldgen import Folder, Mesh, Picture, Renderer, RendererError, RendererInput, RendererOutput
+from worldgen import Collection, Folder, Mesh, Picture, Renderer, RendererError, RendererInput, RendererOutput
 from worldgen.devices import Array, Device, DrawsOnDevices
 
 from ..kit.inputs import boxes, in_use, only, with_noise
 from ..kit.sight import pixels_in_masks
-from .atlas import Atlas, atlas_of
+from .atlas import Album
 from .inputs import BACKGROUNDS, INPUTS, MOST_OBJECTS, SHAPES, layout_of
 from .mistakes import refuse_mistakes
 from .stock import canvas_stock
@@ -34,45 +33,40 @@ class Canvas(DrawsOnDevices, Renderer):
     fills_every_byte_of = ("image",)
 
     def __init__(self) -> None:
-        self._set_up({}, self.inputs)
+        self._set_up(Album({}), self.inputs)
 
-    def _set_up(self, pictures: Mapping[str, list[NDArray[np.uint8]]], inputs: Mapping[str, RendererInput]) -> None:
-        vars(self).pop("_atlas", None)
-        self._pictures, self._used = pictures, list(only(inputs, INPUTS))
+    def _set_up(self, album: Album, inputs: Mapping[str, RendererInput]) -> None:
+        self._album, self._used = album, list(only(inputs, INPUTS))
         self._layout = layout_of(self._used)
         self.inputs = {**inputs, **{name: self._with_pictures(name, inputs[name]) for name in self._used}}
         self.outputs = {**self.outputs, "boxes": boxes(len(self._layout.defaults) - 1)}
 
     def _with_pictures(self, name: str, declared: RendererInput) -> RendererInput:
         if (labels := INPUTS[name].labels) in (SHAPES, BACKGROUNDS):
-            return replace(declared, labels=(*labels, *self._pictures))
+            return replace(declared, labels=(*labels, *self._album.folders))
         if name.endswith("_index"):
-            return replace(declared, range=(0.0, max(map(len, self._pictures.values()), default=1) - 1.0))
+            return replace(declared, range=(0.0, max(map(len, self._album.folders.values()), default=1) - 1.0))
         return declared
 
-    def with_assets(self, assets: Mapping[str, Mesh | Picture | Folder]) -> Self:
+    def with_assets(self, assets: Mapping[str, Mesh | Picture | Collection]) -> Self:
         """The names of pictures and folders become labels of the shapes and of the background."""
         canvas, pictures = copy.copy(self), {}
         for name, asset in assets.items():
-            if isinstance(asset, Mesh):
-                raise RendererError(f"the asset {name!r} is a mesh, and canvas draws only pictures", name)
+            if not isinstance(asset, Picture | Folder):
+                raise RendererError(f"the asset {name!r} is a mesh or has meshes, and canvas draws only pictures", name)
             if name in SHAPES + BACKGROUNDS:
                 raise RendererError(f"an asset cannot be named {name!r}, which is one of canvas's own labels", name)
-            pictures[name] = [each.pixels for each in (asset.pictures if isinstance(asset, Folder) else [asset])]
-        Canvas._set_up(canvas, pictures, self.inputs)
+            pictures[name] = asset if isinstance(asset, Folder) else Folder((asset,))
+        Canvas._set_up(canvas, Album(pictures), self.inputs)
         return canvas
 
     def specialised(self, used: frozenset[str]) -> Self:
         canvas = copy.copy(self)
-        Canvas._set_up(canvas, self._pictures, in_use(self.inputs, INPUTS, used))
+        Canvas._set_up(canvas, self._album, in_use(self.inputs, INPUTS, used))
         return canvas
 
     def check_labels(self, labels: Mapping[str, frozenset[str]]) -> None:
         refuse_mistakes(self._used, labels)
-
-    @cached_property
-    def _atlas(self) -> Atlas:
-        return atlas_of(list(self._pictures.values()))
 
     def expected_kernels(self) -> list[Any]:
         from .drawing import kernel
@@ -81,7 +75,7 @@ class Canvas(DrawsOnDevices, Renderer):
 
     def prepare(self) -> None:
         super().prepare()
-        _ = canvas_stock(), self._atlas
+        _ = canvas_stock(), self._album.whole
 
     def visible_pixels(
         self, inputs: Mapping[str, NDArray[Any]], size: tuple[int, int], enough: int
@@ -93,5 +87,6 @@ class Canvas(DrawsOnDevices, Renderer):
     ) -> None:
         from .drawing import kernel
 
-        given = {name: inputs[name] for name in self._used}
-        kernel.draw(on, self._layout, given, canvas_stock(), self._atlas, words, only(out, _OUTPUTS))
+        for rows, given, atlas in self._album.parts({name: inputs[name] for name in self._used}, len(words)):
+            layers = {key: layer[rows] for key, layer in only(out, _OUTPUTS).items()}
+            kernel.draw(on, self._layout, given, canvas_stock(), atlas, words[rows], layers)

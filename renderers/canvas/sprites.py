@@ -40,7 +40,7 @@ _INPUTS = {
 }
 _OUTPUTS = {**Renderer.outputs, "mask": RendererOutput("uint8"), "boxes": boxes(1)}
 _OF_THE_OBJECT = ("shape", "scale", "rotation", "x", "y", "hue", "saturation", "value")
-_NO_PICTURES = atlas_of([])
+_NO_PICTURES = atlas_of([], [], 0)
 
 
 @lru_cache(maxsize=16)

@@ -1,3 +1,4 @@
+import os
 import struct
 import sys
 import tracemalloc
@@ -72,7 +73,7 @@ def test_a_bad_file_is_named_with_the_cause(name, tmp_path):
 def test_what_is_not_a_file(tmp_path):
     with pytest.raises(wg.WorldgenError, match="no such file"):
         read_asset(tmp_path / "a.obj")
-    (tmp_path / "a.png").mkdir()
+    os.mkfifo(tmp_path / "a.png")
     with pytest.raises(wg.WorldgenError, match=r"a\.png: it is not a file"):
         read_asset(tmp_path)
 

@@ -13,12 +13,12 @@ from . import limits
 _BLOCK = 2**22
 
 
-def check_file(path: Path) -> None:
+def check_file(path: Path, most: int | None = None) -> None:
     if not path.is_file():
         raise WorldgenError("it is not a file" if path.exists() else "there is no such file")
     if not (size := path.stat().st_size):
         raise WorldgenError("the file is empty")
-    limits.at_most(limits.FILE_BYTES, size, "bytes")
+    limits.at_most(most or limits.FILE_BYTES, size, "bytes")
 
 
 def open_text(path: Path) -> IO[str]:

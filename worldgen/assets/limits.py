@@ -9,8 +9,9 @@ CORNERS = 10_000  # Of one face.
 PARTS = 100_000
 LARGEST_UV = 2.0**20  # Beyond it, float32 cannot tell a texture's pixels apart.
 PICTURE_SIDE = 8192
-TEXTURE_PIXELS = 4 * PICTURE_SIDE**2  # Of all of a mesh's textures together, or of a folder's pictures.
-FOLDER_PICTURES = 100_000
+TEXTURE_PIXELS = 4 * PICTURE_SIDE**2  # Of all of a mesh's textures together.
+MEMBERS = 1_000_000  # Of a collection.
+KEPT_PIXELS = 2**26  # A folder with more stays on the disk, and is decoded as it is drawn.
 SCENE_BYTES = 2**32  # Of all of a scene's decoded assets together.
 
 

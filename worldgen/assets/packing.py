@@ -2,6 +2,7 @@
 
 The *plain form* is one line of JSON with each array's name and shape, and then the arrays' little-endian bytes in that
 order. A digest is its SHA-256, and a packed asset is the plain form in one Zstandard frame. Stores hold both for good.
+A collection has a form of its own, in `collections.packing`, unless it is a bare `Folder`.
 """
 
 import hashlib
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 
 from ..errors import WorldgenError
 from . import limits
-from .decoded import Asset, Folder, Mesh, Picture
+from .decoded import Asset, Collection, Folder, Mesh, Picture
 
 # From a digest to that asset, packed. If it is not to be had, a WorldgenError says why.
 PackedAssets: TypeAlias = Callable[[str], bytes]
@@ -36,6 +37,8 @@ _MOST_VALUES = 11 * limits.VERTICES + 4 * limits.TRIANGLES + 4 * limits.TEXTURE_
 
 
 def digest(asset: Asset) -> str:
+    if isinstance(asset, Collection) and asset.hashes:
+        return hashlib.sha256(_collections().listing_of(asset)).hexdigest()
     total = hashlib.sha256()
     for piece in _plain_form(asset):
         total.update(piece)
@@ -43,6 +46,8 @@ def digest(asset: Asset) -> str:
 
 
 def pack(asset: Asset) -> bytes:
+    if isinstance(asset, Collection) and asset.hashes:
+        return bytes(_collections().pack(asset))
     compressor = zstandard.ZstdCompressor(write_checksum=True).compressobj()
     return b"".join([*map(compressor.compress, _plain_form(asset)), compressor.flush()])
 
@@ -60,19 +65,30 @@ def none_packed(digest: str) -> bytes:
 
 
 def bytes_in(asset: Asset) -> int:
-    return sum(map(len, _plain_form(asset)))
+    """The memory that it takes. A collection's reader bounds its own."""
+    return 0 if isinstance(asset, Collection) and asset.hashes else sum(map(len, _plain_form(asset)))
+
+
+def _collections() -> Any:
+    """It packs its members with this module."""
+    from .collections import packing
+
+    return packing
 
 
 def _unpacked(packed: bytes) -> Asset:
     try:
+        if packed.startswith(_collections().MAGIC):
+            collection: Collection = _collections().unpack(packed)
+            return collection
         stream: Any = zstandard.ZstdDecompressor().stream_reader(packed)
         plain = io.BufferedReader(stream)
         header = json.loads(plain.readline(_HEADER_BYTES))
-        _require(sum(math.prod(map(abs, shape)) for _, shape in header) <= _MOST_VALUES, "it is too large")
+        require(sum(math.prod(map(abs, shape)) for _, shape in header) <= _MOST_VALUES, "it is too large")
         arrays = [(name, np.empty(shape, _TYPES[name])) for name, shape in header]
         for _, array in arrays:
-            _require(plain.readinto(array.data) == array.nbytes, "it is cut short")
-        _require(not plain.read(1), "it is too long")
+            require(plain.readinto(array.data) == array.nbytes, "it is cut short")
+        require(not plain.read(1), "it is too long")
         if [name for name, _ in arrays] == ["pixels"]:
             return _picture(arrays[0][1])
         if {name for name, _ in arrays} == {"picture"}:
@@ -96,22 +112,22 @@ def _plain_form(asset: Asset) -> Iterator[Any]:
         yield np.ascontiguousarray(array, _TYPES[name]).reshape(-1).view(np.uint8).data
 
 
-def _require(condition: Any, fault: str) -> None:
+def require(condition: Any, fault: str) -> None:
     if not condition:
         raise ValueError(fault)
 
 
 def _picture(pixels: NDArray[np.uint8]) -> Picture:
     fits = pixels.shape[2:] == (4,) and all(0 < side <= limits.PICTURE_SIDE for side in pixels.shape)
-    _require(fits, "a picture has the wrong shape")
+    require(fits, "a picture has the wrong shape")
     return Picture(pixels)
 
 
 def _checked(mesh: Mesh) -> Mesh:
     vertices, triangles = len(mesh.vertices), len(mesh.triangles)
-    _require(0 < vertices <= limits.VERTICES and 0 < triangles <= limits.TRIANGLES, "it is empty or too large")
+    require(0 < vertices <= limits.VERTICES and 0 < triangles <= limits.TRIANGLES, "it is empty or too large")
     textured = mesh.uvs is not None and mesh.triangle_textures is not None
-    _require(textured or not mesh.textures, "it has textures and no places for them")
+    require(textured or not mesh.textures, "it has textures and no places for them")
     rules = {
         "vertices": ((vertices, 3), -0.5001, 0.5001),
         "triangles": ((triangles, 3), 0, vertices - 1),
@@ -122,7 +138,7 @@ def _checked(mesh: Mesh) -> Mesh:
     }
     for name, (shape, low, high) in rules.items():
         if (array := getattr(mesh, name)) is not None:
-            _require(array.shape == shape, f"its {name} have the wrong shape")
-            _require(((array >= low) & (array <= high)).all(), f"its {name} are out of range")
-    _require(np.ptp(mesh.vertices, axis=0).max() > 0.999, "its longest side is not 1")
+            require(array.shape == shape, f"its {name} have the wrong shape")
+            require(((array >= low) & (array <= high)).all(), f"its {name} are out of range")
+    require(np.ptp(mesh.vertices, axis=0).max() > 0.999, "its longest side is not 1")
     return mesh

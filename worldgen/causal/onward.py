@@ -38,7 +38,7 @@ class Onward(Stepper):
     def __init__(self, regime: Regime, changes: Sequence[Change], given: Sequence[str], held: Sequence[str]) -> None:
         targets = [change.name for change in changes]
         super().__init__(regime, patience_at(acceptance_rate(regime)), changes, given, {*held, *given, *targets})
-        self._streams = streams(regime.scene, 0, _SALT)
+        self._streams = regime.streams(0, _SALT)
 
     def __call__(self, before: State, given: Floats) -> State:
         if (mover := self.regime.later_model.mover) and mover.checks_starts:

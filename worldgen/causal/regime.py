@@ -57,7 +57,9 @@ class Regime:
     def in_split(self, split: Any) -> "Regime":
         split = one_of("a split", split, ("train", "test"))
         if self.scene.holdout is None:
-            raise WorldgenError(f"{self.scene.name} has no 'holdout', so it has no {split} split")
+            has_picks = any(domain.picks for domain in self.scene.domains.values())
+            hint = "; 'holdout: 0.2' holds out a fifth of each class's files" if has_picks else ""
+            raise WorldgenError(f"{self.scene.name} has no 'holdout', so it has no {split} split{hint}")
         if self.split not in (None, split):
             raise WorldgenError(f"this world is already the {self.split} split, which shares no row with {split}")
         return dataclasses.replace(self, split=split)
@@ -139,12 +141,20 @@ class Regime:
 
     @cached_property
     def split_condition(self) -> list[Condition]:
-        if self.split is None or self.scene.holdout is None:
+        if self.split is None or (sides := self.scene.sides) is None:
             return []
-        expression = condition_of(self.scene, self.scene.holdout, "holdout").expression
-        if self.split == "train":
-            expression = expression._replace(term=Term("not", (expression.term,)))
+        parts = [condition_of(self.scene, text, "holdout").expression for text in sides.conditions]
+        terms = [part.term if self.split == "test" else Term("not", (part.term,)) for part in parts]
+        expression = parts[0]._replace(term=Term("and", tuple(terms)) if terms[1:] else terms[0])
         return [Condition(expression, f"the {self.split} split of the holdout {self.scene.holdout}")]
+
+    def streams(self, seed: int, salt: Mapping[str, Any]) -> rng.Streams:
+        """The scene's streams, in which a pick falls on the split's side at once: ten would hardly ever by chance."""
+        own = streams(self.scene, seed, salt)
+        if self.split and (sides := self.scene.sides) and sides.picks:
+            span = (sides.threshold, 1.0) if self.split == "test" else (0.0, sides.threshold)
+            own.narrow([self.scene.column[name] for name in sides.picks], *span)
+        return own
 
     @cached_property
     def count_condition(self) -> list[Condition]:
@@ -171,7 +181,7 @@ class Regime:
         if (placement := self.scene.placement) is None or not (placement.counted or needs_layouts(self.model)):
             return ()
         rows = np.arange(_PROBE_ROWS)
-        words = streams(self.scene, 0, {"kind": "probe"}).words(rows)
+        words = self.streams(0, {"kind": "probe"}).words(rows)
         for model, conditions in self.conditions:
             for condition in conditions:
                 order = model.with_ancestors(condition.expression.term.variables())

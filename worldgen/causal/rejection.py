@@ -16,7 +16,7 @@ from ..tracing import Program
 from .attempts import first_passing, first_sifted
 from .layouts import laid_out, needs_layouts
 from .mechanisms import Rows
-from .model import Mask, Model, State, streams
+from .model import Mask, Model, State
 from .regime import Regime
 from .sight import asks_to_show, showing
 
@@ -32,7 +32,7 @@ def acceptance_rate(regime: Regime) -> float:
     """The share of attempts that pass, on rows that are the same every time. One too low to sample is refused."""
     if not regime.is_filtered:
         return 1.0
-    scene, probe = regime.scene, streams(regime.scene, 0, {"kind": "probe"})
+    scene, probe = regime.scene, regime.streams(0, {"kind": "probe"})
     read = {name for _, conditions in regime.conditions for c in conditions for name in c.expression.term.variables()}
     sieve = _Sieve(regime, probe) if scene.placement else None  # Placing objects is dear.
     hits = draws = 0
@@ -69,7 +69,7 @@ def patience_at(rate: float) -> int:
 class Sampler:
     def __init__(self, regime: Regime, seed: int, salt: Mapping[str, Any]) -> None:
         self.regime = regime
-        self.streams = streams(regime.scene, seed, salt)
+        self.streams = regime.streams(seed, salt)
         self.caveats, self.rate = regime.caveats, acceptance_rate(regime)
         self.patience = patience_at(self.rate)
         self._program, self._sieve = Program(), _Sieve(regime, self.streams)

@@ -10,7 +10,7 @@ from typing import NamedTuple, NoReturn, TypeAlias
 from ..errors import WorldgenError, choice
 from ..rendering.assets import path_of
 from ..spec import sources
-from ..spec.scene import read_scene
+from ..spec.assets import read_assets
 from ..world import Dataset, World
 
 Pairs: TypeAlias = tuple[tuple[str, str], ...]
@@ -101,6 +101,7 @@ def _files_behind(spec: Path) -> list[Path]:
     if not stamps or any(_stamp_of(file) != stamp for file, stamp in stamps.items()):
         stamps, assets = {file: _stamp_of(file) for file in sources.files_of(spec)}, []
         with suppress(WorldgenError):  # Loading the scene will report it.
-            assets = [path_of(node) for node in read_scene(sources.read(spec)).assets.values()]
+            section = sources.read(spec).get("assets")
+            assets = [path_of(node) for node in read_assets(section).values()] if section else []
         _LAST_READ[spec] = stamps, assets
     return [*stamps, *assets]

@@ -88,7 +88,9 @@ class _Probe:
         # Another renderer than the bundled ones may only be able to draw its scene's size.
         if (shrink := min(height, width) // _GLANCE_SIDE) > 2 and isinstance(renderer, DrawsOnDevices):
             small = dataclasses.replace(self.scene, size=(height // shrink, width // shrink))
-            self._small = dataclasses.replace(self._engine, binding=Binding(small, renderer))
+            self._small = dataclasses.replace(
+                self._engine, binding=Binding(small, renderer, self._engine.binding.picking)
+            )
 
     def outcome(self, row: State, name: str, steps: Floats, given: Mapping[str, float]) -> _Outcome:
         """What varying a factor shows, after setting the `given` variables."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..causal.attempts import first_passing
 from ..causal.mechanisms import Rows
-from ..causal.model import Mask, Model, State, streams
+from ..causal.model import Mask, Model, State
 from ..causal.regime import Regime, satisfied
 from ..causal.sight import showing
 from ..errors import WorldgenError, listing
@@ -28,7 +28,7 @@ class Grid(Recipe):
 
     def __init__(self, regime: Regime, seed: int) -> None:
         super().__init__(regime, seed)
-        self._streams = streams(self.scene, self.seed, self.canonical)
+        self._streams = regime.streams(self.seed, self.canonical)
         axes = [name for name in self.factors if self.model.keeps_own_mechanism(name)]
         self._levels = {name: self.scene.variables[name].domain.values for name in axes}
         if continuous := [name for name, levels in self._levels.items() if not len(levels)]:

@@ -1,15 +1,16 @@
 """Decode a scene's assets, from files or from what a store carries, and hand them to its renderer."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ..assets import limits
-from ..assets.decoded import Asset
+from ..assets.decoded import Asset, Collection
 from ..assets.packing import PackedAssets, bytes_in, digest, unpack
 from ..errors import MissingExtraError, WorldgenError, quoted, unknown
-from ..spec.assets import digest_in, with_digest
+from ..spec.assets import digest_in, read_assets, with_digest
+from ..spec.held import holding
 from ..spec.nodes import Node
 from ..spec.scene import Scene
 from .protocol import Renderer
@@ -52,17 +53,47 @@ def from_store(packed: PackedAssets) -> Decode:
     return decode
 
 
-def with_assets(
-    scene: Scene, renderer: Renderer, decode: Decode, replaced: Mapping[str, Node]
-) -> tuple[Scene, Renderer, dict[str, Asset]]:
+class Decoded:
+    """A scene's assets, each decoded when it is first asked for. A file with two names is decoded once."""
+
+    def __init__(self, decode: Decode, replaced: Mapping[str, Node]) -> None:
+        self._decode, self.replaced = decode, replaced
+        self.assets: dict[str, Asset] = {}  # By digest.
+        self._digests: dict[tuple[str, str], str] = {}
+        self._size = 0
+
+    def digest_of(self, node: Node) -> str:
+        if (place := (node.location.file, node.text())) not in self._digests:
+            try:
+                asset = self._decode(node)
+            except MissingExtraError:
+                raise
+            except WorldgenError as error:
+                raise node.error(str(error)) from None
+            self._size += bytes_in(asset)
+            if self._size > limits.SCENE_BYTES:
+                raise node.error(f"a scene's assets may take {limits.SCENE_BYTES >> 30} GiB in all, once decoded")
+            self._digests[place] = digest(asset)
+            self.assets[self._digests[place]] = asset
+        return self._digests[place]
+
+    def classes_of(self, spec: Node, name: Node) -> Sequence[str]:
+        nodes = (read_assets(section) if (section := spec.get("assets")) else {}) | dict(self.replaced)
+        if name.text() not in nodes:
+            raise name.error(unknown("asset", name.text(), nodes))
+        asset = self.assets[self.digest_of(nodes[name.text()])]
+        return asset.classes if isinstance(asset, Collection) else ()
+
+
+def with_assets(scene: Scene, renderer: Renderer, decoded: Decoded) -> tuple[Scene, Renderer, dict[str, Asset]]:
     """The scene with digests in place of paths, the renderer that draws those assets, and the assets by digest."""
-    if not (nodes := {**scene.assets, **replaced}):
+    if not (nodes := {**scene.assets, **decoded.replaced}):
         return scene, renderer, {}
     known = [*scene.assets, *renderer.built_in_assets]
-    for name, node in replaced.items():
+    for name, node in decoded.replaced.items():
         if name not in known:
             raise node.error(f"{unknown('asset', name, known)}; a new one goes under 'assets' in the spec")
-    assets, digests = _decoded(nodes, decode)
+    assets, digests = decoded.assets, {name: decoded.digest_of(node) for name, node in nodes.items()}
     with located(nodes, next(iter(nodes.values()))):
         renderer = checked_renderer(renderer.with_assets({name: assets[digests[name]] for name in sorted(nodes)}))
     hashed = {name: with_digest(nodes[name], digests[name]) for name in sorted(nodes)}
@@ -70,22 +101,20 @@ def with_assets(
     return dataclasses.replace(scene, assets=hashed, asset_files=files), renderer, assets
 
 
-def _decoded(nodes: Mapping[str, Node], decode: Decode) -> tuple[dict[str, Asset], dict[str, str]]:
-    """The assets by digest, and each name's digest. A file with two names is decoded once."""
-    assets: dict[str, Asset] = {}
-    seen: dict[tuple[str, str], str] = {}
-    digests, size = {}, 0
-    for name, node in nodes.items():
-        if (place := (node.location.file, node.text())) not in seen:
+def with_arrays_held(assets: Any) -> Any:
+    """Make a collection of each asset that a program gives as arrays, and put its digest in their place."""
+    if not isinstance(assets, Mapping):
+        return assets
+    found = dict(assets)
+    for name, given in assets.items():
+        arrays = dict(zip(("images", "labels"), given)) if isinstance(given, tuple) and len(given) == 2 else given  # noqa: B905
+        arrays = {"images": given} if hasattr(given, "__array__") else arrays
+        if isinstance(arrays, Mapping) and not all(isinstance(each, str) for each in arrays.values()):
+            from ..assets.collections.arrays import of_arrays
+
             try:
-                asset = decode(node)
-            except MissingExtraError:
-                raise
+                collection = of_arrays(arrays)
             except WorldgenError as error:
-                raise node.error(str(error)) from None
-            if (size := size + bytes_in(asset)) > limits.SCENE_BYTES:
-                raise node.error(f"a scene's assets may take {limits.SCENE_BYTES >> 30} GiB in all, once decoded")
-            seen[place] = digest(asset)
-            assets[seen[place]] = asset
-        digests[name] = seen[place]
-    return assets, digests
+                raise WorldgenError(f"assets.{name}: {error}") from None
+            found[name] = holding(f"sha256:{digest(collection)}", collection)
+    return found

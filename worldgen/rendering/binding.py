@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import buffers, portable, rng
-from ..columns import EVERY_ROW, Some, fill_where
+from ..columns import EVERY_ROW, Some, fill_where, take
 from ..devices import Array, Device, DrawsOnDevices
 from ..errors import SpecError, WorldgenError, listing, unknown
 from ..portable import Floats
@@ -19,10 +19,11 @@ from ..spec import limits
 from ..spec.domains import Domain, labelled
 from ..spec.expressions import Parser, constant
 from ..spec.nodes import Node
-from ..spec.operations import Expression, Term
+from ..spec.operations import Expression
 from ..spec.scene import Scene
 from ..spec.syntax import Steps
 from ..threads import Sharing
+from .picking import Picking, index_input, leaves_of, members_in
 from .protocol import Renderer, RendererInput, RendererOutput, filled_outputs
 from .registry import checked_renderer, located
 
@@ -46,23 +47,32 @@ def check_batch_size(rows: int, row_bytes: int) -> None:
 class Binding:
     """A scene tied to a renderer. Making a binding checks all that can be known without drawing rows."""
 
-    def __init__(self, scene: Scene, renderer: Renderer) -> None:
-        self.scene = scene
+    def __init__(self, scene: Scene, renderer: Renderer, picking: Picking | None = None) -> None:
+        self.scene, self.picking = scene, picking or Picking(scene, {})
         self._variables = {name: v for name, v in scene.variables.items() if v.section != "outcomes"}  # Fit to feed.
         offered = scene.physics.inputs if scene.physics else {}
         written = {name: node for name, node in offered.items() if name in renderer.inputs}
         written |= scene.inputs.fields(renderer.inputs)
         self._declared = tuple(renderer.inputs)
         nodes = {name: variable.name_node for name, variable in self._variables.items()} | dict(written)
+        fed = {name: Node(name, node.location) for name, node in nodes.items()} | dict(written)
+        picked = self.picking.indices(renderer.inputs, fed, _domain_of)
+        nodes |= {name: Node(name, index.location) for name, index in picked.items()}
         with located(nodes, scene.inputs if written else scene.renderer):
             self.renderer = renderer = checked_renderer(renderer.specialised(frozenset(renderer.inputs.keys() & nodes)))
         self._domains = {name: _domain_of(declared) for name, declared in renderer.inputs.items()}
         self._swept: dict[str, list[str]] = {}  # The words of each expression that reads a parameter.
         steps = Steps(limits.ALL_STEPS)
-        self._expressions = {name: self._bind(name, written.get(name), steps) for name in renderer.inputs}
+        self._expressions = {name: self._bind(name, written.get(name), steps) for name in renderer.inputs} | picked
         self.variables_read = {name for bound in self._expressions.values() for name in bound.term.variables()}
-        self._check_that_variables_show(written)
         labels = {name: self._labels_of(name) for name, own in self._domains.items() if own.labels}
+        self._counts: dict[str, Floats] = {}  # For each input whose index the scene gives itself, by label.
+        for name, possible in labels.items():
+            if (index := index_input(name)) in self._expressions and index not in picked:
+                own = self._expressions[index]
+                if (counts := self.picking.counts(name, self._domains[name].labels, possible, own)) is not None:
+                    self._counts[name] = counts
+        self._check_that_variables_show(written)
         with located(nodes, scene.renderer):
             renderer.check_labels(labels)
         counters = itertools.count(), itertools.count()  # Of a feed's numeric columns, and of its labelled ones.
@@ -129,7 +139,7 @@ class Binding:
         node = node or Node(name, variables[name].domain_node.location)
         if (variable := variables.get(node.text().strip())) and bool(variable.domain.labels) == bool(domain.labels):
             self._check_domain(name, variable.domain, variable.domain_node)
-        parser = Parser(node, self.scene.domains, steps=steps)
+        parser = Parser(node, self.scene.domains, steps=steps, may_pick=True)
         expression = parser.value(domain)
         if domain.labels and parser.names_parameter:
             self._swept[name] = re.findall(r"[\w.-]+", parser.whole_text)
@@ -175,12 +185,13 @@ class Binding:
     def _labels_of(self, name: str) -> frozenset[str]:
         """The labels that an input can take, also with other parameters: a sweep should not make a scene a mistake."""
         labels, words = self._domains[name].labels, self._swept.get(name, ())
-        return frozenset(labels[at] for at in _positions_in(self._expressions[name].term)) | {*labels} & {*words}
+        leaves = ((leaf.arguments or [leaf])[0] for leaf in leaves_of(self._expressions[name].term))
+        return frozenset(labels[int(leaf.leaf)] for leaf in leaves) | {*labels} & {*words}
 
     @property
     def computes_inputs(self) -> bool:
         """Whether some number is computed from variables, so that only drawn rows can show it to be out of range."""
-        return any(self._is_computed(name) for name in self._expressions)
+        return bool(self._counts) or any(self._is_computed(name) for name in self._expressions)
 
     def variables_behind(self, prefix: str) -> set[str]:
         """The variables that the inputs with this prefix read."""
@@ -205,11 +216,26 @@ class Binding:
         columns, count = dict(zip(self.scene.variables, values.T, strict=True)), len(rows)
         numbers = np.empty((self._numeric, count), like=values).T
         positions = np.empty((len(self._places) - self._numeric, count), np.int64, like=values).T
-        for name, column in self.by_name(numbers, positions).items():
+        for name, column in (inputs := self.by_name(numbers, positions)).items():
             column[:] = self._expressions[name].evaluate(columns, rows)
             if not self._domains[name].labels and self._expressions[name].term.operation != "constant":
                 self._bring_into_range(name, column, columns, rows)
+        for name, counts in self._counts.items():
+            index, labels = inputs[index_input(name)], inputs[name]
+            if not (is_there := members_in(index) < take(counts, labels)).all():
+                label = labels[row := is_there.argmin()]
+                problem = (
+                    f"{self._domains[name].labels[label]!r} has only {counts[label]:,.0f} files, and a variable with"
+                    f" 'picks' would choose evenly among them; the index is {index[row]:g}"
+                )
+                self._expressions[index_input(name)].require(is_there, problem, columns, rows)
         return numbers, positions, rng.mix(self.unsigned(words[:, -1]))
+
+    @property
+    def varying_indices(self) -> dict[str, Expression]:
+        """For each input that can show a collection, its index, if the scene computes that itself from variables."""
+        indices = {name: self._expressions[index_input(name)] for name in self._counts}
+        return {name: index for name, index in indices.items() if index.term.variables()}
 
     def by_name(self, numbers: Floats, positions: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
         lines = numbers.T, positions.T
@@ -257,13 +283,6 @@ class Binding:
         }
         self.renderer.draw_on(device, self.by_name(feed[0], feed[1]), feed[2], out)
         return out
-
-
-def _positions_in(label: Term) -> set[int]:
-    """The positions that a label's term can give. In an `if` or a `pick`, the first argument chooses among the rest."""
-    if label.operation == "constant":
-        return {int(label.leaf)}
-    return {position for branch in label.arguments[1:] for position in _positions_in(branch)}
 
 
 def _domain_of(declared: RendererInput) -> Domain:

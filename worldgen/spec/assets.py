@@ -31,7 +31,7 @@ def read_assets(section: Node) -> dict[str, Node]:
 
 def read_replacements(replaced: Any) -> dict[str, Node]:
     if not isinstance(replaced, Mapping) or not all(isinstance(path, str | os.PathLike) for path in replaced.values()):
-        raise WorldgenError(f"assets maps names to paths, not {quoted(replaced)}")
+        raise WorldgenError(f"assets maps names to paths or arrays, not {quoted(replaced)}")
     return read_assets(from_python({name: os.fspath(path) for name, path in replaced.items()}, "assets"))
 
 

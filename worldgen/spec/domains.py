@@ -37,6 +37,8 @@ class Domain:
     levels: tuple[float, ...] = ()  # For labels: 0, 1, ...
     labels: tuple[str, ...] = ()
     written: tuple[float | str, ...] = field(default=(), compare=False)  # Listed levels, with any parameter's name.
+    picks: str | None = None  # The collection, if the variable is a pick.
+    among: str | None = None  # A pick's class: a variable, or else the name of one class.
 
     @cached_property
     def values(self) -> Floats:

@@ -20,7 +20,7 @@ from .cycles import on_cycle
 from .distributions import DISTRIBUTIONS, FAR
 from .domains import Domain, labelled
 from .nodes import Node
-from .operations import FUNCTIONS, Expression, Term
+from .operations import FUNCTIONS, MEMBER, Expression, Term
 from .syntax import PICK_HINT, Steps, Syntax, place_in_lines
 
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
@@ -45,11 +45,17 @@ class Parser(Syntax):
     """Reads one scalar of a spec as an expression over the given variables."""
 
     def __init__(
-        self, node: Node, variables: Mapping[str, Domain], period: float | None = None, steps: Steps | None = None
+        self,
+        node: Node,
+        variables: Mapping[str, Domain],
+        period: float | None = None,
+        steps: Steps | None = None,
+        may_pick: bool = False,
     ) -> None:
         super().__init__(node, variables, steps)
         self._period = period  # Of the result.
         self._variables = variables
+        self._may_pick = may_pick  # Whether a pick may stand for a label, as in a renderer's input.
         self._parameters = node.constants.values if node.constants else {}
         self.names_parameter = False  # So far.
         self.mentions: dict[str, Location] = {}  # The variables read so far, each at its first use.
@@ -238,6 +244,15 @@ class Parser(Syntax):
     def _label(self, domain: Domain, tree: ast.expr) -> Term:
         self._count(1)
         match tree:
+            case ast.Name(name) if self._may_pick and (own := self._domain(tree)) and own.picks:
+                if (position := domain.find(own.picks)) is None:
+                    raise self._error(tree, f"{name!r} picks from {own.picks!r}, which this input cannot show")
+                names = [
+                    ast.copy_location(ast.Name(str(each)), tree)
+                    for each in (name, own.among)
+                    if each in self._variables
+                ]
+                return Term(MEMBER, (constant(position), *map(self._variable, names)))
             case ast.Name(name) if name in self._variables:
                 if not self._variables[name].labels:
                     raise self._error(tree, f"expected a label ({listing(domain.labels)}), but {name!r} is a number")

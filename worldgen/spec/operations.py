@@ -20,7 +20,7 @@ from .networks import mlp
 from .rectangles import shared_area
 
 # Operations that no expression can name.
-STRAIGHT_LERP, APART = "straight lerp", "apart"
+STRAIGHT_LERP, APART, MEMBER = "straight lerp", "apart", "member"
 
 
 class Term(NamedTuple):
@@ -182,6 +182,7 @@ _OPERATIONS: dict[str, Callable[..., Floats]] = {
     "sum": lambda *terms: reduce(np.add, terms),
     STRAIGHT_LERP: _straight_lerp,
     APART: _apart,
+    MEMBER: lambda collection, *_: collection,  # As a label. The pick and its class are there to count as read.
     "if": _choose,
     "pick": _pick,
 }

@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 from ..errors import Location, SpecError, WorldgenError, quoted
-from . import domains, limits, mechanisms, python
+from . import domains, limits, mechanisms, picks, python
 from .assets import read_assets
 from .captions import Template, read_captions
 from .couplings import Group, read_couplings
@@ -79,7 +79,7 @@ class Scene:
     couplings: list[dict[str, Any]]  # In canonical form.
     placement: Placement | None
     task: Task | None
-    holdout: str | None  # A condition that has been checked.
+    sides: picks.Holdout | None
     renderer: Node
     size: tuple[int, int]
     inputs: Node  # What it may hold depends on the renderer.
@@ -95,6 +95,11 @@ class Scene:
     def column(self) -> dict[str, int]:
         """Each variable's place among a batch's `exogenous` and `intervened`."""
         return {name: place for place, name in enumerate(self.variables)}
+
+    @property
+    def holdout(self) -> str | None:
+        """The condition of the test split."""
+        return self.sides.text if self.sides else None
 
     @property
     def domains(self) -> dict[str, Domain]:
@@ -161,8 +166,8 @@ class Scene:
             spec["physics"] = self.physics.canonical
         if self.task:
             spec["task"] = self.task.canonical
-        if self.holdout:
-            spec["holdout"] = self.holdout
+        if self.sides:
+            spec["holdout"] = self.sides.canonical
         if self.captions:
             spec["caption"] = [template.written for template in self.captions]
         if self.assets:
@@ -237,7 +242,7 @@ def read_scene(root: Node) -> Scene:
         couplings=couplings,
         placement=placement,
         task=read_task(fields["task"], _domains(variables), outcomes) if "task" in fields else None,
-        holdout=_checked_condition(fields["holdout"], variables) if "holdout" in fields else None,
+        sides=picks.read_holdout(fields["holdout"], _domains(variables)) if "holdout" in fields else None,
         renderer=render.get("renderer", Node("room", root.location)),
         size=size,
         inputs=render.get("inputs", Node({}, root.location)),
@@ -295,10 +300,12 @@ def _read_variables(top: Mapping[str, Node], constants: Parameters) -> dict[str,
                 )
             if name in declared:
                 raise key.error(f"{name!r} is already declared under {declared[name][0]!r}")
-            fields = value.fields((*domains.KEYS, *mechanisms.KEYS, "next", "when", "unit"))
+            fields = value.fields((*domains.KEYS, *picks.KEYS, *mechanisms.KEYS, "next", "when", "unit"))
             if "is" in fields:  # A mistake in an expression is one in the variable.
                 fields["is"] = fields["is"].under(value.location.key)
-            domain_of[name], domain_node, canonical = domains.read_domain(value, fields)
+            is_pick = not fields.keys().isdisjoint(picks.KEYS)
+            read = picks.read_pick(fields) if is_pick else domains.read_domain(value, fields)
+            domain_of[name], domain_node, canonical = read
             declared[name] = section, key, fields, domain_node, canonical
             characters += sum(_expression_length(fields[own]) for own in ("is", "next", "when") if own in fields)
             if characters > limits.ALL_EXPRESSIONS:
@@ -383,12 +390,6 @@ def check_parents(section: str, parents: Mapping[str, Location], sections: Mappi
         if (theirs := sections[parent]) not in SECTIONS[section]:
             allowed = " and ".join(SECTIONS[section])
             raise SpecError(f"{section} may depend only on {allowed}, but {parent!r} is under {theirs!r}", place)
-
-
-def _checked_condition(node: Node, variables: Mapping[str, Variable]) -> str:
-    parser = Parser(node, _domains(variables))
-    parser.predicate()
-    return parser.text
 
 
 def causal_order(

@@ -42,7 +42,7 @@ class _Side(NamedTuple):
 
 @inline
 def picture_of(atlas: Atlas, asset: int, index: float) -> int:
-    """In a folder with too few pictures, the index starts again."""
+    """The index starts again in a folder with too few pictures. Only older stores get here with such an index."""
     first, end = atlas.first_pictures[asset], atlas.first_pictures[asset + 1]
     return int(first + int(index + 0.5) % (end - first))
 

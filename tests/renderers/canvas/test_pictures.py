@@ -111,8 +111,8 @@ def test_a_variable_picks_from_a_folder_in_natural_order(greys, tmp_path):
     assert (images[:, 8, 0] == 7).all()
 
 
-def test_a_folder_s_packed_form(greys):
-    folder = read_asset(greys)
+def test_a_bare_folder_s_packed_form(greys):
+    folder = wg.Folder(read_asset(greys).pictures)
     plain = b"[%s]\n" % b",".join([b'["picture",[3,3,4]]'] * 12)
     plain += b"".join(bytes([grey, grey, grey, 255]) * 9 for grey in range(0, 120, 10))
     assert digest(folder) == digest(unpack(pack(folder))) == hashlib.sha256(plain).hexdigest()
@@ -135,12 +135,9 @@ def test_mistakes_with_assets(greys, tmp_path, monkeypatch):
     refused("assets.heart: an asset cannot be named 'heart'", {}, heart=greys)
     (tmp_path / "flat.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
     refused("'flat' is a mesh", {}, flat=str(tmp_path / "flat.obj"))
-    refused("no picture lies directly in this folder", {}, greys=str(tmp_path))
-    with pytest.raises(wg.SpecError, match="'cow' is a folder"):
-        wg.load("causal3dident", assets={"cow": greys})
+    (tmp_path / "empty").mkdir()
+    refused("no picture or mesh lies in or under this folder", {}, greys=str(tmp_path / "empty"))
     (tmp_path / "greys" / "g12.png").write_text("not a picture")
     refused("cannot read g12.png: it is damaged", {}, greys=greys)
-    monkeypatch.setattr(limits, "TEXTURE_PIXELS", 20)
-    refused("more than 20 pixels", {}, greys=greys)
-    monkeypatch.setattr(limits, "FOLDER_PICTURES", 5)
+    monkeypatch.setattr(limits, "MEMBERS", 5)
     refused("more than 5 pictures", {}, greys=greys)
