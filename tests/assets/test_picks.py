@@ -14,7 +14,7 @@ import worldgen as wg
 from tests.assets.test_collections import write
 from tests.helpers import assert_frequencies, assert_same
 from worldgen.assets import limits
-from worldgen.commands import main
+from worldgen.commands.main import main
 from worldgen.renderers.canvas import atlas
 
 BIRDS = {f"land/{i}.png": 10 + i for i in range(7)} | {f"water/{i}.png": 100 + i for i in range(30)}
@@ -89,7 +89,7 @@ def test_every_recipe_and_edit_keeps_to_its_side(root):
     test = world.split("test")
     allowed, batch = greys(test.samples(1000)[:]), test.samples(50)[:]
     for data in (
-        test.match_pairs(50),
+        test.match_pairs(50, change=1),
         test.sequences(20, frames=3, intervene=0.3),
         test.counterfactual_pairs(50, do={"photo": "random()"}),
         test.environments(50, do=[{}, {"bird": "land"}]),

@@ -158,6 +158,8 @@ class Binding:
                 if domain.find(label.text()) is None:
                     raise label.error(f"the input {name!r} of {self.renderer.name}: {domain.not_found(label.text())}")
             return
+        if given.picks:
+            return
         slack = domain.period if domain.period and given.period == domain.period else 0.0
         ends = [*node.fields(("from", "to", "count")).items()] if node.is_mapping else enumerate(node.items())
         for key, end in ends:
@@ -204,8 +206,9 @@ class Binding:
 
     def _is_computed(self, name: str) -> bool:
         term = self._expressions[name].term
-        is_open = term.operation == "variable" and self.scene.domain_of(str(term.leaf)).is_open
-        return not self._domains[name].labels and (is_open or bool(term.arguments))
+        given = self.scene.domain_of(str(term.leaf)) if term.operation == "variable" else None
+        is_unchecked = given is not None and (given.is_open or bool(given.picks))
+        return not self._domains[name].labels and (is_unchecked or bool(term.arguments))
 
     def inputs(self, rows: NDArray[np.int64], values: Floats) -> dict[str, NDArray[Any]]:
         """Compute the inputs from `values`, which has a column for each variable. `rows` only serve errors."""

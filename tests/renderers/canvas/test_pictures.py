@@ -112,7 +112,7 @@ def test_a_variable_picks_from_a_folder_in_natural_order(greys, tmp_path):
 
 
 def test_a_bare_folder_s_packed_form(greys):
-    folder = wg.Folder(read_asset(greys).pictures)
+    folder = wg.Folder(read_asset(greys).pictures[:12])
     plain = b"[%s]\n" % b",".join([b'["picture",[3,3,4]]'] * 12)
     plain += b"".join(bytes([grey, grey, grey, 255]) * 9 for grey in range(0, 120, 10))
     assert digest(folder) == digest(unpack(pack(folder))) == hashlib.sha256(plain).hexdigest()
@@ -131,7 +131,7 @@ def test_mistakes_with_assets(greys, tmp_path, monkeypatch):
         with pytest.raises(wg.SpecError, match=message):
             canvas(inputs, assets=assets)
 
-    refused("12 is outside .*'object1_index', 0 to 11", {"object1": {"shape": "greys", "index": 12}}, greys=greys)
+    refused("13 is outside .*'object1_index', 0 to 12", {"object1": {"shape": "greys", "index": 13}}, greys=greys)
     refused("assets.heart: an asset cannot be named 'heart'", {}, heart=greys)
     (tmp_path / "flat.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
     refused("'flat' is a mesh", {}, flat=str(tmp_path / "flat.obj"))
