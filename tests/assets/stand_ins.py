@@ -12,7 +12,10 @@ def digits(count, seed=0):
         ImageDraw.Draw(glyph).text((28, 28), str(digit), 255, font, "mm", stroke_width=1)
     labels = random.integers(10, size=count)
     moves = random.uniform(-1, 1, (count, 3)) * [15, 3, 3]
-    turned = (glyphs[d].rotate(a, Image.Resampling.BILINEAR, translate=(x, y)) for d, (a, x, y) in zip(labels, moves, strict=True))
+    turned = (
+        glyphs[d].rotate(a, Image.Resampling.BILINEAR, translate=(x, y))
+        for d, (a, x, y) in zip(labels, moves, strict=True)
+    )
     return np.array([picture.reduce(2) for picture in turned]), labels
 
 
