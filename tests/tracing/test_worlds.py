@@ -116,6 +116,7 @@ def test_a_bundled_scene_s_batch_takes_one_run_of_the_kernel(paths, name):
     ("name", "kind", "options"),
     [
         ("shapes3d-correlated", "match_pairs", {"change": "random"}),
+        ("shapes3d-shared-confounder", "match_pairs", {"change": 2}),
         ("shapes3d-correlated", "action_walks", {"length": 3, "steps": 6}),
         ("multi-dsprites", "action_pairs", {}),
     ],

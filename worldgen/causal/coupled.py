@@ -15,7 +15,7 @@ from ..spec.scene import Scene
 from ..tracing import Program
 from .mechanisms import by_weight
 
-_MOST_TRACED = 4  # Members. A program looks up the weights for every pattern of kept ones.
+_MOST_TRACED = 6  # Members. A program looks up the weights for every pattern of kept ones.
 
 
 def draw_group(scene: Scene, group: Group, words: rng.Words, known: Mapping[str, Floats]) -> dict[str, Floats]:
