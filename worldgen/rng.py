@@ -31,6 +31,11 @@ _GOLDEN, _FIRST, _SECOND, _12, _27, _30, _31 = (
 _as_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
+def unsigned(words: Words) -> Words:
+    """The random bits of a renderer's words."""
+    return words >> np.uint64(SIGNATURE_BITS)
+
+
 def checked_seed(seed: Any) -> int:
     return whole_number("seed", seed, 0, 2**64 - 1)
 

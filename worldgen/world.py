@@ -75,10 +75,11 @@ class Dataset(Indexed):
         return self._world
 
     def select(self, *names: str, transform: Transform | None = None) -> "Dataset":
-        """Give the rows as tuples of these batch keys and variables: `data.select("image", "shape")`.
+        """Give the rows as tuples of these batch keys, variables and texts: `data.select("image", "shape")`.
 
         A key wins over a variable of its name, which is then written as "factors.label". Labels come as int64
-        positions, and whole-number levels as int64 values. `transform` maps a batch's tuple to another tuple.
+        positions, whole-number levels as int64 values, and texts as lists of strings. `transform` maps a batch's tuple
+        to another tuple.
         """
         return Dataset(Selection(self._table, names, transform), self._world)
 
@@ -215,9 +216,9 @@ class World:
         """
         return BatchEditor(self._engine, batch).step(do, seed)
 
-    def captions(self, batch: Mapping[str, Any]) -> Any:
-        """The scene's `caption` for each row: a list of strings, or with views a list of lists. One row gives one."""
-        return captions(self._engine, arrays_of(self._engine.scene, batch))
+    def captions(self, batch: Mapping[str, Any], name: str = "caption") -> Any:
+        """One of the scene's texts for each row: a list of strings, or with views of lists. One row gives one."""
+        return captions(self._engine, arrays_of(self._engine.scene, batch), name)
 
     def files(self, batch: Mapping[str, Any]) -> dict[str, Any]:
         """For each variable with `picks`, the name of the file that each row shows, in lists as from `captions`."""

@@ -17,7 +17,7 @@ from ..storage.manifest import Manifest
 Meaning: TypeAlias = Mapping[str, str | float | list[Any]]
 
 _OF_OBJECTS = ("mask", "boxes")  # In any renderer, these go by the N of its inputs objectN_*.
-_NOT_OF_ROWS = ("name", "caption", "render")  # Of a spec's keys.
+_NOT_OF_ROWS = ("name", "caption", "texts", "render")  # Of a spec's keys.
 
 
 def key_meaning(manifest: Manifest, key: str) -> Meaning:
@@ -57,6 +57,11 @@ def variable_meaning(manifest: Manifest, section: str, column: int, written: str
     """The meaning of one variable, which is selected as `written`."""
     name = manifest.origin["columns"][section][column]
     return {f"{written} is": "a variable"} | _of_views(manifest, section) | _of_values(manifest.origin, name)
+
+
+def text_meaning(manifest: Manifest, written: str) -> Meaning:
+    """The meaning of a text. A string says what it means, so its templates may differ."""
+    return {f"{written} is": "a text"} | _of_views(manifest, "factors")
 
 
 def merged(one: Meaning, other: Meaning) -> Meaning | str:

@@ -1,4 +1,4 @@
-"""Batches as tuples of chosen keys and variables, as from `data.select`."""
+"""Batches as tuples of chosen keys, variables and texts, as from `data.select`."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -9,9 +9,11 @@ import numpy as np
 from ..causal.mechanisms import Rows
 from ..errors import WorldgenError, listing, quoted, unknown
 from ..spec.scene import SECTIONS
+from ..storage.origin import is_whole
+from ..storage.texts import RowTexts, text_names
 from ..tensors import is_tensor
 from .joining import Joined
-from .meanings import key_meaning, variable_meaning
+from .meanings import key_meaning, text_meaning, variable_meaning
 from .table import Field, Table, Whole
 
 Transform: TypeAlias = Callable[[tuple[Any, ...]], Sequence[Any]]
@@ -19,9 +21,10 @@ Transform: TypeAlias = Callable[[tuple[Any, ...]], Sequence[Any]]
 
 class _Choice(NamedTuple):
     name: str
-    key: str
+    key: str  # Or the name of a text.
     column: int | None = None  # A variable's, along the key's last axis.
     is_whole: bool = False  # Whether that variable comes as int64.
+    is_text: bool = False
 
 
 class Selection(Table):
@@ -78,7 +81,11 @@ class _Chosen(Table):
     has_tuples = True
 
     def __init__(self, whole: Whole, choices: list[_Choice]) -> None:
-        self._whole, self._choices, self._keys = whole, choices, frozenset(choice.key for choice in choices)
+        self._whole, self._choices = whole, choices
+        self._keys = frozenset(own.key for own in choices if not own.is_text)
+        if any(choice.is_text for choice in choices):
+            self._texts = RowTexts(whole.row_source.manifest)
+            self._keys |= self._texts.keys
         small = {key: whole.arrays[key].row_bytes for key in whole.row_source.manifest.describing_keys}
         self.length, self.row_bytes = whole.length, sum(small.values()) if self._keys <= set(small) else whole.row_bytes
 
@@ -88,11 +95,15 @@ class _Chosen(Table):
     @property
     def fields(self) -> list[Field]:
         fields, manifest = [], self._whole.row_source.manifest
-        for name, key, column, is_whole in self._choices:
+        for name, key, column, as_int, is_text in self._choices:
+            if is_text:
+                views = tuple(self._whole.arrays["factors"].shape[:-1])
+                fields.append(Field(name, f"text {views}", text_meaning(manifest, name)))
+                continue
             array = self._whole.arrays[key]
             shape = tuple(array.shape if column is None else array.shape[:-1])
             meaning = key_meaning(manifest, key) if column is None else variable_meaning(manifest, key, column, name)
-            fields.append(Field(name, f"{'int64' if is_whole else array.dtype} {shape}", meaning))
+            fields.append(Field(name, f"{'int64' if as_int else array.dtype} {shape}", meaning))
         return fields
 
     @property
@@ -101,11 +112,13 @@ class _Chosen(Table):
 
     def read(self, rows: Rows) -> tuple[Any, ...]:
         batch, items, given = self._whole.read_some(rows, self._keys), [], set()
-        for _, key, column, is_whole in self._choices:
-            if column is None:
+        for _, key, column, as_int, is_text in self._choices:
+            if is_text:
+                items.append(self._texts.one(key, batch).tolist())
+            elif column is None:
                 items.append(_copy(batch[key]) if key in given else batch[key])  # A transform may edit one in place.
                 given.add(key)
-            elif is_whole:  # Another program's file may be off by a rounding error.
+            elif as_int:  # Another program's file may be off by a rounding error.
                 items.append(np.rint(batch[key][..., column]).astype(np.int64, order="C"))
             else:
                 items.append(batch[key][..., column].copy())
@@ -121,7 +134,7 @@ def _chosen_from(wholes: list[Whole], names: Sequence[str]) -> list[Table]:
     found = [[_choice(whole, name) for name in names] for whole in wholes]
     are_whole = [all(choice.is_whole for choice in choices) for choices in zip(*found, strict=True)]
     return [
-        _Chosen(whole, [own._replace(is_whole=is_whole) for own, is_whole in zip(choices, are_whole, strict=True)])
+        _Chosen(whole, [own._replace(is_whole=as_int) for own, as_int in zip(choices, are_whole, strict=True)])
         for whole, choices in zip(wholes, found, strict=True)
     ]
 
@@ -134,10 +147,13 @@ def _choice(whole: Whole, name: str) -> _Choice:
         for column, variable in enumerate(origin["columns"].get(section, ())):
             known.append(f"{section}.{variable}" if variable in whole.arrays else variable)
             if name in (variable, f"{section}.{variable}"):
-                labels, levels = origin["labels"].get(variable), origin["levels"].get(variable)
-                is_whole = bool(labels or (levels and all(level % 1 == 0 and abs(level) < 2**63 for level in levels)))
-                return _Choice(known[-1], section, column, is_whole)
-    raise WorldgenError(f"cannot select from {whole}: {unknown('key or variable', name, known, list_all=True)}")
+                return _Choice(known[-1], section, column, is_whole(origin, variable))
+    texts = text_names(whole.row_source.manifest)
+    for written, text in texts.items():
+        if name in (written, f"texts.{text}"):
+            return _Choice(written, text, is_text=True)
+    kind = "key, variable or text" if texts else "key or variable"
+    raise WorldgenError(f"cannot select from {whole}: {unknown(kind, name, [*texts, *known], list_all=True)}")
 
 
 def _checked(place: int, values: Any, count: int) -> Any:

@@ -50,7 +50,7 @@ def _world(subject: Subject, state: State) -> dict[str, Any]:
     manifest, world = rows.manifest, opened(rows.subject).world
     numbers = rows.numbers(tiles.fitting(manifest, _SHEET_PLACES))
     batch = rows.data[numbers]
-    has_texts = world and engine_of(world).scene.captions and "exogenous" in batch
+    has_texts = world and "caption" in engine_of(world).scene.texts and "exogenous" in batch
     texts = np.array(rows.data.world.captions(batch) if has_texts else [], object).reshape(len(numbers), -1)
     sheet = [tiles.sheet_tile(manifest, row, own) for row, own in zip(tiles.rows_in(batch), texts, strict=True)]
     notes = opened(rows.subject).notes + rows.notes

@@ -49,6 +49,7 @@ def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
     if facts["holdout"]:
         yield f"holdout: {facts['holdout']}  (about {100 * facts['holdout_share']:.2g}% of rows)"
     yield from (f"caption: {template!r}" for template in facts["caption"])
+    yield from (f"text {name}: {template!r}" for name, own in facts["texts"].items() for template in own)
     yield from _graph_lines(facts["graph"])
 
 

@@ -122,11 +122,6 @@ class Binding:
         """Put the renderer's name, version and assets into the low bits of its words, which a batch carries."""
         words[...] = words & _RANDOM_BITS | self._signature
 
-    @staticmethod
-    def unsigned(words: rng.Words) -> rng.Words:
-        """The random bits of signed words."""
-        return words >> _SIGNATURE_BITS
-
     def has_signed(self, words: rng.Words) -> bool:
         return bool(((words ^ self._signature) << (np.uint64(64) - _SIGNATURE_BITS) == 0).all())
 
@@ -232,7 +227,7 @@ class Binding:
                     f" 'picks' would choose evenly among them; the index is {index[row]:g}"
                 )
                 self._expressions[index_input(name)].require(is_there, problem, columns, rows)
-        return numbers, positions, rng.mix(self.unsigned(words[:, -1]))
+        return numbers, positions, rng.mix(rng.unsigned(words[:, -1]))
 
     @property
     def varying_indices(self) -> dict[str, Expression]:

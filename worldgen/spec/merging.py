@@ -14,7 +14,7 @@ from .parameters import Parameters
 # The sections whose keys are the names that expressions read.
 _NAMING = ("parameters", *repeats.NAMING)
 # The dotted keys of the mappings that merge entry by entry, as each body does too. Anything else is replaced whole.
-_BY_KEY = {"", *_NAMING, "placement", "task", "assets", "render", "render.inputs", "physics", "physics.bodies"}
+_BY_KEY = {"", *_NAMING, "placement", "task", "texts", "assets", "render", "render.inputs", "physics", "physics.bodies"}
 _NOT_INHERITED = ("worldgen", "name", "extends")
 
 

@@ -16,6 +16,7 @@ from .nodes import Entry, Node, Tally
 from .python import Mechanism
 
 NAMING = ("confounders", "factors", "noise", "outcomes", "let")  # The sections whose keys expressions may read.
+_REPEATING = ("assets", "placement", "texts")  # The other sections that may have repeats, beside the inputs.
 _HEADER = re.compile(r"for +([^\W\d]\w*) +in +([^.]{1,200}?) *\.\. *([^.]{1,200})")
 _PLACEHOLDER = re.compile(r"<([^\W\d]\w*)>")
 _QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
@@ -33,7 +34,7 @@ def expand(root: Node, tally: Tally, inherited: Collection[str] = ()) -> Node:
         if key in ("is", "next", "when")
     ]
     expressions += _values(sections["let"]).values() if "let" in sections else ()
-    sections |= {name: expander.expand(node) for name, node in _values(root).items() if name in ("assets", "placement")}
+    sections |= {name: expander.expand(node) for name, node in _values(root).items() if name in _REPEATING}
     if (physics := root.get("physics")) and physics.is_mapping:
         sections["physics"] = expander.physics(physics)
     render = root.get("render")

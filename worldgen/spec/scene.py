@@ -12,7 +12,6 @@ from typing import Any
 from ..errors import Location, SpecError, WorldgenError, quoted
 from . import domains, limits, mechanisms, picks, python
 from .assets import read_assets
-from .captions import Template, read_captions
 from .couplings import Group, read_couplings
 from .domains import Domain
 from .expressions import Parser
@@ -28,6 +27,7 @@ from .physics.section import Physics, read_physics
 from .placement import Placement, read_placement
 from .syntax import Steps, previous
 from .tasks import Task, read_task
+from .texts import Texts, canonical_texts, read_texts
 
 VERSION = 1
 
@@ -52,6 +52,7 @@ _KEYS = (
     "task",
     "holdout",
     "caption",
+    "texts",
     "assets",
     "render",
 )
@@ -85,7 +86,7 @@ class Scene:
     inputs: Node  # What it may hold depends on the renderer.
     layers: tuple[Node, ...]  # The outputs that are asked for beside the renderer's main one.
     parameters: Parameters
-    captions: tuple[Template, ...]
+    texts: Texts
     assets: dict[str, Node]  # Paths, which an engine replaces by digests.
     physics: Physics | None = None
     asset_files: dict[str, str] = field(default_factory=dict)  # The absolute paths that the digests replaced.
@@ -168,8 +169,7 @@ class Scene:
             spec["task"] = self.task.canonical
         if self.sides:
             spec["holdout"] = self.sides.canonical
-        if self.captions:
-            spec["caption"] = [template.written for template in self.captions]
+        spec |= canonical_texts(self.texts)
         if self.assets:
             spec["assets"] = {name: node.text() for name, node in self.assets.items()}
         inputs = sorted((key.text(), value.text().strip()) for key, value in self.inputs.entries())
@@ -249,7 +249,7 @@ def read_scene(root: Node) -> Scene:
         layers=tuple(render["layers"].items()) if "layers" in render and not render["layers"].is_empty else (),
         parameters=constants,
         physics=physics,
-        captions=read_captions(fields["caption"], _domains(variables)) if "caption" in fields else (),
+        texts=read_texts(fields, _domains(variables)),
         assets=read_assets(fields["assets"]) if "assets" in fields else {},
     )
 

@@ -43,6 +43,12 @@ def is_imported(origin: Mapping[str, Any]) -> bool:
     return bool(origin["recipe"]["kind"] == _IMPORTED)
 
 
+def is_whole(origin: Mapping[str, Any], variable: str) -> bool:
+    """Whether a variable's values in a batch are all whole numbers: its levels, or the positions of its labels."""
+    levels = origin["levels"].get(variable)
+    return variable in origin["labels"] or bool(levels and all(own % 1 == 0 and abs(own) < 2**63 for own in levels))
+
+
 def without_revision(origin: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in origin.items() if key != "revision"}
 
