@@ -18,6 +18,7 @@ import report
 import scaling
 import storing
 import studio
+from agents import agents
 from canvas import canvas
 from gpu import agreement, gpu
 from sampling import sampling
@@ -41,6 +42,7 @@ SECTIONS = {
         canvas,
         rendering.recipes,
         sampling,
+        agents,
         studio.teapot,
         studio.triangles,
         studio.clevr,

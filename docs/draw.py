@@ -165,10 +165,10 @@ def tutorial() -> None:
 
 
 def guides() -> None:
-    for script in "own_mesh.py", "clevr_edits.py 3", "clock.py":
+    for script in "own_mesh.py", "clevr_edits.py 3", "clock.py", "replay.py":
         name, *arguments = script.split()
         subprocess.run([sys.executable, EXAMPLES / name, *arguments], check=True)
-    for name in "clevr-edits.png", "clocks.png":
+    for name in "clevr-edits.png", "clocks.png", "replay.gif":
         shutil.copy(name, PICTURES)
     strips("turntable", {"turntable": wg.open_dataset("turntable.zarr")[:ACROSS]["image"]})
     world = wg.load(EXAMPLES / "shortcut.yaml", parameters={"agreement": 0.99}, size=32)

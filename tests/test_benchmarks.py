@@ -57,6 +57,12 @@ def test_the_sections_on_the_studio_run(tmp_path):
     )
 
 
+def test_the_section_on_environments_runs(tmp_path):
+    python(BENCHMARKS / "run.py", "--quick", "agents", "--json", "a.json", cwd=tmp_path)
+    (lines,) = json.loads((tmp_path / "a.json").read_text())["tables"].values()
+    assert min(line["value"] for line in lines if line["name"].startswith("pong")) > 0
+
+
 def test_a_subdivided_sphere_is_closed_and_rounder():
     triangles, is_closed, before, after = printed_by("""
         import json, trimesh, studio

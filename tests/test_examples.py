@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import worldgen as wg
 from tests.assets import stand_ins
@@ -96,3 +96,11 @@ def test_the_clock_s_hand_points_at_the_hour(run, tmp_path):
 def test_lightning_learns_from_a_stream(run):
     """tests/torch/test_ranks.py runs Lightning on two processes."""
     assert float(run("lightning_loop.py", 250, 1).split()[-1]) > 0.5  # Chance is 0.25.
+
+
+def test_one_changed_action_loses_the_point(run, tmp_path):
+    changed, first, gained, replayed = map(int, re.findall(r"-?\d+", run("replay.py")))
+    assert (first, gained, replayed) == (changed, 0, -1)
+    with Image.open(tmp_path / "replay.gif") as film:
+        halves = [np.hsplit(np.asarray(frame.convert("RGB")), 2) for frame in ImageSequence.Iterator(film)]
+    assert [(left == right).all() for left, right in halves] == [frame < changed for frame in range(61)]
