@@ -25,7 +25,7 @@ LAYERS = [
     {"engine"},
     {"recipes"},
     {"causal", "rendering"},
-    {"tracing", "devices"},
+    {"tracing", "devices", "physics"},
     {"compiling"},
     {"storage"},
     {"spec"},
