@@ -12,6 +12,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import photos
 import reading
 import rendering
 import report
@@ -30,6 +31,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         storing.memory,  # First, because a child's peak memory starts from its parent's.
+        photos.collections,
         startup,
         compiling,
         rendering.batches,

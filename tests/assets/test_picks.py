@@ -12,7 +12,7 @@ from PIL import Image
 
 import worldgen as wg
 from tests.assets.test_collections import write
-from tests.helpers import assert_frequencies, assert_same
+from tests.helpers import ROOT, assert_frequencies, assert_same
 from worldgen.assets import limits
 from worldgen.commands.main import main
 from worldgen.renderers.canvas import atlas
@@ -229,3 +229,12 @@ def test_workers_draw_from_a_folder_on_the_disk(root, monkeypatch):
     data = wg.load(spec_in(root, holdout=0.2)).split("train").samples(8)
     (batch,) = torch.utils.data.DataLoader(data, batch_size=8, num_workers=1, multiprocessing_context="spawn")
     np.testing.assert_array_equal(batch["image"], data[:]["image"])
+
+
+def test_stored_collections_open_whole(tmp_path):
+    shutil.unpack_archive(ROOT / "tests/fixtures/collections_1.zip", tmp_path)
+    wraps, picks = (wg.open_dataset(tmp_path / f"{name}.zarr") for name in ("wraps", "picks"))
+    assert wraps[:]["image"][:, 0, 0, 0].tolist() == [20, 21, 20, 21, 20, 125, 126, 127, 128, 129]
+    assert_same(wraps.world.grid()[:], wraps[:])
+    assert_same(picks.world.samples(12)[:], picks[:])
+    assert set(picks.world.files(picks[:])["object1_shape"]) == {"x_test[0]"}

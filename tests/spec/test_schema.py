@@ -13,6 +13,7 @@ from tests.spec.test_fuzz import CHILD, SPECS
 from tests.test_docs import EXAMPLE, PAGES
 from worldgen.spec import sources
 from worldgen.spec.nodes import Node
+from worldgen.spec.picks import with_classes
 from worldgen.spec.scene import read_scene
 
 SCHEMA = json.loads((resources.files("worldgen.spec") / "scene.schema.json").read_text())
@@ -58,6 +59,9 @@ def test_it_has_the_keys_that_the_parser_takes(monkeypatch):
     monkeypatch.setattr(Node, "fields", watched)
     for name in sources.bundled_names():
         read_scene(sources.read(name))
+    picks = {"a": {"labels": {"of": "b"}}, "c": {"picks": "b"}}
+    spec = sources.read({"worldgen": 1, "factors": picks, "holdout": {"files": 0.5}})
+    read_scene(with_classes(spec, ["factors"], lambda _: ["x"]))
     closed = [own for own in parts(SCHEMA) if own.get("additionalProperties") is False]
     assert {frozenset(own["properties"]) for own in closed if "bodies" not in own["properties"]} == taken
 

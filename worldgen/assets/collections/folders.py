@@ -3,8 +3,8 @@
 import hashlib
 import os
 import zlib
-from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -78,7 +78,7 @@ def _ending_in(names: Sequence[str], endings: tuple[str, ...]) -> list[str]:
 
 def _sorted_into(names: Sequence[str]) -> dict[str, Any]:
     """The members' classes and parts. `train/cat/1.jpg` and `cat/train/1.jpg` mean the same."""
-    folders = [PurePosixPath(name).parts[:-1] for name in names]
+    folders = [name.split("/")[:-1] for name in names]
     for depth in 0, 1:
         held_out = [PARTS.get(own[depth].lower()) if len(own) > depth else None for own in folders]
         if True in held_out and False in held_out and (depth == 0 or None not in held_out):
@@ -90,7 +90,7 @@ def _sorted_into(names: Sequence[str]) -> dict[str, Any]:
     return class_fields([own[0] if own else None for own in folders])
 
 
-def _each_file(root: Path, names: Sequence[str], take: Any) -> None:
+def _each_file(root: Path, names: Sequence[str], take: Callable[[int, bytes], None]) -> None:
     """Call `take(index, content)` on the threads. One error names all the files that cannot be read."""
     problems: dict[int, WorldgenError] = {}
 
