@@ -184,6 +184,16 @@ def test_mistakes(root, change, message):
         wg.load(spec_in(root, **change))
 
 
+def test_info_counts_the_files(root, capsys):
+    shutil.copy(root / "birds/land/0.png", root / "birds/land/again.png")
+    (root / "a.yaml").write_text(yaml.safe_dump(spec_in(root, holdout=0.5)))
+    assert main(["info", str(root / "a.yaml")]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "a file of birds, of the class bird" in printed
+    assert "land 8 files (1 copied," in printed
+    assert "water 30 files (15 held out) places: 20 files (10 held out) in 2 classes" in printed
+
+
 def test_a_class_of_copies_cannot_be_split(root):
     write(root / "birds", {"owl/1.png": 1, "owl/2.png": 1})
     with pytest.raises(wg.SpecError, match="the class 'owl' of 'birds' has no file for the test split"):

@@ -2,11 +2,12 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ..assets.decoded import Collection
 from ..causal.crowding import rounds_taken
 from ..causal.mechanisms import clipped_shares
 from ..causal.model import Model
@@ -52,6 +53,10 @@ def scene_facts(engine: Engine) -> dict[str, Any]:
         "holdout_share": None,
         "graph": graph_facts(engine.regime),
     }
+    if collections := {name: own for name, own in binding.picking.collections.items() if own.hashes}:
+        facts["collections"] = {
+            name: _collection_facts(own, binding.picking.held or set()) for name, own in collections.items()
+        }
     if scene.holdout:
         facts["holdout_share"] = float(dataclasses.replace(regime, split="test").allows(probe).mean())
     if scene.placement:
@@ -65,6 +70,21 @@ def scene_facts(engine: Engine) -> dict[str, Any]:
         }
         for section in SECTIONS
     }
+
+
+def _collection_facts(collection: Collection, held: set[str]) -> dict[str, Any]:
+    def counted(hashes: Sequence[str]) -> dict[str, Any]:
+        return {
+            "files": len(hashes),
+            "copies": len(hashes) - len(set(hashes)),
+            "held_out": sum(own in held for own in hashes),
+        }
+
+    by_label: dict[int, list[str]] = {}
+    for label, own in zip(collection.labels, collection.hashes, strict=False):
+        by_label.setdefault(label, []).append(own)
+    classes = {name: counted(by_label.get(label, [])) for label, name in enumerate(collection.classes)}
+    return counted(collection.hashes) | {"classes": classes}
 
 
 def _variable_facts(model: Model, name: str, clipped: float, presence: Mapping[str, float]) -> dict[str, Any]:

@@ -11,6 +11,8 @@ from .text_tables import table
 
 _WHEN = {"": "", "first": "  (in the first frame)", "later": "  (in later frames)", "next": "  (in the next frame)"}
 
+_MOST_CLASSES = 20
+
 
 def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
     grid = f"a grid of {facts['grid_rows']:,} rows" if facts["grid_rows"] else "no grid (a factor is continuous)"
@@ -33,6 +35,10 @@ def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
     if facts["assets"]:
         yield "assets:"
         yield from _indented(list(facts["assets"].items()))
+    for name, own in facts.get("collections", {}).items():
+        yield f"{name}: {_files(own)}" + (f" in {len(own['classes']):,} classes" if own["classes"] else "")
+        yield from _indented([(label, _files(counts)) for label, counts in own["classes"].items()][:_MOST_CLASSES])
+        yield from ["  ..."] * (len(own["classes"]) > _MOST_CLASSES)
     if facts["inputs"]:
         yield "render inputs:"
         yield from _indented(list(facts["inputs"].items()))
@@ -53,9 +59,18 @@ def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
     yield from _graph_lines(facts["graph"])
 
 
+def _files(counts: dict[str, Any]) -> str:
+    notes = [
+        f"{counts[key]:,} {words}" for key, words in (("copies", "copied"), ("held_out", "held out")) if counts[key]
+    ]
+    return f"{counts['files']:,} files" + (f" ({', '.join(notes)})" if notes else "")
+
+
 def _domain(variable: dict[str, Any]) -> str:
     if "labels" in variable:
         return listing(variable["labels"])
+    if "picks" in variable:
+        return f"a file of {variable['picks']}" + (f", of the class {variable['class']}" if "class" in variable else "")
     values = variable.get("levels") or variable["range"]
     kind = f"{len(values)} levels," if "levels" in variable else "range"
     period = f", period {variable['period']:g}" if "period" in variable else ""

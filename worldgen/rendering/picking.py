@@ -58,7 +58,7 @@ class Picking:
         self._scene, self._assets = scene, assets
         self.collections = {name: asset for name, asset in assets.items() if isinstance(asset, Collection)}
         hashed = {name: own for name, own in self.collections.items() if own.hashes}
-        self._held = held_out_hashes(hashed, scene.sides.share) if scene.sides and scene.sides.picks else None
+        self.held = held_out_hashes(hashed, scene.sides.share) if scene.sides and scene.sides.picks else None
         self.members = {name: self._member(name) for name, own in scene.variables.items() if own.domain.picks}
 
     def _member(self, name: str) -> Term:
@@ -72,7 +72,7 @@ class Picking:
         pools = []
         for label, members in self._classes(node, source, among, domain):
             sides = [members, members]
-            if (held := self._held) is not None:
+            if (held := self.held) is not None:
                 sides = [[at for at in members if (collection.hashes[at] in held) == side] for side in (False, True)]
             if not all(sides):
                 raise node.error(
@@ -80,7 +80,7 @@ class Picking:
                     " add files, or let both sides show them all with 'holdout: {where: ..., files: 0}'"
                 )
             pools += sides
-        threshold = scene.sides.threshold if scene.sides and self._held is not None else 1.0
+        threshold = scene.sides.threshold if scene.sides and self.held is not None else 1.0
         pick = Term("variable", leaf=name)
         classes = [Term("variable", leaf=str(among))] if domain else []
         member = _Member(MEMBER, (pick, Term(">=", (pick, constant(threshold))), *classes))

@@ -47,7 +47,8 @@ def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[s
     title = f"{title}, {len(rows):,} rows"
     if scene.holdout:
         is_test = condition_of(scene, scene.holdout, "holdout").expression.evaluate(columns, rows)
-        title += f"; blue is train, orange is test ({100 * is_test.mean():.2g}%)"
+        rest = "" if scene.sides and scene.sides.conditions[1:] else "blue is train, "  # Some rows are in neither.
+        title += f"; {rest}orange is test ({100 * is_test.mean():.2g}%)"
     seen = {name: columns[name][present[name]] if present[name].any() else columns[name] for name in names}
     axes = [axis_of(scene.domains[name], span_of(scene.domains[name], seen[name])) for name in names]
     bins = [binned(axis, columns[name]) for axis, name in zip(axes, names, strict=True)]
