@@ -102,6 +102,14 @@ def test_counterfactuals_and_actions_of_a_batch_on_a_gpu(cuda, as_bytes):
         assert launches(cuda) > before
 
 
+def test_the_step_of_a_batch_on_a_gpu(cuda):
+    world = wg.load("pong", size=16)
+    here, there = (as_tensors(world.samples(4)[:], torch.device(name), True) for name in ("cpu", "cuda:1"))
+    expected, before = world.step(here, {"paddle_left_y": here["factors"][:, 1]}), launches(cuda)
+    assert_same_on("cuda:1", world.step(there, {"paddle_left_y": there["factors"][:, 1]}), expected)
+    assert launches(cuda) > before
+
+
 def test_a_counterfactual_keeps_images_off_the_host_and_still_knows_another_world_s(cuda, monkeypatch):
     monkeypatch.setattr(gpus, "_CHECKED_BYTES", 0)
     world = wg.load("dsprites", size=16)

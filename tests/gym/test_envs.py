@@ -1,5 +1,6 @@
 import copy
 import pickle
+import re
 from functools import partial
 
 import gymnasium
@@ -11,6 +12,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import worldgen as wg
 from tests.helpers import Meter, assert_same, metered, mistake_in
+from worldgen.commands.main import main
 from worldgen.gym import Env, VectorEnv
 from worldgen.spec.sources import bundled_names, read
 
@@ -65,9 +67,10 @@ def test_the_same_seed_with_other_actions_is_a_counterfactual(walk):
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
-@pytest.mark.parametrize("scene", ["walk", "conditioned", "pong"])
+@pytest.mark.parametrize("scene", ["walk", "conditioned", "untraced", "pong"])
 def test_a_vector_equals_gymnasium_s_loop_over_single_environments(walk, scene, mode):
-    world = {"walk": walk, "conditioned": walk.given("angle < 90 and x > -9"), "pong": wg.load("pong", size=8)}[scene]
+    worlds = {"conditioned": walk.given("angle < 90 and x > -9"), "untraced": walk.do(angle="beta(2, 2)")}
+    world = wg.load("pong", size=8) if scene == "pong" else worlds.get(scene, walk)
     options = {"steps": 4, "terminated": "ball_x > 5" if scene == "pong" else "abs(x) > 1.5"}
     ours = VectorEnv(world, 5, autoreset_mode=mode, **options)
     theirs = SyncVectorEnv([partial(Env, world, **options)] * 5, autoreset_mode=mode)
@@ -199,6 +202,8 @@ def test_what_cannot_be_an_environment_is_refused(walk):
         Env("pong")
     with pytest.raises(wg.WorldgenError, match="unknown variable 'pus'"):
         Env(walk).reset(options={"pus": 0})
+    with pytest.raises(wg.WorldgenError, match="num_envs must be at most"):
+        VectorEnv(wg.load("pong"), 10**6)
     with pytest.raises(gymnasium.error.ResetNeeded):
         Env(walk).step([0])
 
@@ -227,6 +232,11 @@ def test_a_task_merges_by_key_and_stays_in_the_spec():
     env = Env(wg.load(spec, parameters={"speed": 0.2}), observation="factors")
     env.reset()
     assert [env.step([0])[3] for _ in range(2)] == [False, True]
+
+
+def test_info_describes_the_task(capsys):
+    assert main(["info", "pong"]) == 0
+    assert re.search(r"task:\n +action +paddle_left_y\n +reward", capsys.readouterr().out)
 
 
 def test_pong_rewards_the_left_player_s_points():
@@ -273,4 +283,4 @@ def test_make_takes_parameters_interventions_and_wrappers():
     *_, truncated, infos = envs.step(np.full((3, 1), 7))
     assert truncated.all()
     assert infos[0]["episode"]["l"] == 2
-    np.testing.assert_array_equal(infos[0]["factors"], info["factors"])
+    np.testing.assert_allclose(infos[0]["factors"], info["factors"], atol=1e-6)

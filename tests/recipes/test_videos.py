@@ -1,8 +1,11 @@
+import shutil
+
 import numpy as np
 import pytest
 
 import worldgen as wg
-from tests.helpers import assert_same, facts, metered, take
+from tests.fixtures import write_videos
+from tests.helpers import FIXTURES, assert_same, facts, metered, take
 from tests.recipes.test_time import MOVING
 from worldgen.commands.main import main
 
@@ -39,6 +42,7 @@ def test_videos_are_the_plain_pairs_played_on_by_step(world):
         assert_same(part(videos, slice(None), number), part(frame))
         frame = world.step(frame)
     assert_same(part(world.step(videos)), part(frame))
+    assert_same(world.step(take(videos, 4)), take(world.step(videos), 4))
     with pytest.raises(wg.WorldgenError, match="not defined for sequences"):
         world.log_prob(videos)
 
@@ -74,3 +78,12 @@ def test_videos_are_stored_from_the_command_line(tmp_path, name):
     assert main(["verify", str(tmp_path / name), *["--rerender"] * name.endswith("zarr")]) == 0
     assert main(["info", str(tmp_path / name)]) == 0
     assert main(["preview", str(tmp_path / name), str(tmp_path / "videos.gif")]) == 0
+
+
+@pytest.mark.parametrize("name", ["videos.zarr", "videos.h5"])
+def test_the_first_stored_videos_still_open(tmp_path, name):
+    shutil.unpack_archive(FIXTURES / "videos_1.zip", tmp_path)
+    stored, rows = wg.open_dataset(tmp_path / name), dict(np.load(tmp_path / "rows.npz"))
+    assert_same(stored[:], rows)
+    assert_same(write_videos.videos(stored.world)[:], rows)
+    assert stored.world.spec["task"] == write_videos.SPEC["task"]

@@ -26,7 +26,8 @@ def picture_space(binding: Binding) -> spaces.Box:
     dtype, shape = np.dtype(output.dtype), (binding.scene.size if output.per_pixel else ()) + output.shape
     if dtype.kind in "iu":
         return spaces.Box(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype.type)
-    return spaces.Box(*((0, 1) if dtype.kind == "b" else (-np.inf, np.inf)), shape, dtype.type)
+    low, high = (0.0, 1.0) if dtype.kind == "b" else (-np.inf, np.inf)
+    return spaces.Box(low, high, shape, dtype.type)
 
 
 class Actions:

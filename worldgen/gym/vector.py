@@ -13,12 +13,12 @@ from ..causal.mechanisms import Rows
 from ..causal.model import Mask, State
 from ..errors import WorldgenError, one_of, quoted, whole_number
 from ..portable import Floats
-from ..rendering.binding import check_batch_size
 from ..world import World
 from .episodes import METADATA, SEEDS, Episodes, Moved, Seen, seed_of
 from .single import begun
 
 _MOST_ENVIRONMENTS = 2**24
+_OBSERVED_BYTES = 2**31  # In one step. Gymnasium's space of them takes four times as much.
 
 
 class VectorEnv(gymnasium.vector.VectorEnv[NDArray[Any], Any, NDArray[Any]]):
@@ -48,7 +48,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[NDArray[Any], Any, NDArray[Any]]):
         self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
         self.single_action_space = self._episodes.actions.space
         self.single_observation_space = space = self._episodes.observation_space
-        check_batch_size(count, space.low.nbytes)
+        if count > (most := _OBSERVED_BYTES // space.low.nbytes):
+            raise WorldgenError(f"with observations of this size, num_envs must be at most {most:,}, not {count:,}")
         self.action_space = batch_space(self.single_action_space, count)
         self.observation_space = batch_space(space, count)
         self._state: State | None = None

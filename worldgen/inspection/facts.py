@@ -59,9 +59,12 @@ def scene_facts(engine: Engine) -> dict[str, Any]:
         }
     if scene.holdout:
         facts["holdout_share"] = float(dataclasses.replace(regime, split="test").allows(probe).mean())
+    if scene.task:
+        facts["task"] = scene.task.canonical
     if scene.placement:
         redrawn = float((rounds_taken(regime.model, probe) > 0).mean())
         facts["placement"] = {"objects": len(scene.placement.balls), "gap": scene.placement.gap, "redrawn": redrawn}
+        facts["placement"] |= {"frames": "first"} if scene.placement.is_first_only else {}
         if visible := scene.placement.visible:
             facts["placement"]["visible"] = {"pixels": visible.pixels, "of": list(visible.size)}
     return facts | {

@@ -52,6 +52,11 @@ def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
         )
         if visible := placement.get("visible"):
             yield f"  each shows at least {visible['pixels']:g} pixels at {visible['of'][0]}x{visible['of'][1]}"
+        if "frames" in placement:
+            yield "  in the first frame alone"
+    if task := facts.get("task"):
+        yield "task:"
+        yield from _indented([(key, listing(part) if key == "action" else str(part)) for key, part in task.items()])
     if facts["holdout"]:
         yield f"holdout: {facts['holdout']}  (about {100 * facts['holdout_share']:.2g}% of rows)"
     yield from (f"caption: {template!r}" for template in facts["caption"])

@@ -85,8 +85,10 @@ class BatchEditor:
             steps = (*self._lead[:-1], self._lead[-1] - 1, len(regime.scene.names("factors")))
             if arrays["targets"].shape == steps:
                 self._step_targets = arrays["targets"].astype(bool).reshape(-1, *steps[-2:])
-        if self._step_targets is None and len(self._lead) == 3:  # Counterfactual videos, whose steps set nothing.
-            steps = math.prod(self._lead[:2]), self._lead[2] - 1, len(regime.scene.names("factors"))
+        # Counterfactual videos have axes of views and of frames, and their steps set nothing.
+        is_one_row = len(self._lead) == 2 and "targets" in arrays and arrays["targets"].ndim == 1
+        if self._step_targets is None and (is_one_row or len(self._lead) == 3):
+            steps = math.prod(self._lead[:-1]), self._lead[-1] - 1, len(regime.scene.names("factors"))
             self._step_targets = np.zeros(steps, bool)
 
     @cached_property

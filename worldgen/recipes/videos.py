@@ -43,8 +43,9 @@ class CounterfactualVideos(CounterfactualPairs):
     def _played(self, fact: State, other: State) -> tuple[Sequence[State], Mask]:
         """Both videos, and the rows in which all their frames are allowed."""
         model, facts, others = self.regime.later_model, [fact], [other]
-        for first in (fact, other) if model.mover else ():
-            model.mover.check_start(first.rows, first.values)
+        if model.mover:
+            for first in fact, other:
+                model.mover.check_start(first.rows, first.values)
         passed, no_values = np.ones(len(fact.rows), bool), np.empty((len(fact.rows), 0))
         for _ in range(1, self._frames):
             alive = np.flatnonzero(passed)  # The others keep their last frames, which are thrown away.
