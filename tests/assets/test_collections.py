@@ -64,6 +64,11 @@ def test_a_folder_s_own_parts_are_no_classes(tmp_path, layout):
     assert {folder[i].pixels[0, 0, 0] for i, own in enumerate(folder.hashes) if own in held} == {3, 4}
 
 
+def test_a_training_part_alone_is_no_class(tmp_path):
+    folder = read_asset(write(tmp_path, {"train/cat/x.png": 1, "train/dog/x.png": 2}))
+    assert (folder.classes, folder.held_out) == (("cat", "dog"), ())
+
+
 @pytest.mark.parametrize(
     "arrays",
     [

@@ -4,7 +4,7 @@ A renderer has a collection's name as one label of an input, and takes the membe
 """
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,7 @@ class Picking:
     """A scene's picks, fitted to its collections."""
 
     def __init__(self, scene: Scene, assets: Mapping[str, Asset]) -> None:
-        self._scene, self._assets = scene, assets
+        self._scene, self._names = scene, tuple(assets)
         self.collections = {name: asset for name, asset in assets.items() if isinstance(asset, Collection)}
         hashed = {name: own for name, own in self.collections.items() if own.hashes}
         self.held = held_out_hashes(hashed, scene.sides.share) if scene.sides and scene.sides.picks else None
@@ -64,8 +64,8 @@ class Picking:
     def _member(self, name: str) -> Term:
         scene, variable = self._scene, self._scene.variables[name]
         node, source, among = variable.domain_node, str(variable.domain.picks), variable.domain.among
-        if source not in self._assets:
-            raise node.error(unknown("asset", source, self._assets))
+        if source not in self._names:
+            raise node.error(unknown("asset", source, self._names))
         if source not in self.collections or not (collection := self.collections[source]).hashes:
             raise node.error(f"{source!r} is a single file, and 'picks' takes a folder or an array of pictures")
         domain = scene.variables[among].domain if among in scene.variables else None
@@ -75,9 +75,10 @@ class Picking:
             if (held := self.held) is not None:
                 sides = [[at for at in members if (collection.hashes[at] in held) == side] for side in (False, True)]
             if not all(sides):
+                cause = "it comes with parts of its own" if collection.held_out else "copies count as one"
                 raise node.error(
-                    f"{label} has no file for the {'test' if sides[0] else 'train'} split, since copies count as one;"
-                    " add files, or let both sides show them all with 'holdout: {where: ..., files: 0}'"
+                    f"{label} has no file for the {'test' if sides[0] else 'train'} split ({cause}); add files, or let"
+                    " both sides show them all with 'holdout: {where: ..., files: 0}'"
                 )
             pools += sides
         threshold = scene.sides.threshold if scene.sides and self.held is not None else 1.0
@@ -120,7 +121,10 @@ class Picking:
         return found
 
     def indices(
-        self, declared: Mapping[str, RendererInput], nodes: Mapping[str, Node], domain_of: Any
+        self,
+        declared: Mapping[str, RendererInput],
+        nodes: Mapping[str, Node],
+        domain_of: Callable[[RendererInput], Domain],
     ) -> dict[str, Expression]:
         """The index inputs that picks fill. `nodes` has what the scene gives each input."""
         found = {}

@@ -50,10 +50,10 @@ def read_arrays(path: Path) -> Folder:
 def of_arrays(arrays: Mapping[str, Any]) -> Folder:
     """Find pictures and labels by their keys, which may also name a part, as `x_train` and `test_labels` do."""
     parts: dict[str, dict[str, str]] = {}  # For each part, the keys by what is left of them.
-    for key in arrays:
-        words = re.split("[-_ ]", str(key).lower())
+    for written in arrays:
+        words = re.split("[-_ ]", str(written).lower())
         part = next((word for word in words if word in PARTS), "")
-        parts.setdefault(part, {})["_".join(word for word in words if word != part)] = key
+        parts.setdefault(part, {})["_".join(word for word in words if word != part)] = written
     stacks, names, named, held_out = [], list[str](), list[str | None](), list[bool]()
     for part in sorted(parts, key=lambda part: (PARTS.get(part, False), part)):
         if (key := _key_among(parts[part], _PICTURES)) is None:

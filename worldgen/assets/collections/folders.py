@@ -1,6 +1,7 @@
 """A folder as a collection. A member's class is the folder that it lies in, directly under the top one."""
 
 import hashlib
+import itertools
 import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -47,7 +48,8 @@ class _Files(Members):
 
 def read_folder(root: Path) -> Collection:
     """One with any mesh is a collection of meshes, whose pictures are their textures."""
-    root, files = root.absolute(), list(_files_under(root, "", ()))
+    root, files = root.absolute(), list(itertools.islice(_files_under(root, "", ()), limits.FOLDER_FILES + 1))
+    limits.at_most(limits.FOLDER_FILES, len(files), "files")
     meshes = _ending_in(files, reading.MESH_ENDINGS)
     if not (names := meshes or _ending_in(files, pictures.ENDINGS)):
         endings = listing((*pictures.ENDINGS, *reading.MESH_ENDINGS))
@@ -79,15 +81,18 @@ def _ending_in(names: Sequence[str], endings: tuple[str, ...]) -> list[str]:
 def _sorted_into(names: Sequence[str]) -> dict[str, Any]:
     """The members' classes and parts. `train/cat/1.jpg` and `cat/train/1.jpg` mean the same."""
     folders = [name.split("/")[:-1] for name in names]
+    fields = {}
     for depth in 0, 1:
         held_out = [PARTS.get(own[depth].lower()) if len(own) > depth else None for own in folders]
-        if True in held_out and False in held_out and (depth == 0 or None not in held_out):
-            rest = [
-                own if held is None else own[:depth] + own[depth + 1 :]
-                for own, held in zip(folders, held_out, strict=True)
-            ]
-            return {"held_out": tuple(map(bool, held_out)), **class_fields([own[0] if own else None for own in rest])}
-    return class_fields([own[0] if own else None for own in folders])
+        has_both = True in held_out and False in held_out
+        is_wrapper = None not in held_out and all(own[1:] for own in folders)  # Such as `train` alone.
+        if (has_both or is_wrapper) if depth == 0 else (has_both and None not in held_out):
+            fields = {"held_out": tuple(map(bool, held_out))} if has_both else {}
+            for own, held in zip(folders, held_out, strict=True):
+                if held is not None:
+                    del own[depth]
+            break
+    return fields | class_fields([own[0] if own else None for own in folders])
 
 
 def _each_file(root: Path, names: Sequence[str], take: Callable[[int, bytes], None]) -> None:
