@@ -1,4 +1,4 @@
-"""One step's impulses, by projected Gauss-Seidel. There are up to three problems, on the same contacts:
+"""One step's impulses. There are up to three problems, on the same contacts:
 
 1. Stop each gap from closing by more than its width. The bodies travel at the velocities that result.
 2. Where a gap has closed at speed, reverse that speed, times the restitution.
@@ -8,9 +8,8 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from ..compiling import device, inline
+from .relaxing import apply, join_islands, relative_velocity, relax
 from .vectors import (
     ZERO,
     Vector,
@@ -24,13 +23,11 @@ from .vectors import (
     minus,
     plus,
     put,
-    scaled,
     smaller,
     times,
 )
 
-_PASSES = 128
-_MATTERS = 1e-3  # The share of a contact's impulse by which it must change for its neighbours to be relaxed again.
+_MATTERS = 1e-3  # The share of the speeds at a contact by which its impulse must change them to count.
 _SLOWEST_BOUNCE = 4.0  # In units of what gravity adds in a step.
 _PARTING = 0.2  # The share of an overlap that a step removes.
 
@@ -39,9 +36,9 @@ _PARTING = 0.2  # The share of an overlap that a step removes.
 def solve(bodies: Any, contacts: Any, earlier: Any, seconds: float, fall: float) -> None:
     """Set each body's velocity, and the one at which it travels. `fall` is the speed that gravity adds in a step."""
     for contact in contacts:
-        _prepare(contact, bodies[contact.a], bodies[contact.b], seconds)
+        _prepare(contact, bodies[contact.a], bodies[contact.b], seconds, fall)
     _start_from(earlier, contacts, bodies)
-    _relax(bodies, contacts, fall)
+    relax(bodies, contacts)
     for body in bodies:
         put(body.moving, get(body.velocity))
         put(body.turning, get(body.spin))
@@ -58,13 +55,7 @@ def solve(bodies: Any, contacts: Any, earlier: Any, seconds: float, fall: float)
     if is_struck:
         _bounce(bodies, contacts, seconds, fall)
     if is_overlapping:
-        _part(bodies, contacts, seconds, fall)
-
-
-@inline
-def _relative_velocity(contact: Any, a: Any, b: Any) -> Vector:
-    of_a = plus(get(a.velocity), cross(get(a.spin), get(contact.arm_a)))
-    return minus(of_a, plus(get(b.velocity), cross(get(b.spin), get(contact.arm_b))))
+        _part(bodies, contacts, seconds)
 
 
 @inline
@@ -79,7 +70,7 @@ def _yielding(body: Any, arm: Vector, normal: Vector) -> tuple[Vector, float]:
 
 
 @inline
-def _prepare(contact: Any, a: Any, b: Any, seconds: float) -> None:
+def _prepare(contact: Any, a: Any, b: Any, seconds: float, fall: float) -> None:
     normal = get(contact.normal)
     of_a, trace_a = _yielding(a, get(contact.arm_a), normal)
     of_b, trace_b = _yielding(b, get(contact.arm_b), normal)
@@ -91,21 +82,8 @@ def _prepare(contact: Any, a: Any, b: Any, seconds: float) -> None:
     contact.target = -larger(contact.gap, 0.0) / seconds
     contact.pressure, contact.has_acted, contact.seen = 0.0, False, 0
     put(contact.grip, ZERO)
-    put(contact.arrival, _relative_velocity(contact, a, b))
-
-
-@inline
-def _push(body: Any, arm: Vector, impulse: Vector) -> None:
-    if body.inverse_mass > 0.0:
-        put(body.velocity, along(get(body.velocity), body.inverse_mass, impulse))
-        put(body.spin, plus(get(body.spin), times(get_matrix(body.response), cross(arm, impulse))))
-
-
-@inline
-def _apply(contact: Any, a: Any, b: Any, impulse: Vector) -> None:
-    contact.has_acted = True
-    _push(a, get(contact.arm_a), impulse)
-    _push(b, get(contact.arm_b), scaled(impulse, -1.0))
+    put(contact.arrival, relative_velocity(contact, a, b))
+    contact.enough = _MATTERS * contact.normal_mass * (fall + abs(dot(get(contact.arrival), normal)))
 
 
 @inline
@@ -120,44 +98,7 @@ def _start_from(earlier: Any, contacts: Any, bodies: Any) -> None:
             grip = along(grip, -dot(grip, normal), normal)
             contact.pressure = earlier[at].next_pressure
             put(contact.grip, grip)
-            _apply(contact, bodies[contact.a], bodies[contact.b], along(grip, contact.pressure, normal))
-
-
-@device
-def _relax(bodies: Any, contacts: Any, fall: float) -> None:
-    """Each pass skips the contacts whose bodies have not changed. Those that were `seen` at 0 are due at the start."""
-    for body in bodies:
-        body.changed = 0
-    clock = 1
-    for _ in range(_PASSES):
-        is_settled = True
-        for contact in contacts:
-            a, b = bodies[np.uintp(contact.a)], bodies[np.uintp(contact.b)]
-            if contact.seen > a.changed and contact.seen > b.changed:
-                continue
-            contact.seen = clock = clock + 1
-            normal, velocity = get(contact.normal), _relative_velocity(contact, a, b)
-            pressure = larger(contact.pressure + contact.normal_mass * (contact.target - dot(velocity, normal)), 0.0)
-            if pressure == 0.0 and contact.pressure == 0.0:
-                continue
-            impulse = scaled(normal, pressure - contact.pressure)
-            if contact.friction > 0.0:
-                velocity = along(velocity, pressure - contact.pressure, get(contact.yielding))
-                sliding = along(velocity, -dot(velocity, normal), normal)
-                grip, most = along(get(contact.grip), -contact.tangent_mass, sliding), contact.friction * pressure
-                if dot(grip, grip) > most * most:
-                    grip = scaled(grip, most / math.sqrt(dot(grip, grip)))
-                impulse = plus(impulse, minus(grip, get(contact.grip)))
-                put(contact.grip, grip)
-            contact.pressure = pressure
-            _apply(contact, a, b, impulse)
-            enough = _MATTERS * (pressure + contact.normal_mass * fall)
-            if dot(impulse, impulse) > enough * enough:
-                is_settled = False
-                a.changed = clock if a.inverse_mass > 0.0 else 0
-                b.changed = clock if b.inverse_mass > 0.0 else 0
-        if is_settled:
-            break
+            apply(contact, bodies[contact.a], bodies[contact.b], along(grip, contact.pressure, normal))
 
 
 @inline
@@ -190,17 +131,11 @@ def _bounce(bodies: Any, contacts: Any, seconds: float, fall: float) -> None:
             contact.target, contact.seen = contact.restitution * math.sqrt(larger(square, 0.0)), 0
             contact.has_acted = True
             a.is_struck, b.is_struck = a.inverse_mass > 0.0, b.inverse_mass > 0.0
-    _relax(bodies, contacts, fall)
+    relax(bodies, contacts)
 
-    for number in range(len(bodies)):
-        bodies[number].island = number
-    for contact in contacts:
-        a, b = bodies[contact.a], bodies[contact.b]
-        if contact.has_acted and a.inverse_mass > 0.0 and b.inverse_mass > 0.0:
-            joined, island, is_struck = b.island, a.island, a.is_struck or b.is_struck
-            for body in bodies:
-                if body.island in (joined, island):
-                    body.island, body.is_struck = island, is_struck
+    join_islands(bodies, contacts)
+    for body in bodies:
+        bodies[body.island].is_struck |= body.is_struck
     for number in range(len(bodies)):
         if bodies[number].island == number and bodies[number].is_struck:
             _keep_from_gaining(bodies, contacts, number)
@@ -222,7 +157,7 @@ def _keep_from_gaining(bodies: Any, contacts: Any, island: int) -> None:
         if contact.has_acted and island in (a.island, b.island):
             impulse = along(get(contact.grip), contact.pressure, get(contact.normal))
             linear += dot(impulse, get(contact.arrival))
-            quadratic += 0.5 * dot(impulse, minus(_relative_velocity(contact, a, b), get(contact.arrival)))
+            quadratic += 0.5 * dot(impulse, minus(relative_velocity(contact, a, b), get(contact.arrival)))
             contact.next_pressure = 0.0  # A blow is no guess for the next step.
     if quadratic > 0.0 and constant + linear + quadratic > 0.0:
         root = math.sqrt(larger(linear * linear - 4.0 * quadratic * constant, 0.0))
@@ -235,19 +170,21 @@ def _keep_from_gaining(bodies: Any, contacts: Any, island: int) -> None:
 
 
 @device
-def _part(bodies: Any, contacts: Any, seconds: float, fall: float) -> None:
+def _part(bodies: Any, contacts: Any, seconds: float) -> None:
     for contact in contacts:
         gap = _gap_after(contact, bodies[contact.a], bodies[contact.b], seconds)
         contact.target, contact.seen = -larger(gap, 0.0) / seconds, 1
         if contact.gap < -contact.slop and gap < -contact.slop:
             contact.target, contact.seen = _PARTING * (-larger(gap, contact.gap) - 0.5 * contact.slop) / seconds, 0
+            contact.enough += _MATTERS * contact.normal_mass * contact.target
         contact.pressure, contact.friction = 0.0, 0.0
+        put(contact.grip, ZERO)
     for body in bodies:
         put(body.free_velocity, get(body.velocity))  # No longer needed, so they keep the true ones meanwhile.
         put(body.free_spin, get(body.spin))
         put(body.velocity, ZERO)
         put(body.spin, ZERO)
-    _relax(bodies, contacts, fall)
+    relax(bodies, contacts)
     for body in bodies:
         if not (is_zero(get(body.velocity)) and is_zero(get(body.spin))):
             put(body.moving, plus(get(body.moving), get(body.velocity)))

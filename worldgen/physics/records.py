@@ -110,6 +110,11 @@ MOVING_BODY = _record(
     moving=_VECTOR,  # The velocity at which it travels in this step, which a bounce does not change.
     turning=_VECTOR,
     island="i8",
+    # Of the island that it is the first of:
+    residual="f8",  # The squared changes of this pass.
+    last_residual="f8",
+    is_unsettled="?",
+    is_driven_on="?",
 )
 
 CONTACT = _record(
@@ -127,6 +132,9 @@ CONTACT = _record(
     pressure="f8",  # This step's impulse along the normal,
     grip=_VECTOR,  # and across it.
     has_acted="?",
+    change=_VECTOR,  # Of its impulse, in the last pass.
+    enough="f8",  # The least change that counts.
+    heading=_VECTOR,
     key="i8",  # It finds the same contact in the next step. Keys ascend.
     column="i8",  # Where b stands in the caller's table of touches.
     gap="f8",
