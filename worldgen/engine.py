@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +46,7 @@ from .tracing import Arrays, Program, load_kernel
 
 Batch: TypeAlias = dict[str, NDArray[Any]]
 Lead: TypeAlias = tuple[int, ...]  # The shape of a batch's axes of rows and views. A state has a row for each view.
+Rendered: TypeAlias = bool | Literal["without pixels"]  # The last gives only the outputs that need no drawing.
 
 _PROBE_ROWS = 1024
 
@@ -129,25 +130,37 @@ class Engine:
         """The keys that the renderer fills. The first is what a model sees."""
         return self._rendered(self._programs["feed"](self.binding.feed, *state[:3]))
 
-    def _rendered(self, feed: Arrays) -> Batch:
+    def _rendered(self, feed: Arrays, views: int = 1) -> Batch:
+        views = views if self.binding.of_next_view else 1
         if self.where is None:
-            return self._on_cpu(feed)
-        return self.gpus.render(self.where, self.binding, feed, self._on_cpu)
+            return self._on_cpu(feed, views)
+        return self.gpus.render(self.where, self.binding, feed, partial(self._on_cpu, views=views), views)
 
-    def _on_cpu(self, feed: Sequence[NDArray[Any]]) -> Batch:
-        return self._in_parts(len(feed[2]), lambda part: feed if part is EVERY_ROW else [own[part] for own in feed])
+    def _on_cpu(self, feed: Sequence[NDArray[Any]], views: int) -> Batch:
+        def feed_of(part: slice) -> Sequence[NDArray[Any]]:
+            return feed if part is EVERY_ROW else [own[part] for own in feed]
 
-    def _in_parts(self, count: int, feed_of: FeedOf) -> Batch:
-        return self.binding.render(count, feed_of, self.threads)
+        return self._in_parts(len(feed[2]), feed_of, views)
+
+    def _in_parts(self, count: int, feed_of: FeedOf, views: int = 1) -> Batch:
+        return self.binding.render(count, feed_of, self.threads, views)
 
     def observe(self, state: State) -> NDArray[Any]:
         """What a model sees."""
         return self.render(state)[self.binding.main]
 
-    def batch(self, state: State, lead: Lead | None = None, *, rendered: bool = True) -> Batch:
-        """Give every key that describes the state, with or without the renderer's."""
-        if rendered:
-            flat = self.completed(self.prepared(state))
+    def batch(
+        self, state: State, lead: Lead | None = None, *, rendered: Rendered = True, views: int | None = None
+    ) -> Batch:
+        """Give every key that describes the state, and the renderer's.
+
+        `flow` leads from each view to the next in runs of so many `views`: by default, along the last axis after rows.
+        """
+        if rendered == "without pixels":
+            prepared = self.prepared(state)
+            flat = self.binding.undrawn(prepared[:3]) | dict(zip(self._keys, prepared[3:], strict=True))
+        elif rendered:
+            flat = self.completed(self.prepared(state), views or (lead[-1] if lead and lead[1:] else 1))
         else:
             flat = dict(zip(self._keys, self._programs["keys"](self._described, *state), strict=True))
         return flat if lead is None else {key: values.reshape(lead + values.shape[1:]) for key, values in flat.items()}
@@ -157,9 +170,9 @@ class Engine:
         arrays: Arrays = self._programs["both"](self._fed_and_described, *state)
         return arrays
 
-    def completed(self, prepared: Arrays) -> Batch:
+    def completed(self, prepared: Arrays, views: int = 1) -> Batch:
         """Render the prepared inputs, and add the state's keys."""
-        batch = self._rendered(prepared[:3])
+        batch = self._rendered(prepared[:3], views)
         batch.update(zip(self._keys, prepared[3:]))  # noqa: B905 (a keyword is slow)
         return batch
 
@@ -183,6 +196,14 @@ class Engine:
         batch = as_batch(self.regime, State(*state))
         self.binding.sign(batch["exogenous"].view(np.uint64)[:, -1])
         return tuple(batch.values())
+
+    def warn_of_single_views(self, what: str) -> None:
+        """For a caller who may take the rows of some calls for a film."""
+        for key in self.binding.of_next_view:
+            warn(
+                f"{key!r} is all zeros, because {what} gives single views, and it leads to a row's next view;"
+                f" take it from sequences or pairs, or leave {key!r} out of the layers"
+            )
 
     def state_of(self, batch: Mapping[str, NDArray[Any]]) -> tuple[State, Lead]:
         """Read the state from a batch. One that another renderer drew is refused."""

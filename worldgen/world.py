@@ -338,6 +338,8 @@ class World:
         engine = self._engine if layers is None else self._engine.with_layers(layers)
         state = engine.state_at(values, seed)
         engine.prepare()
+        if layers is not None:
+            engine.warn_of_single_views("render")
         return engine.observe(state) if layers is None else engine.render(state)
 
     def _edges(self, graph: str) -> tuple[tuple[str, str], ...]:

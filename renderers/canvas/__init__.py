@@ -15,21 +15,27 @@ from numpy.typing import NDArray
 from worldgen import Collection, Folder, Mesh, Picture, Renderer, RendererError, RendererInput, RendererOutput
 from worldgen.devices import Array, Device, DrawsOnDevices
 
-from ..kit.inputs import boxes, in_use, only, with_noise
+from ..kit.inputs import in_use, only, with_noise
+from ..kit.layers import FLOW, boxes, has_next, resized, still_own, visible
+from ..kit.parents import refuse_bad_parents
 from ..kit.sight import pixels_in_masks
 from .atlas import Album
 from .inputs import BACKGROUNDS, INPUTS, MOST_OBJECTS, SHAPES, layout_of
 from .mistakes import refuse_mistakes
 from .stock import canvas_stock
 
-_OUTPUTS = {**Renderer.outputs, "mask": RendererOutput("uint8"), "boxes": boxes(MOST_OBJECTS)}
+
+def _outputs(objects: int) -> dict[str, RendererOutput]:
+    per_pixel = {**Renderer.outputs, "mask": RendererOutput("uint8"), "flow": FLOW}
+    return per_pixel | {"boxes": boxes(objects), "visible": visible(objects)}
 
 
 class Canvas(DrawsOnDevices, Renderer):
     name = "canvas"
     version = 1
     inputs: Mapping[str, RendererInput] = MappingProxyType(INPUTS)
-    outputs: Mapping[str, RendererOutput] = MappingProxyType(_OUTPUTS)
+    outputs: Mapping[str, RendererOutput] = MappingProxyType(_outputs(MOST_OBJECTS))
+    _own = outputs  # Those that it fills itself.
     fills_every_byte_of = ("image",)
 
     def __init__(self) -> None:
@@ -39,7 +45,8 @@ class Canvas(DrawsOnDevices, Renderer):
         self._album, self._used = album, list(only(inputs, INPUTS))
         self._layout = layout_of(self._used)
         self.inputs = {**inputs, **{name: self._with_pictures(name, inputs[name]) for name in self._used}}
-        self.outputs = {**self.outputs, "boxes": boxes(len(self._layout.defaults) - 1)}
+        self._own = still_own(self.outputs, self._own, _outputs(len(self._layout.defaults) - 1))
+        self.outputs = resized(self.outputs, self._own)
 
     def _with_pictures(self, name: str, declared: RendererInput) -> RendererInput:
         if (labels := INPUTS[name].labels) in (SHAPES, BACKGROUNDS):
@@ -67,6 +74,7 @@ class Canvas(DrawsOnDevices, Renderer):
 
     def check_labels(self, labels: Mapping[str, frozenset[str]]) -> None:
         refuse_mistakes(self._used, labels)
+        refuse_bad_parents(self._used, labels)
 
     def expected_kernels(self) -> list[Any]:
         from .drawing import kernel
@@ -87,6 +95,15 @@ class Canvas(DrawsOnDevices, Renderer):
     ) -> None:
         from .drawing import kernel
 
+        out, frames = dict(only(out, self._own)), []
+        if (flow := out.pop("flow", None)) is not None:
+            from .flow import fill_flow, frames_of
+
+            out["mask"] = out["mask"] if "mask" in out else on.zeros(flow.shape[:3], np.uint8)
         for rows, given, atlas in self._album.parts({name: inputs[name] for name in self._used}, len(words)):
-            layers = {key: layer[rows] for key, layer in only(out, _OUTPUTS).items()}
+            layers = {key: layer[rows] for key, layer in out.items()}
             kernel.draw(on, self._layout, given, canvas_stock(), atlas, words[rows], layers)
+            if flow is not None:
+                frames.append(frames_of(self._layout, given, atlas, layers["mask"].shape))
+        if flow is not None:
+            fill_flow(on, np.concatenate(frames), has_next(inputs), out["mask"], flow)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from worldgen import RendererInput
 
 from ..kit.inputs import ANGLE, InputTable, hue, number, positions
+from ..kit.parents import parent
 
 STOCK_SHAPES = ("circle", "ellipse", "square", "rectangle", "triangle", "heart")  # Those with one fixed outline.
 LEAST_POINTS = {"polygon": 3, "line": 2, "curve": 3}
@@ -48,6 +49,8 @@ _OBJECT = {
     "shape": RendererInput("ellipse", labels=SHAPES),
     **dict.fromkeys("xy", number(0.5, -_FAR, _FAR)),
     "rotation": ANGLE,
+    **dict.fromkeys(("pivot_x", "pivot_y"), number(0.0, -_FAR, _FAR)),
+    "parent": parent(MOST_OBJECTS),
     "scale": number(1.0, high=100.0),
     **dict.fromkeys(("width", "height"), number(0.25, high=_FAR)),
     "sides": number(5.0, 3.0, 64.0),
@@ -99,6 +102,8 @@ def layout_of(given: Sequence[str]) -> Layout:
             defaults[row, CANVAS.is_coloured] = min(columns, default=COLOUR.size) < COLOUR.size
         elif max(columns, default=0) >= OBJECT.x1:
             defaults[row, [OBJECT.x, OBJECT.y, OBJECT.points]] = 0.0, 0.0, (max(columns) - OBJECT.x1) // 2 + 1
+        elif OBJECT.parent in columns:
+            defaults[row, [OBJECT.x, OBJECT.y]] = 0.0
         width, height = (OBJECT.width, OBJECT.height) if row else (CANVAS.view_width, CANVAS.view_height)
         if width in columns:
             sources.setdefault((row, height), sources[row, width])

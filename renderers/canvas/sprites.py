@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from worldgen import Renderer, RendererInput, RendererOutput
 from worldgen.devices import Array, Device, DrawsOnDevices
 
-from ..kit.inputs import ANGLE, boxes, hue, in_use, number, only, with_noise
+from ..kit.inputs import ANGLE, hue, in_use, number, only, with_noise
+from ..kit.layers import boxes
 from .atlas import atlas_of
 from .inputs import CANVAS, OBJECT, Layout, layout_of
 from .stock import LEVELS, Stock, circle, stock_of

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from worldgen import RendererInput, RendererOutput
+from worldgen import RendererInput
 
 from .records import record
 
@@ -59,10 +59,6 @@ def in_use(
 def only(given: Mapping[str, Value], known: Mapping[str, Any]) -> Mapping[str, Value]:
     """Leave out the inputs or outputs that a subclass has added."""
     return given if given.keys() <= known.keys() else {name: given[name] for name in given if name in known}
-
-
-def boxes(objects: int) -> RendererOutput:
-    return RendererOutput("int32", (objects, 4), per_pixel=False)
 
 
 def with_noise(kernel: Any, inputs: Collection[str]) -> list[Any]:

@@ -20,7 +20,8 @@ from numpy.typing import NDArray
 from worldgen import Renderer, RendererError, RendererInput, RendererOutput
 from worldgen.devices import Array, Device, DrawsOnDevices
 
-from ..kit.inputs import boxes, in_use, only, with_noise
+from ..kit.inputs import in_use, only, with_noise
+from ..kit.layers import boxes
 from ..kit.sight import pixels_in_masks
 from .inputs import CLASSIC_COLUMNS, CLASSIC_NAMES, DEFAULTS, INPUTS, MOST_OBJECTS, OBJECT, PLACES, SHAPES, THING
 from .outputs import LAYERS

@@ -16,30 +16,40 @@ from numpy.typing import NDArray
 from worldgen import Folder, Mesh, Picture, Renderer, RendererError, RendererInput, RendererOutput
 from worldgen.devices import Array, Device, DrawsOnDevices
 
-from ..kit.inputs import boxes, in_use, only, with_noise
+from ..kit.inputs import in_use, only, with_noise
+from ..kit.layers import FLOW, boxes, has_next, resized, still_own, visible
 from ..kit.parents import refuse_bad_parents
 from .inputs import DEFAULTS, INPUTS, MOST_OBJECTS, NO_PICTURE, OBJECT_IN, PLACES, THING
 from .joints import Joints
 from .library import Library
 from .meshes import MESHES
+from .poses import Table, posed, shapes_of
 from .sight.counting import visible_pixels
 
-_OUTPUTS = {
-    "image": RendererOutput("uint8", (3,)),
-    "mask": RendererOutput("uint8"),
-    "depth": RendererOutput("float32"),
-    "normal": RendererOutput("float32", (3,)),
-    "boxes": boxes(MOST_OBJECTS),
-}
+_NO_MOTIONS = np.zeros((0, 0, 0), np.float32)
+
+
+def _outputs(objects: int) -> dict[str, RendererOutput]:
+    return {
+        "image": RendererOutput("uint8", (3,)),
+        "mask": RendererOutput("uint8"),
+        "depth": RendererOutput("float32"),
+        "normal": RendererOutput("float32", (3,)),
+        "flow": FLOW,
+        "boxes": boxes(objects),
+        "visible": visible(objects),
+        **{key: RendererOutput("float32", shape, per_pixel=False) for key, shape in shapes_of(objects).items()},
+    }
 
 
 class Studio(DrawsOnDevices, Renderer):
     name = "studio"
     version = 2
     inputs: Mapping[str, RendererInput] = MappingProxyType(INPUTS)
-    outputs: Mapping[str, RendererOutput] = MappingProxyType(_OUTPUTS)
+    outputs: Mapping[str, RendererOutput] = MappingProxyType(_outputs(MOST_OBJECTS))
+    _own = outputs  # Those that it fills itself.
     built_in_assets = tuple(MESHES)
-    fills_every_byte_of = ("image", "depth", "normal")
+    fills_every_byte_of = ("image", "depth", "normal", "flow")
 
     def __init__(self) -> None:
         self._set_up({}, self.inputs)
@@ -57,8 +67,9 @@ class Studio(DrawsOnDevices, Renderer):
         things = {getattr(THING, name.partition("_")[0], THING.world) for name in used}
         objects, lamps = range(THING.object1, THING.lamp1), range(THING.lamp1, THING.size)
         objects_set, lamps_set = (things.intersection(kind) or {kind[0]} for kind in (objects, lamps))
-        count = max(objects_set) - THING.object1 + 1
-        self.outputs = {**self.outputs, "boxes": boxes(count)}
+        self._objects = count = max(objects_set) - THING.object1 + 1
+        self._own = still_own(self.outputs, self._own, _outputs(count))
+        self.outputs, self.without_pixels = resized(self.outputs, self._own), shapes_of(count).keys() & self._own
         self._joints = None if used.keys() <= PLACES.keys() else Joints(used, count)
         self._defaults = DEFAULTS.copy()
         self._defaults[sorted({*objects, *lamps} - objects_set - lamps_set), OBJECT_IN.present] = 0.0
@@ -111,21 +122,35 @@ class Studio(DrawsOnDevices, Renderer):
 
             KERNEL.load()
 
+    def _table(self, inputs: Mapping[str, NDArray[Any]], rows: int) -> Table:
+        inputs = self._in_world(inputs)
+        places = np.array([PLACES[name] for name in inputs], np.int64).reshape(-1, 2)
+        return self._defaults, places, np.array(list(inputs.values()), np.float64).reshape(len(inputs), rows)
+
+    def layers_without_pixels(
+        self, inputs: Mapping[str, NDArray[Any]], rows: int, size: tuple[int, int]
+    ) -> Mapping[str, NDArray[Any]]:
+        return posed(self._table(inputs, rows), self._objects, size).layers
+
     def draw_on(
         self, on: Device, inputs: Mapping[str, NDArray[Any]], words: NDArray[np.uint64], out: Mapping[str, Array]
     ) -> None:
         from ..kit.boxes import filling_boxes
         from .drawing import kernel
 
-        inputs, out = self._in_world(inputs), only(out, _OUTPUTS)
-        given = np.array(list(inputs.values()), np.float64).reshape(len(inputs), len(words))
-        places = np.array([PLACES[name] for name in inputs], np.int64).reshape(-1, 2)
+        table, out, motions = self._table(inputs, len(words)), only(out, self._own), _NO_MOTIONS
+        if "flow" in out or out.keys() & self.without_pixels:
+            following = has_next(inputs) if "flow" in out else None
+            layers, motions = posed(table, self._objects, tuple(out["image"].shape[1:3]), following)
+            for key in out.keys() & layers:
+                out[key][...] = on.copied(layers[key])
+        _, places, given = table
         shapes = given[
             (places[:, 1] == OBJECT_IN.shape) & (places[:, 0] >= THING.object1) & (places[:, 0] < THING.lamp1)
         ]
         stock = self._library.stock(np.flatnonzero(np.bincount(shapes.astype(np.intp).ravel())).tolist())
         with filling_boxes(on, out) as per_pixel:
-            kernel.draw(on, self._defaults, places, given, stock, per_pixel)
+            kernel.draw(on, *table, stock, motions, per_pixel)
         if "pixel_noise" in inputs and inputs["pixel_noise"].any():
             from ..kit import pixel_noise
 

@@ -35,6 +35,7 @@ def assert_draws_as_the_cpu(gpu, renderer, rows, size, layers=None):
     columns = columns_of(
         renderer, [{name: each.default for name, each in renderer.inputs.items()} | row for row in rows]
     )
+    columns["<has_next>"] = np.arange(len(rows)) < len(rows) - 1
 
     def drawn(on):
         out = {}

@@ -75,6 +75,9 @@ def test_the_canvas(gpu, ends, size):
     names = [name for name in canvas.inputs if not name.startswith("object")]
     names += [name for name in own if name.partition("_")[2] not in points]
     rows = any_rows(canvas, names, 40, ends, seed=1)
+    for row in rows:  # Any pivot and parent would take most objects out of the picture.
+        row |= {"object1_parent": "none", "object2_parent": "none", "object3_parent": "object1"}
+        row |= {f"object{number}_pivot_{axis}": 0.0 for number in (1, 3) for axis in "xy"}
     if not ends:
         rows = [row | {"view_width": 1.0, "view_height": 1.0} for row in rows]
     out = assert_draws_as_the_cpu(gpu, canvas, rows, size)

@@ -11,7 +11,7 @@ import numpy as np
 from ..assets.packing import PackedAssets, none_packed
 from ..causal.batches import DIMENSIONS, interleaved
 from ..causal.mechanisms import Rows
-from ..engine import Batch, Engine, engine_of_spec
+from ..engine import Batch, Engine, Rendered, engine_of_spec
 from ..errors import SpecError, WorldgenError
 from ..recipes import Recipe, from_canonical
 from ..rendering.assets import from_store
@@ -34,6 +34,7 @@ class LiveRows:
         self._engine = engine.under(recipe.regime)
         self.recipe, self._program = recipe, Program()
         self.manifest = self._manifest_of(length)
+        self.light_keys = [*engine.binding.without_pixels, *self.manifest.describing_keys]
         check_batch_size(1, self.manifest.row_bytes)
         engine.prepare()
 
@@ -51,7 +52,11 @@ class LiveRows:
         return self._batch(self._engine, rows)
 
     def read_some(self, rows: Rows, keys: frozenset[str]) -> Batch:
-        return self.describe(rows) if keys.isdisjoint(self._engine.binding.outputs) else self.read(rows)
+        if keys.isdisjoint(self._engine.binding.outputs):
+            return self.describe(rows)
+        if len(rows) and keys.issubset([*self.light_keys, "following"]):
+            return drawn(self._engine, self.recipe, rows, "without pixels")
+        return self.read(rows)
 
     def describe(self, rows: Rows) -> Batch:
         return self._batch(self._engine, rows, rendered=False)
@@ -97,7 +102,7 @@ class LiveRows:
         return Manifest(length, arrays, origin)
 
 
-def drawn(engine: Engine, recipe: Recipe, rows: Rows, rendered: bool) -> Batch:
+def drawn(engine: Engine, recipe: Recipe, rows: Rows, rendered: Rendered) -> Batch:
     """A batch of a recipe's rows. The engine is under the recipe's regime."""
     views, extra = recipe.draw(rows)
     lead = (len(rows), *(recipe.view_shape or [len(views)])) if recipe.view_axes else None

@@ -16,7 +16,7 @@ from ..storage.manifest import Manifest
 
 Meaning: TypeAlias = Mapping[str, str | float | list[Any]]
 
-_OF_OBJECTS = ("mask", "boxes")  # In any renderer, these go by the N of its inputs objectN_*.
+_OF_OBJECTS = ("mask", "boxes", "visible", "poses")  # In any renderer, these go by the N of its inputs objectN_*.
 _NOT_OF_ROWS = ("name", "caption", "texts", "task", "render")  # Of a spec's keys.
 
 

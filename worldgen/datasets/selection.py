@@ -86,7 +86,7 @@ class _Chosen(Table):
         if any(choice.is_text for choice in choices):
             self._texts = RowTexts(whole.row_source.manifest)
             self._keys |= self._texts.keys
-        small = {key: whole.arrays[key].row_bytes for key in whole.row_source.manifest.describing_keys}
+        small = {key: whole.arrays[key].row_bytes for key in whole.row_source.light_keys}
         self.length, self.row_bytes = whole.length, sum(small.values()) if self._keys <= set(small) else whole.row_bytes
 
     def __str__(self) -> str:

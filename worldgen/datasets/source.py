@@ -13,6 +13,7 @@ class RowSource(Protocol):
     """Numbered rows, live or stored, which can be pickled. Those that are asked for exist, and may repeat."""
 
     manifest: Manifest
+    light_keys: list[str]  # Those that can be read without the memory or the time that pixels take.
 
     def engine(self) -> Engine:
         """Give the engine of the world that the rows come from."""

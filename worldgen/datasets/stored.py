@@ -29,6 +29,8 @@ class StoredRows:
     def __init__(self, path: AnyPath, renderer: Renderer | None = None, mechanisms: Any = None) -> None:
         self.reader = formats.open_reader(path)
         self.manifest = self.reader.manifest
+        arrays, describing = self.manifest.arrays, self.manifest.describing_keys
+        self.light_keys = [key for key in arrays if key in describing or not arrays[key].large]
         self._title = os.fspath(path)
         self._renderer = None if renderer is None else checked_renderer(renderer)
         self._mechanisms = checked_mechanisms(mechanisms)

@@ -1,6 +1,6 @@
 """The base of renderers whose kernels run on any device."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,14 @@ if TYPE_CHECKING:
 
 class DrawsOnDevices:
     """A bundled renderer lists this before `Renderer` among its bases, and gives `draw_on` instead of `render`."""
+
+    without_pixels: Collection[str] = ()  # The outputs that `layers_without_pixels` gives.
+
+    def layers_without_pixels(
+        self, inputs: Mapping[str, NDArray[Any]], rows: int, size: tuple[int, int]
+    ) -> Mapping[str, NDArray[Any]]:
+        """Give the outputs that need no drawing, as `draw_on` fills them for pictures of this height and width."""
+        raise NotImplementedError
 
     def expected_kernels(self) -> "list[Kernel]":
         """Give the kernels to load before the first row is drawn. Any other is loaded when it is first run."""

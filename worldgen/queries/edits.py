@@ -147,7 +147,10 @@ class BatchEditor:
         values = np.array(list(given.values()), np.float64).reshape(len(given), len(said.rows)).T
         before = reseeded(verified_frame(regime, said), checked_seed(seed))
         state = onward(regime, changes, list(given), before)(before, values)
-        return self._in_given_form(self._wanted_engine().batch(state, lead, rendered=self._rendered), ["index"])
+        if self._rendered:
+            self._engine.warn_of_single_views("step")
+        later = self._wanted_engine().batch(state, lead, rendered=self._rendered, views=1)
+        return self._in_given_form(later, ["index"])
 
     def _verified(self) -> State:
         """Rows or views that are not known to be a sequence, computed again from their noise."""
@@ -182,10 +185,22 @@ class BatchEditor:
         warn_of_hidden_objects(self._regime.scene, self._said.take(placed), state.take(placed), what)
         engine = self._wanted_engine()
         check_pixels(engine, self._batch, self._said, self._lead, self._facts)
-        result: dict[str, Any] = engine.batch(state, self._lead, rendered=self._rendered)
+        result: dict[str, Any] = engine.batch(state, self._lead, rendered=self._rendered, views=self._views())
         if unknown.any():
             result["following"] = result.get("following", False) | unknown.reshape(*self._lead, -1)
         return self._in_given_form(result | extra, _KEPT)
+
+    def _views(self) -> int:
+        """How many views follow each other. One row's views have the same shape as some rows of one view each."""
+        if not (self._lead and self._rendered and self._engine.binding.of_next_view):
+            return 1
+        if self._step_targets is not None:
+            return self._lead[-1]
+        shape = np.shape(untensored(self._batch["index"])) if "index" in self._batch else None
+        if shape not in (self._lead, self._lead[:-1]):
+            key = self._engine.binding.of_next_view[0]
+            raise misfit(self._regime.scene, f"for {key!r}, it needs its key 'index', which tells rows from views")
+        return 1 if shape == self._lead else self._lead[-1]
 
     @cached_property
     def _like(self) -> Any:

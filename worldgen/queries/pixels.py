@@ -69,6 +69,7 @@ class _Pixels:
     def __init__(self, engine: Engine, batch: Mapping[str, Any], lead: Lead) -> None:
         outputs, self._engine = engine.binding.outputs, engine
         keys = [key for key, output in outputs.items() if output.per_pixel or key == engine.binding.main]
+        keys = [key for key in keys if key not in engine.binding.of_next_view] or keys
         self.key = next((key for key in keys if batch.get(key) is not None), keys[0])
         self._output, given = outputs[self.key], batch.get(self.key, ())
         self._is_half = getattr(given, "itemsize", 8) < 4

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .. import buffers, portable, rng
 from ..columns import EVERY_ROW, Some, fill_where, take
 from ..devices import Array, Device, DrawsOnDevices
+from ..devices.drawing import draws_on_devices
 from ..errors import SpecError, WorldgenError, listing, unknown
 from ..portable import Floats
 from ..spec import limits
@@ -81,6 +82,7 @@ class Binding:
         self._numeric = next(counters[0])
         self.outputs = self._chosen_outputs()
         self.main = next(iter(self.outputs))  # The key that a model sees.
+        self.of_next_view = [key for key, output in self.outputs.items() if output.needs_next]
         filled = filled_outputs(renderer)
         shapes = {key: (scene.size if out.per_pixel else ()) + out.shape for key, out in self.outputs.items()}
         self._arrays = [(key, shapes[key], np.dtype(out.dtype), key in filled) for key, out in self.outputs.items()]
@@ -255,23 +257,34 @@ class Binding:
 
         fill_where(values, (values < domain.low) | (values > domain.high), moved)
 
-    def render(self, count: int, feed_of: FeedOf, threads: int | None) -> dict[str, NDArray[Any]]:
-        """Draw some rows, and give the batch keys that the renderer fills. Each thread asks for its part's feed."""
+    def _given(self, feed: Sequence[NDArray[Any]], views: int) -> dict[str, NDArray[Any]]:
+        inputs = self.by_name(feed[0], feed[1])
+        if self.of_next_view:
+            inputs["<has_next>"] = np.arange(len(feed[2])) % views < views - 1
+        return inputs
+
+    def render(self, count: int, feed_of: FeedOf, threads: int | None, views: int = 1) -> dict[str, NDArray[Any]]:
+        """Draw some rows, and give the batch keys that the renderer fills. Each thread asks for its part's feed.
+
+        Each run of so many `views` is drawn together.
+        """
         check_batch_size(count, self.row_bytes)
         out = {key: buffers.empty((count, *shape), dtype) for key, shape, dtype, _ in self._arrays}
 
         def draw(part: slice) -> None:
+            if views > 1 and part is not EVERY_ROW:
+                part = slice(part.start * views, part.stop * views)
             feed = feed_of(part)
             layers = out if part is EVERY_ROW else {key: layer[part] for key, layer in out.items()}
             for key in self._zeroed:
                 layers[key].fill(0)
-            self.renderer.render(self.by_name(feed[0], feed[1]), feed[2], MappingProxyType(layers))
+            self.renderer.render(self._given(feed, views), feed[2], MappingProxyType(layers))
 
         if count:
-            self._sharing.run(draw, count, threads)
+            self._sharing.run(draw, count // views, threads)
         return out
 
-    def drawn_on(self, device: Device, feed: Sequence[NDArray[Any]]) -> dict[str, Array]:
+    def drawn_on(self, device: Device, feed: Sequence[NDArray[Any]], views: int = 1) -> dict[str, Array]:
         """Draw a feed's rows into a device's own arrays, with a renderer that can."""
         assert isinstance(self.renderer, DrawsOnDevices)
         check_batch_size(count := len(feed[2]), self.row_bytes)
@@ -279,8 +292,20 @@ class Binding:
             key: (device.empty if is_filled else device.zeros)((count, *shape), dtype)
             for key, shape, dtype, is_filled in self._arrays
         }
-        self.renderer.draw_on(device, self.by_name(feed[0], feed[1]), feed[2], out)
+        self.renderer.draw_on(device, self._given(feed, views), feed[2], out)
         return out
+
+    @property
+    def without_pixels(self) -> list[str]:
+        """The outputs that need no drawing. A subclass's own `render` may change any, so then there are none."""
+        renderer: Any = self.renderer
+        return [key for key in self.outputs if draws_on_devices(renderer) and key in renderer.without_pixels]
+
+    def undrawn(self, feed: Sequence[NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        """Give the outputs `without_pixels`."""
+        assert isinstance(self.renderer, DrawsOnDevices)
+        layers = self.renderer.layers_without_pixels(self.by_name(feed[0], feed[1]), len(feed[2]), self.scene.size)
+        return {key: layers[key] for key in self.without_pixels}
 
 
 def _domain_of(declared: RendererInput) -> Domain:

@@ -97,12 +97,12 @@ class Gpus:
                 return
         renderer.prepare()
 
-    def render(self, where: Where, binding: Binding, feed: Feed, on_cpu: OnCpu) -> dict[str, Array]:
+    def render(self, where: Where, binding: Binding, feed: Feed, on_cpu: OnCpu, views: int = 1) -> dict[str, Array]:
         """Give tensors that the calling thread's stream may use, if they are wanted and a GPU draws; or else arrays."""
         if len(feed[-1]) and (index := self.index(where, binding)) is not None:
             with self._or_cpu(where):
                 gpu = self._gpu_at(index)
-                out = self._drawn(gpu, binding, feed, on_cpu)
+                out = self._drawn(gpu, binding, feed, on_cpu, views)
                 if where.wanted:
                     gpu.card.hand_over(list(out.values()))
                     return out
@@ -115,13 +115,14 @@ class Gpus:
         with self._opening:
             return self._gpus.get(index) or self._gpus.setdefault(index, Gpu(index))
 
-    def _drawn(self, gpu: "Gpu", binding: Binding, feed: Feed, on_cpu: OnCpu) -> dict[str, Array]:
+    def _drawn(self, gpu: "Gpu", binding: Binding, feed: Feed, on_cpu: OnCpu, views: int) -> dict[str, Array]:
         with gpu.drawing() as kernels:
-            out = binding.drawn_on(gpu, feed)
+            out = binding.drawn_on(gpu, feed, views)
             keys = [(gpu.card.device.index, kernel, tuple(out)) for kernel in kernels]
             checked = min(self._checked.get(key, 0) for key in keys)
             if (due := max(_CHECKED_BYTES // binding.row_bytes, _FEWEST_CHECKED) - checked) > 0:
-                rows = slice(None, None, max(len(feed[-1]) // due, 1))
+                step = max(len(feed[-1]) // due, 1)
+                rows = slice(None, None, step) if views == 1 else slice(-(-due // views) * views)  # Whole runs.
                 expected = on_cpu([column[rows] for column in feed])
                 if key := _first_difference(gpu.card.fetched({key: out[key][rows] for key in out}), expected):
                     gpu.card.distrust(f"its {key!r} for {binding.scene.name} differs from the CPU's, which is a bug")

@@ -45,12 +45,17 @@ class RendererInput:
 
 @dataclass(frozen=True)
 class RendererOutput:
-    """One array that a renderer fills. A row of it has `shape`; if `per_pixel`, each of a row's pixels has."""
+    """One array that a renderer fills. A row of it has `shape`; if `per_pixel`, each of a row's pixels has.
+
+    One that `needs_next` compares a view with its row's next. Where a scene lists it, a row's views are given to
+    `render` together and in order, and the input "<has_next>" is true for all of them but the last.
+    """
 
     dtype: str
     shape: tuple[int, ...] = ()
     _: KW_ONLY
     per_pixel: bool = True
+    needs_next: bool = False
 
     def __post_init__(self) -> None:
         if self.dtype not in _OUTPUT_TYPES:

@@ -17,12 +17,13 @@ from ...kit.lanes import WIDTH, Plane
 from ...kit.padding import Outputs, draw_padded
 from ...kit.teams import own_rows
 from ..atlas import Atlas
-from ..inputs import BACKGROUND, CANVAS, EDGE, INK, OBJECT, SHAPE, Layout
+from ..inputs import BACKGROUND, CANVAS, INK, OBJECT, SHAPE, Layout
 from ..stock import Points, Stock
 from . import winding
-from .coverage import Box, Steps, Window, add_outline, clamped, sum_steps
-from .outlines import MOST_PLAIN_VERTICES, Pose, Row, pose_of, trace
+from .coverage import Box, Steps, Window, add_outline, sum_steps
+from .outlines import MOST_PLAIN_VERTICES, Row, trace
 from .painting import Brush, Bytes, colour_of, fill, fill_with_noise, paint
+from .placing import View, background_in, object_in, view_of
 from .stamps import picture_of, size_of, stamp
 from .strokes import MOST_PATH_POINTS, MOST_VERTICES
 
@@ -43,38 +44,10 @@ class _Desk(NamedTuple):
     order: winding.Order
 
 
-class _View(NamedTuple):
-    """A view maps the canvas's units to the image's pixels."""
-
-    zoom: float
-    left: float
-    top: float
-    clip: Window
-    binary: bool
-
-
 @inline
 def _snapped(length: float) -> float:
     snapped: float = np.floor(length / _GRAIN + 0.5) * _GRAIN
     return snapped
-
-
-@inline
-def _nearest(position: float, pixels: int) -> int:
-    return int(clamped(position, 0.0, float(pixels)) + 0.5)
-
-
-@inline
-def _view_of(canvas: Row, width: int, height: int) -> _View:
-    zoom = min(width / canvas[CANVAS.view_width], height / canvas[CANVAS.view_height])
-    left, top = 0.5 * (width - zoom * canvas[CANVAS.view_width]), 0.5 * (height - zoom * canvas[CANVAS.view_height])
-    clip = Window(
-        _nearest(left + zoom * canvas[CANVAS.clip_left], width),
-        _nearest(top + zoom * canvas[CANVAS.clip_top], height),
-        _nearest(left + zoom * canvas[CANVAS.clip_right], width),
-        _nearest(top + zoom * canvas[CANVAS.clip_bottom], height),
-    )
-    return _View(zoom, left, top, clip, canvas[CANVAS.edges] == EDGE.binary)
 
 
 @inline
@@ -87,10 +60,8 @@ def _draw_background(image: Bytes, width: int, canvas: Row, atlas: Atlas, word: 
     if kind != BACKGROUND.plain:
         picture = picture_of(atlas, kind - BACKGROUND.size, canvas[CANVAS.background_index])
         columns, rows = size_of(atlas, picture)
-        zoom = max(width / columns, height / rows) * canvas[CANVAS.background_scale]
-        x = 0.5 * width + (0.5 - canvas[CANVAS.background_x]) * (zoom * columns - width)
-        y = 0.5 * height + (0.5 - canvas[CANVAS.background_y]) * (zoom * rows - height)
-        pose, whole = Pose(zoom, zoom, float(max(columns, rows)), 0.0, 1.0), Window(0, 0, width, height)
+        x, y, pose = background_in(width, height, canvas, columns, rows)
+        whole = Window(0, 0, width, height)
         stamp(image, image, whole, atlas, picture, (x, y), pose, Brush(colour, 1.0, 0), INK.all, False)
 
 
@@ -108,7 +79,7 @@ def _snap(outline: Points) -> Box:
 
 @device
 def _cover(
-    desk: _Desk, outline: Points, may_cross: bool, centre: tuple[float, float], middle: int, view: _View
+    desk: _Desk, outline: Points, may_cross: bool, centre: tuple[float, float], middle: int, view: View
 ) -> tuple[Window, tuple[int, int]]:
     """Fill the desk's coverage. Returns the pixels to paint, and where in the image the plane of coverage starts.
 
@@ -142,17 +113,16 @@ def _cover(
 def _draw_object(
     image: Bytes,
     mask: Bytes,
-    thing: Row,
     number: int,
-    view: _View,
+    view: View,
     middle: int,
     stock: Stock,
     atlas: Atlas,
     desk: _Desk,
 ) -> None:
-    shape, pose = int(thing[OBJECT.shape]), pose_of(thing, view.zoom)
+    thing, (x, y, pose) = desk.table[number], object_in(view, desk.table, number)
     brush = Brush(colour_of(thing), thing[OBJECT.opacity], number if len(mask) else 0)
-    centre = _snapped(view.left + view.zoom * thing[OBJECT.x]), _snapped(view.top + view.zoom * thing[OBJECT.y])
+    shape, centre = int(thing[OBJECT.shape]), (_snapped(x), _snapped(y))
     if shape >= SHAPE.size:
         picture = picture_of(atlas, shape - SHAPE.size, thing[OBJECT.picture])
         stamp(image, mask, view.clip, atlas, picture, centre, pose, brush, int(thing[OBJECT.ink]), view.binary)
@@ -201,11 +171,11 @@ def _draw_images(
     for row in own_rows(len(images)):
         for place in range(len(places)):
             table[places[place, 1], places[place, 2]] = given[places[place, 0], row]
-        image, mask, view = images[row], masks[min(row, len(masks) - 1)], _view_of(table[0], width, images.shape[1])
+        image, mask, view = images[row], masks[min(row, len(masks) - 1)], view_of(table[0], width, images.shape[1])
         _draw_background(image, width, table[0], atlas, words[row])
         for number in range(1, len(table)):
             if table[number, OBJECT.present] >= 0.5 and table[number, OBJECT.opacity] > 0.0:
-                _draw_object(image, mask, table[number], number, view, middle, stock, atlas, desk)
+                _draw_object(image, mask, number, view, middle, stock, atlas, desk)
 
 
 KERNEL = Kernel(

@@ -33,14 +33,14 @@ class Pose(NamedTuple):
 
 
 @inline
-def pose_of(thing: Row, zoom: float) -> Pose:
+def pose_of(thing: Row, zoom: float, rotation: float) -> Pose:
     shape = int(thing[OBJECT.shape])
     width, height = thing[OBJECT.width], thing[OBJECT.height]
     if shape == SHAPE.circle or shape == SHAPE.square:
         height = width
     elif SHAPE.polygon <= shape <= SHAPE.curve:
         width, height = 1.0, -1.0  # Points are given in the canvas's units, with y down.
-    sine, cosine = sine_and_cosine(thing[OBJECT.rotation])
+    sine, cosine = sine_and_cosine(rotation)
     return Pose(width * zoom, height * zoom, thing[OBJECT.scale], sine, cosine)
 
 

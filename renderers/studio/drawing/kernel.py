@@ -20,6 +20,7 @@ from .background import NODES, SQUARE_ROW, find_bends, shade_nodes
 from .bounce import GLOW, GRID, PATCH_LIGHT, PATCH_ROWS, Glows, has_indirect_light
 from .bundle import PACKET, PACKETS
 from .film import develop
+from .flow import fill_flow
 from .foreground import BLOCK, CELL_ROWS, MARGIN_COLUMNS, MARGIN_ROWS, Foreground, rasterise, wipe
 from .glows import finish_glows, start_glows
 from .layers import fill_depth_and_normal, fill_mask
@@ -33,6 +34,8 @@ from .shadow_maps import MAP_RANGE, MOST_MAPS, Shadows, draw_shadow_maps
 from .shadow_pool import AREA, POOL_LINES, Pool, has_overflowed
 from .shadow_tables import MAP
 from .stage import BODY, LAMP, SHOT, SPHERES, Stage
+
+_LAYERS = {"image": np.uint8, "mask": np.uint8, "depth": np.float32, "normal": np.float32, "flow": np.float32}
 
 
 class _Desk(NamedTuple):
@@ -72,6 +75,8 @@ def _draw_rows(
     masks: NDArray[np.uint8],
     depths: NDArray[np.float32],
     normals: NDArray[np.float32],
+    flows: NDArray[np.float32],
+    motions: NDArray[np.float32],
     is_drawn: NDArray[np.bool_],
     scratch: tuple[Any, ...],
 ) -> None:
@@ -131,6 +136,8 @@ def _draw_rows(
             fill_mask(foreground, masks[row])
         if depths.shape[1] or normals.shape[1]:
             fill_depth_and_normal(stage, height, width, foreground, depths[row], normals[row], bundle)
+        if flows.shape[1]:
+            fill_flow(stage.shot, foreground, bare(motions[row]), flows[row], bundle)
         barrier()
         wipe(foreground)
         if member() == 0:
@@ -175,7 +182,8 @@ KERNEL = Kernel(
     "the studio renderer",
     _draw_rows,
     "void(f8[:, ::1], i8[:, ::1], f8[:, ::1], Tuple((f4[:, ::1], f8[:, ::1], f8[:, ::1], f8[:, ::1], f4[:, ::1])),"
-    f" u1[:, :, ::1], u1[:, :, ::1], f4[:, :, ::1], f4[:, :, ::1], b1[::1], Tuple(({_DESK_TYPES})))",
+    " u1[:, :, ::1], u1[:, :, ::1], f4[:, :, ::1], f4[:, :, ::1], f4[:, :, ::1], f4[:, :, ::1], b1[::1],"
+    f" Tuple(({_DESK_TYPES})))",
     team=Team(16),
 )
 
@@ -186,13 +194,14 @@ def draw(
     places: NDArray[np.int64],
     given: NDArray[np.float64],
     stock: Stock,
+    motions: NDArray[np.float32],
     out: Mapping[str, Array],
 ) -> None:
     """Draw a batch. Each row of `given` is an input's values, and that of `places` is its place in the defaults."""
     count, height, width, _ = out["image"].shape
     layers = [
         out[key].reshape(count, height, -1) if key in out else np.empty((count, 0, 0), kind)
-        for key, kind in (("image", np.uint8), ("mask", np.uint8), ("depth", np.float32), ("normal", np.float32))
+        for key, kind in _LAYERS.items()
     ]
-    arguments = defaults, places, given, on.kept(*stock), *layers, on.zeros((count,), np.bool_)
+    arguments = defaults, places, given, on.kept(*stock), *layers, motions, on.zeros((count,), np.bool_)
     on.run(KERNEL, count, arguments, _plan(height, width))

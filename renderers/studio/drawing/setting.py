@@ -44,6 +44,7 @@ from .stage import (
 )
 
 Table: TypeAlias = NDArray[np.float64]  # One row's inputs, as (things, properties).
+Turns: TypeAlias = tuple[tuple[float, float], ...]  # The sine and cosine of each of three angles.
 
 _VISIBLE_ERROR = 0.09  # In pixels: how far the level of detail that the camera sees may lie from its mesh.
 _TRIANGLES_PER_PIXEL = 1.5  # Of the bounding sphere's disc. A finer level is seldom worth its time.
@@ -62,16 +63,29 @@ def _colour(table: Table, thing: int) -> Vector:
 
 
 @device
-def _set_camera(table: Table, height: int, width: int, shot: Plane) -> None:
+def camera_axes(table: Table) -> tuple[Vector, Vector, Vector]:
+    """Right, down and ahead."""
     forward = _aim(table, THING.camera, CAMERA_IN.x, CAMERA_IN.target_x)
     right, down = frame_along(forward)
     sine, cosine = sine_and_cosine(table[THING.camera, CAMERA_IN.roll])
-    put_vector(shot, 0, SHOT.eye, vector_at(table, THING.camera, CAMERA_IN.x))
-    put_vector(shot, 0, SHOT.right, along(scaled(right, cosine), sine, down))
-    put_vector(shot, 0, SHOT.down, along(scaled(down, cosine), -sine, right))
-    put_vector(shot, 0, SHOT.forward, forward)
+    return along(scaled(right, cosine), sine, down), along(scaled(down, cosine), -sine, right), forward
+
+
+@device
+def focal_length(table: Table, height: int, width: int) -> float:
+    """In pixels."""
     sine, cosine = sine_and_cosine(table[THING.camera, CAMERA_IN.fov] / 2.0)
-    shot[0, SHOT.focal] = max(height, width) / 2.0 * cosine / sine
+    return max(height, width) / 2.0 * cosine / sine
+
+
+@device
+def _set_camera(table: Table, height: int, width: int, shot: Plane) -> None:
+    right, down, forward = camera_axes(table)
+    put_vector(shot, 0, SHOT.eye, vector_at(table, THING.camera, CAMERA_IN.x))
+    put_vector(shot, 0, SHOT.right, right)
+    put_vector(shot, 0, SHOT.down, down)
+    put_vector(shot, 0, SHOT.forward, forward)
+    shot[0, SHOT.focal] = focal_length(table, height, width)
     shot[0, SHOT.middle], shot[0, SHOT.middle + 1] = width / 2.0, height / 2.0
 
 
@@ -101,12 +115,28 @@ def _set_paint(table: Table, thing: int, bodies: Plane, owner: int) -> None:
 
 
 @device
-def _rotated(vector: Vector, x: tuple[float, float], y: tuple[float, float], z: tuple[float, float]) -> Vector:
-    """Turn a vector about the fixed x, y and z axes, in that order. Each angle is (sine, cosine)."""
-    a, b, c = vector
+def turns_of(angles: Vector) -> Turns:
+    return sine_and_cosine(angles[0]), sine_and_cosine(angles[1]), sine_and_cosine(angles[2])
+
+
+@device
+def _rotated(vector: Vector, turns: Turns) -> Vector:
+    """Turn a vector about the fixed x, y and z axes, in that order."""
+    (a, b, c), (x, y, z) = vector, turns
     b, c = b * x[1] - c * x[0], b * x[0] + c * x[1]
     c, a = c * y[1] - a * y[0], c * y[0] + a * y[1]
     return a * z[1] - b * z[0], a * z[0] + b * z[1], c
+
+
+@device
+def own_axis(axis: int, turns: Turns) -> Vector:
+    return _rotated((1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2)), turns)
+
+
+@device
+def centre_of(table: Table, thing: int, turns: Turns) -> Vector:
+    pivot = product(vector_at(table, thing, OBJECT_IN.pivot_x), vector_at(table, thing, OBJECT_IN.scale_x))
+    return along(vector_at(table, thing, OBJECT_IN.x), -table[thing, OBJECT_IN.scale], _rotated(pivot, turns))
 
 
 @device
@@ -139,19 +169,12 @@ def _set_object(table: Table, stage: Stage, owner: int) -> None:
     thing, bodies, shapes = THING.ground + owner, stage.bodies, stage.stock.shapes
     shape = int(table[thing, OBJECT_IN.shape])
     _set_paint(table, thing, bodies, owner)
-    angles = vector_at(table, thing, OBJECT_IN.rotation_x)
-    least = _least_angles(table, thing, shapes, bodies[owner, BODY.brushed] > 0.0)
-    x, y, z = sine_and_cosine(least[0]), sine_and_cosine(least[1]), sine_and_cosine(least[2])
-    pivot = product(vector_at(table, thing, OBJECT_IN.pivot_x), vector_at(table, thing, OBJECT_IN.scale_x))
-    pivot = _rotated(pivot, sine_and_cosine(angles[0]), sine_and_cosine(angles[1]), sine_and_cosine(angles[2]))
-    centre, greatest, diagonal = (
-        along(vector_at(table, thing, OBJECT_IN.x), -table[thing, OBJECT_IN.scale], pivot),
-        0.0,
-        0.0,
-    )
+    turns = turns_of(_least_angles(table, thing, shapes, bodies[owner, BODY.brushed] > 0.0))
+    centre = centre_of(table, thing, turns_of(vector_at(table, thing, OBJECT_IN.rotation_x)))
+    greatest = diagonal = 0.0
     for axis in range(3):
         scale = table[thing, OBJECT_IN.scale] * table[thing, OBJECT_IN.scale_x + axis]
-        direction = _rotated((1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2)), x, y, z)
+        direction = own_axis(axis, turns)
         put_vector(bodies, owner, BODY.axes + 3 * axis, scaled(direction, scale))
         put_vector(bodies, owner, BODY.inverse + 3 * axis, scaled(direction, 1.0 / scale))
         half = scale * shapes[shape, SHAPE.half + axis]

@@ -75,7 +75,7 @@ def test_a_quaternion_of_zeros_turns_nothing_and_a_child_starts_at_its_parent():
     np.testing.assert_array_equal(world.render({"camera_roll": 0}), expected.render({"camera_roll": 0}))
 
 
-@pytest.mark.parametrize("renderer", ["studio"])
+@pytest.mark.parametrize("renderer", ["studio", "canvas"])
 @pytest.mark.parametrize(
     ("parents", "line", "message"),
     [

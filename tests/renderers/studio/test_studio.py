@@ -34,7 +34,8 @@ def rendered(studio, columns, rows, size=(19, 37)):
         key: np.zeros((len(rows), *(size if each.per_pixel else ()), *each.shape), each.dtype)
         for key, each in studio.outputs.items()
     }
-    studio.render({name: column[rows] for name, column in columns.items()}, rows.astype(np.uint64), out)
+    inputs = {name: column[rows] for name, column in columns.items()} | {"<has_next>": np.zeros(len(rows), bool)}
+    studio.render(inputs, rows.astype(np.uint64), out)
     return out
 
 
