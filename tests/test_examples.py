@@ -104,3 +104,11 @@ def test_one_changed_action_loses_the_point(run, tmp_path):
     with Image.open(tmp_path / "replay.gif") as film:
         halves = [np.hsplit(np.asarray(frame.convert("RGB")), 2) for frame in ImageSequence.Iterator(film)]
     assert [(left == right).all() for left, right in halves] == [frame < changed for frame in range(61)]
+
+
+def test_flow_alone_follows_the_arm_s_tip(run, tmp_path):
+    found = np.array([re.findall(r"\d[\d.]*", line) for line in run("arm.py").splitlines()], float)
+    assert len(found) == 4
+    assert (found[:, 0] > 30).all()
+    assert (found[:, 1] < 0.02).all()
+    assert wg.open_dataset(tmp_path / "arm.zarr")[0]["flow"].shape == (24, 128, 128, 2)

@@ -12,7 +12,7 @@ from PIL import Image
 
 from ..engine import Batch
 from ..errors import WorldgenError
-from ..inspection.pictures.layers import pictures_of
+from ..inspection.pictures.layers import fastest_in, pictures_of
 from ..inspection.views import Caption, Row, captions_of, is_film, layers_in, shown_values, value_text, view_of
 from ..storage.manifest import Manifest
 
@@ -75,10 +75,10 @@ def _shown_views(manifest: Manifest) -> int:
 def _tile(
     manifest: Manifest, row: Row, per_pixel: dict[str, bool], caption: Callable[[int, Row], Caption]
 ) -> dict[str, Any]:
-    views = []
+    views, fastest = [], fastest_in(row)
     for number in range(_shown_views(manifest)):
         view = view_of(manifest, row, number)
-        pictures = pictures_of({key: view[key] for key in per_pixel}, per_pixel, _LARGEST_SIDE)
+        pictures = pictures_of({key: view[key] for key in per_pixel}, per_pixel, _LARGEST_SIDE, fastest)
         layers = [[key, _encoded(picture)] for key, picture in pictures.items()]
         views.append({"layers": layers, "caption": caption(number, view)})
     return {"row": str(row["index"]), "views": views}

@@ -32,7 +32,8 @@ def test_flow_carries_each_mask_onto_the_next_to_an_eighth_of_a_pixel(name):
     assert share_carried_within(view, finer["mask"][0], 1) == 1
     assert share_carried_within(view | {"flow": view["flow"] + 1}, finer["mask"][0], 1) < 1
     assert view["visible"][0] == (view["mask"] == 1).sum() > 100
-    assert not view["flow"][view["mask"] == 0].any() and not last["flow"].any()
+    assert not view["flow"][view["mask"] == 0].any()
+    assert not last["flow"].any()
 
 
 def test_a_spinning_disc_has_flow_and_what_stays_or_leaves_has_none():

@@ -1,5 +1,7 @@
 """Poses, cameras and flow, against the geometry of what is drawn."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -69,7 +71,8 @@ def test_unprojected_depth_lands_on_the_posed_surface(case):
             assert len(own) == view["visible"][number - 1] > 100
             assert np.abs(distance(own)).max() < 1e-3
         assert np.abs(points[(mask == 0) & (view["depth"] < 50), 2]).max() < 1e-4
-        assert not view["poses"][2].any() and not view["visible"][2]
+        assert not view["poses"][2].any()
+        assert not view["visible"][2]
 
 
 def test_poses_and_the_camera_are_those_of_the_inputs():
@@ -87,7 +90,7 @@ def test_poses_and_the_camera_are_those_of_the_inputs():
 @pytest.mark.parametrize("case", CASES)
 def test_flow_follows_from_depth_mask_poses_and_cameras(case, size):
     frames = frames_of(CASES[case] | {"ground_size": 9}, size=size)
-    for view, later in zip(frames, frames[1:], strict=False):
+    for view, later in itertools.pairwise(frames):
         points = unprojected(view)
         for number in SOLIDS:
             motion = later["poses"][number - 1] @ np.linalg.inv(view["poses"][number - 1].astype(float))
@@ -136,7 +139,9 @@ def test_the_ground_s_flow_follows_its_height_and_its_turn():
 @pytest.mark.parametrize("leaving", [{"present": "t < 0"}, {"x": "0 if t < 0 else 6", "y": "0 if t < 0 else -8"}])
 def test_a_point_that_is_gone_or_behind_the_camera_has_no_flow(leaving):
     view, later, _ = frames_of({"object1": leaving | {"rotation_z": "10 * t"}})
-    assert view["visible"][0] and not later["visible"][0] and not view["flow"].any()
+    assert view["visible"][0]
+    assert not later["visible"][0]
+    assert not view["flow"].any()
 
 
 def test_layers_change_no_pixel_and_need_no_other_layer():

@@ -15,21 +15,43 @@ _IDS = (
     .view(np.uint8)
     .reshape(-1, 4)[:, 1:]
 )
+# The Middlebury colour wheel (Baker et al. 2011): its steps from the right, clockwise, and the colour at each.
+_WHEEL_STEPS = 0, 15, 21, 25, 36, 49, 55
+_WHEEL = np.array([(1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 1, 1), (0, 0, 1), (1, 0, 1), (1, 0, 0)])
 
 
-def picture_of(layers: Mapping[str, NDArray[Any]], per_pixel: Mapping[str, bool]) -> NDArray[np.uint8]:
+def fastest_in(layers: Mapping[str, NDArray[Any]]) -> float:
+    """The length of flow that gets full colour. A few points near the camera must not leave the rest pale."""
+    if "flow" not in layers or layers["flow"].shape[-1:] != (2,):
+        return 1.0
+    lengths = np.hypot(layers["flow"][..., 0], layers["flow"][..., 1])
+    moving = lengths[np.isfinite(lengths) & (lengths > 0)]
+    return float(np.quantile(moving, 0.99)) if moving.size else 1.0
+
+
+def picture_of(
+    layers: Mapping[str, NDArray[Any]], per_pixel: Mapping[str, bool], fastest: float | None = None
+) -> NDArray[np.uint8]:
     """The layers, one under another."""
-    parts = pictures_of(layers, per_pixel).values()
+    parts = pictures_of(layers, per_pixel, fastest=fastest).values()
     width = max(part.shape[1] for part in parts)
     return np.vstack([np.pad(part, [(0, 0), (0, width - part.shape[1]), (0, 0)]) for part in parts])
 
 
 def pictures_of(
-    layers: Mapping[str, NDArray[Any]], per_pixel: Mapping[str, bool], side: int = LARGEST_SIDE
+    layers: Mapping[str, NDArray[Any]],
+    per_pixel: Mapping[str, bool],
+    side: int = LARGEST_SIDE,
+    fastest: float | None = None,
 ) -> dict[str, NDArray[np.uint8]]:
-    """A picture of each layer. `boxes` are drawn on the second, which is most often the mask."""
+    """A picture of each layer. `boxes` are drawn on the second, which is most often the mask.
+
+    The views of a row share the `fastest` flow, so that a colour means one motion in all of them.
+    """
+    if per_pixel.get("flow") and layers["flow"].shape[2:] == (2,):
+        layers = {**layers, "flow": _on_wheel(layers["flow"] / (fastest or fastest_in(layers)))}
     if "boxes" in layers and layers["boxes"].shape[1:] == (4,) and per_pixel[first := next(iter(layers))]:
-        pixels = [key for key in layers if per_pixel[key]]
+        pixels = [key for key in layers if per_pixel[key] and key != "flow"]
         under = pixels[1] if pixels[1:] else first
         outlined = {under if pixels[1:] else "boxes": _outlined(_coloured(under, layers[under]), layers["boxes"])}
         layers = {key: array for key, array in layers.items() if key != "boxes"} | outlined
@@ -51,6 +73,14 @@ def _coloured(key: str, layer: NDArray[Any]) -> NDArray[Any]:
         layer = 1.0 / layer
     grey: NDArray[Any] = 255.0 * (layer - layer.min()) / (np.ptp(layer) or 1.0)
     return grey[..., None].repeat(3, axis=2)
+
+
+def _on_wheel(flow: NDArray[Any]) -> NDArray[np.uint8]:
+    right, down = np.moveaxis(np.nan_to_num(flow), -1, 0)
+    steps = np.arctan2(down, right) / (2 * np.pi) % 1.0 * _WHEEL_STEPS[-1]
+    hues = np.stack([np.interp(steps, _WHEEL_STEPS, channel) for channel in _WHEEL.T], axis=-1)
+    colours: NDArray[Any] = 255.0 * (1.0 - np.minimum(np.hypot(right, down), 1.0)[..., None] * (1.0 - hues))
+    return np.rint(colours).astype(np.uint8)
 
 
 def _outlined(picture: NDArray[Any], boxes: NDArray[Any]) -> NDArray[np.uint8]:

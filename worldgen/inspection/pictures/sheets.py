@@ -22,13 +22,14 @@ from ..views import (
     captions_of,
     is_film,
     layers_in,
+    runs_of,
     shown_values,
     steady_captions_of,
     value_text,
     values_of,
     view_of,
 )
-from .layers import picture_of
+from .layers import fastest_in, picture_of
 from .page import Tile, as_gif, page, wrapped
 
 _STEPS, _FRAMES = 10, 30  # The most values in a still traversal, and the frames of a moving one.
@@ -48,27 +49,35 @@ def title_of(origin: Mapping[str, Any]) -> str:
 
 
 def contact_sheet(manifest: Manifest, rows: Iterable[Row]) -> Image.Image:
-    """Lay out each row's views side by side. Each after the first is captioned with what changed."""
-    total = manifest.views or 1
-    views = min(total, _MOST_VIEWS)
-    tiles = [tile for row in rows for tile in _tiles(manifest, row, captions_of(manifest, row, views))]
-    across = max(_ACROSS, math.isqrt(len(tiles)))
+    """Lay out each row's views side by side, and its videos one above the other.
+
+    Each view after the first is captioned with what changed.
+    """
+    runs = runs_of(manifest)
+    total, views = len(runs[0]), min(len(runs[0]), _MOST_VIEWS)
+    numbers, tiles = [number for run in runs for number in run[:views]], list[Tile]()
+    for row in rows:
+        captions = list(captions_of(manifest, row, numbers[-1] + 1))
+        tiles += _tiles(manifest, row, {number: captions[number] for number in numbers})
+    abreast = 1 if runs[1:] else max(1, max(_ACROSS, math.isqrt(len(tiles))) // views)
     cut = f"; the first {views} of {total:,} views, all of which a .gif plays" if views < total else ""
-    return page(title_of(manifest.origin) + cut, wrapped(tiles, max(1, across // views) * views), together=views)
+    return page(title_of(manifest.origin) + cut, wrapped(tiles, abreast * views), together=views)
 
 
 def rows_film(manifest: Manifest, rows: Iterable[Row]) -> bytes:
-    """A GIF that plays each row's views in turn."""
-    films = [list(_tiles(manifest, row, steady_captions_of(manifest, row))) for row in rows]
-    across = max(_ACROSS, math.isqrt(len(films)))
+    """A GIF that plays each row's views in turn, and its videos side by side."""
+    runs = runs_of(manifest)
+    tiles = (list(_tiles(manifest, row, dict(enumerate(steady_captions_of(manifest, row))))) for row in rows)
+    films = [own[run.start : run.stop] for own in tiles for run in runs]
+    across = max(_ACROSS, math.isqrt(len(films))) // len(runs) * len(runs)
     return as_gif(title_of(manifest.origin), films, across, _FRAME_TIME if is_film(manifest) else _VIEW_TIME)
 
 
-def _tiles(manifest: Manifest, row: Row, captions: Iterable[Caption]) -> Iterator[Tile]:
-    per_pixel = layers_in(manifest)
-    for number, caption in enumerate(captions):
+def _tiles(manifest: Manifest, row: Row, captions: Mapping[int, Caption]) -> Iterator[Tile]:
+    per_pixel, fastest = layers_in(manifest), fastest_in(row)
+    for number, caption in captions.items():
         view = view_of(manifest, row, number)
-        yield Tile(picture_of({key: view[key] for key in per_pixel}, per_pixel), caption)
+        yield Tile(picture_of({key: view[key] for key in per_pixel}, per_pixel, fastest), caption)
 
 
 def traversal_sheet(engine: Engine, manifest: Manifest, wanted: Sequence[Traversal]) -> Image.Image:
