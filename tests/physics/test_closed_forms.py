@@ -206,3 +206,35 @@ def test_an_overlap_is_eased_apart_without_speed():
     assert made.overlaps()[0, 0, 1] == approx(0.4)
     assert not made.overlaps(last).any()
     assert (last[..., 3:] == 0).all()
+
+
+@pytest.mark.parametrize("shape", [CUBE, CYLINDER, SPHERE, MESH_CUBE])
+@pytest.mark.parametrize("speed", [1, 4, 10])
+def test_a_body_slides_over_the_seams_between_tiles(shape, speed):
+    tiles = [body((1.3 * n, 0, 0.5), driven=1, scale_x=1.3, scale_y=3, restitution=1) for n in range(9)]
+    slider = body((0, 0, 1.5), turn("z", 20), (speed, 0, 0), shape=shape, friction=0, restitution=0.8)
+    states = path(world(slider, *tiles), 12)[:, 0]
+    assert states[:, 2] == approx(1.5, abs=2e-3)
+    assert states[-1, 7:] == approx([speed, 0, 0, 0, 0, 0], abs=0.05)
+
+
+@pytest.mark.parametrize("speed", [0, 0.3])
+def test_a_light_cube_bears_a_heavy_one_on_a_driven_table(speed):
+    pile = [
+        body((0, 0, 1 + n), velocity=(speed, 0, 0), **own) for n, own in enumerate([{"driven": 1}, {}, {"mass": 1000}])
+    ]
+    last = path(world(*pile), 24)[-1]
+    assert last[:, :3] == approx(np.array([(2 * speed, 0, z) for z in (1, 2, 3)]), abs=2e-3)
+
+
+@pytest.mark.parametrize("friction", [0, 1])
+def test_a_crushed_body_stays_within_the_walls_and_is_not_flung(friction):
+    press = body((-1.2, 0.1, 0.5), velocity=(1, 0, 0), driven=1, shape=CYLINDER, friction=friction)
+    states = path(world(press, body(friction=friction, restitution=0.5), walls_x_max=0.7), 24)[:, 1]
+    assert states[:, 0].max() < 0.3
+    assert np.abs(states[:, 7:10]).max() < 10
+
+
+def test_a_body_too_wide_for_its_walls_stays_put():
+    last = path(world(body(velocity=(1, 0, 0), restitution=1), walls_x_min=-0.4, walls_x_max=0.4), 12)[-1, 0]
+    assert last[:3] == approx([0, 0, 0.5], abs=0.11)

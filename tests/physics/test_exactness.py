@@ -117,7 +117,7 @@ def digest():
     return hashed.hexdigest()[:16]
 
 
-PINNED = "aecb745001fafc05"
+PINNED = "a1e5dda71e534522"
 
 
 def test_the_bits_are_pinned():

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..compiling import device, inline
 from .manifolds import FOUND, MOST_FOUND, between, on_plane
-from .vectors import Vector, dot, get, get_row, length, minus, put, smaller
+from .vectors import Vector, dot, get, get_row, length, minus, put, scaled, smaller
 
 # As shares of a part's thickness:
 _SLOP = 0.002
@@ -34,8 +34,7 @@ def find_contacts(
             if dot(offset, offset) > 1.25 * reach * reach + 5.0 * seconds * seconds * dot(drift, drift):
                 continue
             if a.inverse_mass + b.inverse_mass > 0.0:
-                travel = seconds * length(drift) + a.sweep + b.sweep
-                count = _of_pair(bodies, one, other, parts, hulls, points, axes, travel, is_flat, contacts, count)
+                count = _of_pair(bodies, one, other, parts, hulls, points, axes, seconds, is_flat, contacts, count)
 
     for plane in range(_PLANES):
         is_there, normal, level = _plane(space, plane, is_flat)
@@ -80,12 +79,14 @@ def _of_pair(
     hulls: Any,
     points: Any,
     axes: Any,
-    travel: float,
+    seconds: float,
     is_flat: bool,
     contacts: Any,
     count: int,
 ) -> int:
     a, b = bodies[one], bodies[other]
+    shift = scaled(minus(get(a.velocity), get(b.velocity)), seconds)
+    travel = length(shift) + a.sweep + b.sweep
     key = (a.first_part * _MOST_PARTS + a.parts * b.first_part) * MOST_FOUND
     for first in range(a.first_part, a.first_part + a.parts):
         for second in range(b.first_part, b.first_part + b.parts):
@@ -94,7 +95,7 @@ def _of_pair(
             margin, slop = travel + _NEAR * thickness, _SLOP * thickness
             offset, reach = minus(get(p.centre), get(q.centre)), p.radius + q.radius + margin
             if dot(offset, offset) < reach * reach:
-                found, normal = between(p, q, hulls, axes[first, second], margin, slop, is_flat, points)
+                found, normal = between(p, q, hulls, axes[first, second], shift, margin, slop, is_flat, points)
                 surface = b.friction, b.restitution, slop
                 count = _add(bodies, one, other, b.number, key, normal, surface, points, found, contacts, count)
             key += MOST_FOUND

@@ -38,7 +38,7 @@ def solve(bodies: Any, contacts: Any, earlier: Any, seconds: float, fall: float)
     for contact in contacts:
         _prepare(contact, bodies[contact.a], bodies[contact.b], seconds, fall)
     _start_from(earlier, contacts, bodies)
-    relax(bodies, contacts)
+    relax(bodies, contacts, True)
     for body in bodies:
         put(body.moving, get(body.velocity))
         put(body.turning, get(body.spin))
@@ -131,7 +131,7 @@ def _bounce(bodies: Any, contacts: Any, seconds: float, fall: float) -> None:
             contact.target, contact.seen = contact.restitution * math.sqrt(larger(square, 0.0)), 0
             contact.has_acted = True
             a.is_struck, b.is_struck = a.inverse_mass > 0.0, b.inverse_mass > 0.0
-    relax(bodies, contacts)
+    relax(bodies, contacts, True)
 
     join_islands(bodies, contacts)
     for body in bodies:
@@ -184,7 +184,7 @@ def _part(bodies: Any, contacts: Any, seconds: float) -> None:
         put(body.free_spin, get(body.spin))
         put(body.velocity, ZERO)
         put(body.spin, ZERO)
-    relax(bodies, contacts)
+    relax(bodies, contacts, False)  # There may be no room for them to part.
     for body in bodies:
         if not (is_zero(get(body.velocity)) and is_zero(get(body.spin))):
             put(body.moving, plus(get(body.moving), get(body.velocity)))

@@ -10,8 +10,9 @@ from ..compiling import device, inline
 from .convex import distance_to, face, farthest, to_world
 from .hulls import MOST_VERTICES
 from .nearest import nearest
-from .records import CORNERS, HULL, SPHERE
+from .records import CORNERS, CUBE, HULL, SPHERE
 from .vectors import (
+    ZERO,
     Vector,
     along,
     cross,
@@ -72,18 +73,22 @@ def on_plane(part: Any, hulls: Any, normal: Vector, level: float, margin: float,
 
 @device
 def between(
-    a: Any, b: Any, hulls: Any, axis: Any, margin: float, slop: float, is_flat: bool, points: Any
+    a: Any, b: Any, hulls: Any, axis: Any, shift: Vector, margin: float, slop: float, is_flat: bool, points: Any
 ) -> tuple[int, Vector]:
-    """The count of points, and their normal from b to a. `axis` keeps their last normal, which may part them yet."""
+    """The count of points, and their normal from b to a. `axis` keeps their last normal, which may part them yet.
+
+    `shift` is how far a is about to move, as b sees it.
+    """
     if SPHERE in (a.solid, b.solid) and HULL not in (a.solid, b.solid):
         ball, other, sign = (a, b, 1.0) if a.solid == SPHERE else (b, a, -1.0)
         distance, out = distance_to(other, get(ball.centre))
         gap = distance - ball.half[0]
         _found(points, 0, along(get(ball.centre), -ball.half[0] - 0.5 * gap, out), gap)
-        return int(gap < margin), scaled(out, sign)
+        normal = scaled(out, sign)
+        return int(gap < margin and is_zero(_way_past(a, b, hulls, normal, shift, slop))), normal
 
     normal = unit(minus(get(a.centre), get(b.centre))) if is_zero(get(axis)) else get(axis)
-    if dot(minus(farthest(a, hulls, scaled(normal, -1.0), 0.0), farthest(b, hulls, normal, 0.0)), normal) >= margin:
+    if _separation(a, b, hulls, normal) >= margin:
         return 0, normal
     normal, on_a, on_b = nearest(a, b, hulls, normal, points)
     if is_flat:
@@ -92,6 +97,9 @@ def between(
     gap, count = dot(minus(on_a, on_b), normal), 0
     if gap >= margin + 0.02 * (a.thickness + b.thickness):  # Cores have rounder corners.
         return 0, normal
+    past = _way_past(a, b, hulls, normal, shift, slop)
+    if not is_zero(past):
+        normal, gap = past, margin
     if SPHERE not in (a.solid, b.solid):
         count, normal = _of_faces(a, b, hulls, normal, margin, slop, is_flat, points)
     least = margin
@@ -100,6 +108,29 @@ def between(
     if gap < least:
         count = _found(points, count, along(on_b, 0.5, minus(on_a, on_b)), gap)
     return count, normal
+
+
+@inline
+def _separation(a: Any, b: Any, hulls: Any, normal: Vector) -> float:
+    return dot(minus(farthest(a, hulls, scaled(normal, -1.0), 0.0), farthest(b, hulls, normal, 0.0)), normal)
+
+
+@device
+def _way_past(a: Any, b: Any, hulls: Any, normal: Vector, shift: Vector, slop: float) -> Vector:
+    """The normal of a cube's face along which the two slide past each other, though `normal` has them meet; or zero.
+
+    Without it, a body would catch on the seam between two tiles.
+    """
+    least = dot(shift, normal) + 0.25 * slop
+    if least < -0.25 * slop and _separation(a, b, hulls, normal) + dot(shift, normal) < slop:
+        for number in range(6):
+            part = a if number < 3 else b
+            axis = get_row(part.axes, number % 3)
+            axis = axis if dot(axis, minus(get(a.centre), get(b.centre))) > 0.0 else scaled(axis, -1.0)
+            is_slower = part.solid == CUBE and dot(shift, axis) > least
+            if is_slower and _separation(a, b, hulls, axis) + smaller(dot(shift, axis), 0.0) > -2.0 * slop:
+                return axis
+    return ZERO
 
 
 @inline

@@ -114,7 +114,9 @@ MOVING_BODY = _record(
     residual="f8",  # The squared changes of this pass.
     last_residual="f8",
     is_unsettled="?",
-    is_driven_on="?",
+    holder="i8",  # One of the bodies that push it and do not yield.
+    is_between="?",  # There are several.
+    is_driven_on="?",  # One of them moves.
 )
 
 CONTACT = _record(

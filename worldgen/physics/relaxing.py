@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..compiling import device, inline
-from .vectors import ZERO, Vector, along, cross, dot, get, get_matrix, larger, minus, plus, put, scaled, times
+from .vectors import ZERO, Vector, along, cross, dot, get, get_matrix, is_zero, larger, minus, plus, put, scaled, times
 
 _PLAIN_PASSES = 16
-_DRIVEN_PASSES = 32  # A driven body may crush another against a wall, and then there is no solution to find.
+_CRUSHING_PASSES = 24  # A driven body may crush another against a wall, and then there is no solution to find.
 _PASSES = 1024
 _ROUNDING = 1e-9  # A change by this share of an impulse never counts.
 
@@ -39,7 +39,7 @@ def apply(contact: Any, a: Any, b: Any, impulse: Vector) -> None:
 
 
 @device
-def relax(bodies: Any, contacts: Any) -> None:
+def relax(bodies: Any, contacts: Any, may_hasten: bool) -> None:
     """Each pass skips the contacts whose bodies have not changed. Those that were `seen` at 0 are due at the start."""
     for body in bodies:
         body.changed, body.residual = 0, 0.0
@@ -54,7 +54,7 @@ def relax(bodies: Any, contacts: Any) -> None:
                     is_settled = False
                     a.changed = clock if a.inverse_mass > 0.0 else 0
                     b.changed = clock if b.inverse_mass > 0.0 else 0
-        if is_settled:
+        if is_settled or (number == _PLAIN_PASSES and not may_hasten):
             break
         if _PLAIN_PASSES <= number < _PASSES - _PLAIN_PASSES:
             _hasten(bodies, contacts, number, start, clock)
@@ -103,25 +103,35 @@ def _head_of(contact: Any, bodies: Any) -> Any:
     return bodies[bodies[contact.a if bodies[contact.a].inverse_mass > 0.0 else contact.b].island]
 
 
+@inline
+def _may_be_crushed(head: Any) -> bool:
+    return bool(head.is_driven_on and head.is_between)
+
+
 @device
 def _hasten(bodies: Any, contacts: Any, number: int, start: int, clock: int) -> None:
     """Carry each unsettled island's impulses on in the direction that they were going. The pass began at `start`."""
     join_islands(bodies, contacts)
     for body in bodies:
-        body.last_residual, body.residual, body.is_unsettled, body.is_driven_on = body.residual, 0.0, False, False
+        body.last_residual, body.residual, body.holder = body.residual, 0.0, -1
+        body.is_unsettled = body.is_between = body.is_driven_on = False
     for body in bodies:
         bodies[body.island].is_unsettled |= body.changed > start
     for contact in contacts:
         if contact.seen <= start:
             put(contact.change, ZERO)
         if contact.has_acted:
-            head, is_ground = _head_of(contact, bodies), contact.b == len(bodies) - 1
+            head = _head_of(contact, bodies)
             head.residual += dot(get(contact.change), get(contact.change)) / contact.normal_mass
-            head.is_driven_on |= not is_ground and bodies[contact.a].inverse_mass * bodies[contact.b].inverse_mass == 0
+            holder = contact.a if bodies[contact.a].inverse_mass == 0.0 else contact.b
+            if bodies[holder].inverse_mass == 0.0:
+                head.is_between |= head.holder >= 0 and head.holder != holder
+                head.is_driven_on |= not (is_zero(get(bodies[holder].velocity)) and is_zero(get(bodies[holder].spin)))
+                head.holder = holder
 
     for contact in contacts:
         head, heading = _head_of(contact, bodies), ZERO
-        is_gaining = head.is_unsettled and not head.is_driven_on and head.residual < head.last_residual
+        is_gaining = head.is_unsettled and not _may_be_crushed(head) and head.residual < head.last_residual
         if is_gaining and contact.pressure > 0.0:
             normal, heading = get(contact.normal), scaled(get(contact.heading), head.residual / head.last_residual)
             contact.pressure += dot(heading, normal)
@@ -132,4 +142,4 @@ def _hasten(bodies: Any, contacts: Any, number: int, start: int, clock: int) -> 
     for body in bodies:
         head = bodies[body.island]
         if head.is_unsettled:
-            body.changed = 0 if head.is_driven_on and number >= _DRIVEN_PASSES else clock
+            body.changed = 0 if _may_be_crushed(head) and number >= _CRUSHING_PASSES else clock

@@ -195,6 +195,6 @@ def about_z(angle: float) -> Quaternion:
     half = 0.5 * (angle - 2.0 * math.pi * np.floor(angle / (2.0 * math.pi) + 0.5))
     cosine, sine = 1.0, 1.0
     for power in range(22, 0, -2):
-        cosine = 1.0 - cosine * (half * half / (power * (power - 1)))
-        sine = 1.0 - sine * (half * half / (power * (power + 1)))
+        cosine = 1.0 - cosine * (half * half * (1.0 / (power * (power - 1))))
+        sine = 1.0 - sine * (half * half * (1.0 / (power * (power + 1))))
     return cosine, 0.0, 0.0, sine * half
