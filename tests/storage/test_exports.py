@@ -1,16 +1,19 @@
-"""What an .h5 file and a folder of PNGs share: they appear whole, and replace only what worldgen wrote."""
+"""What all exports share: they appear whole, and replace only what worldgen wrote."""
 
 import subprocess
 import sys
+import tracemalloc
 
 import h5py
 import pytest
 
 import worldgen as wg
+from tests.helpers import metered
 from worldgen.datasets.indexing import source_of
+from worldgen.storage.exports import parts
 from worldgen.storage.options import WriteOptions
 
-pytestmark = pytest.mark.parametrize("name", ["a.h5", "a.pngs"])
+pytestmark = pytest.mark.parametrize("name", ["a.h5", "a.pngs", "a.parquet", "a.tar"])
 
 
 def contents(folder):
@@ -52,7 +55,7 @@ def test_additions_are_never_overwritten(confounded, tmp_path, name):
         with h5py.File(tmp_path / name, "r+") as file:
             file["codes"] = [1, 2, 3]
     else:
-        (tmp_path / name / "image" / "notes.txt").write_text("mine")
+        (tmp_path / name / ("image/notes.txt" if name == "a.pngs" else f"notes{name[1:]}")).write_text("mine")
     before = contents(tmp_path)
     with pytest.raises(wg.WorldgenError, match="never overwritten"):
         confounded.samples(3).save(tmp_path / name, overwrite=True)
@@ -84,3 +87,30 @@ def test_a_full_disk_leaves_nothing(tmp_path, name):
     run = subprocess.run([sys.executable, "-c", FULL_DISK, tmp_path / name], capture_output=True, text=True, check=True)
     assert (run.stdout, run.stderr) == (f"cannot write {tmp_path / name}: File too large\n", "")
     assert not contents(tmp_path)
+
+
+def test_bytes_and_progress_do_not_depend_on_the_threads(confounded, tmp_path, name):
+    data, counts = wg.load(confounded.spec, size=8).samples(5200 if name != "a.pngs" else 2100), []
+    data.save(tmp_path / "one" / name, threads=1)
+    source_of(data).save(tmp_path / "two" / name, WriteOptions(threads=2, progress=counts.append))
+    assert contents(tmp_path / "one") == contents(tmp_path / "two")
+    assert (sum(counts), max(counts)) == (len(data), 1024)
+
+
+def test_a_row_without_a_true_text_leaves_nothing(tmp_path, name):
+    factors = {"count": {"levels": [0, 1]}, "shape": {"labels": ["cube"], "when": "count == 1"}}
+    with pytest.raises(wg.WorldgenError, match="has no true caption"):
+        metered(factors=factors, caption="a {shape}").samples(30).save(tmp_path / name)
+    assert not contents(tmp_path)
+
+
+def test_memory_does_not_grow_with_the_rows(tmp_path, name, monkeypatch):
+    monkeypatch.setattr(parts, "_PART_BYTES", 2**18)
+    world, peaks = metered(size=64, factors={"x": {"range": [0, 1]}}, caption="{x}"), []
+    for rows in 1, 100, 600:
+        data = world.samples(rows)
+        tracemalloc.start()
+        data.save(tmp_path / str(rows) / name, threads=1)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.3 * peaks[1]

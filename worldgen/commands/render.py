@@ -16,7 +16,9 @@ _DEFAULT_ROWS = 10_000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scene", metavar="SCENE", help="a bundled scene's name, or a YAML or JSON file")
-    parser.add_argument("out", metavar="OUT", help="a .zarr store (also at s3://), an .h5 file, or a .pngs folder")
+    parser.add_argument(
+        "out", metavar="OUT", help="a .zarr store (also at s3://), an .h5 file, or a .parquet, .tar or .pngs folder"
+    )
     parser.add_argument("-n", type=int, help=f"draw this many rows (default: {_DEFAULT_ROWS})")
     recipe_flags.add_arguments(parser)
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")

@@ -7,14 +7,15 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import WorldgenError
+from ..errors import WorldgenError, require_extra
+from .exports import SHARD_DESCRIPTION
 from .manifest import Manifest
 from .options import ReadRows, WriteOptions
 from .paths import AnyPath, ending_of, file_system_path
 
 ZARR_ENDING = ".zarr"
 HDF5_ENDINGS = (".h5", ".hdf5")
-PNG_ENDING = ".pngs"
+_FOLDERS = {".pngs": "PNGs", ".parquet": "Parquet files", ".tar": "tar files"}  # Which worldgen does not read.
 
 
 class RowReader(Protocol):
@@ -43,17 +44,26 @@ def write(path: AnyPath, manifest: Manifest, read: ReadRows, options: WriteOptio
         from .hdf5.writer import write_hdf5
 
         write_hdf5(_export_target(path, options), manifest, read, options)
-    elif ending == PNG_ENDING:
-        from .pngs import write_pngs
+    elif ending == ".pngs":
+        from .exports.pngs import write_pngs
 
         write_pngs(_export_target(path, options), manifest, read, options)
+    elif ending == ".parquet":
+        require_extra("pyarrow", "parquet", "writing Parquet")
+        from .exports.parquet import write_parquet
+
+        write_parquet(_export_target(path, options), manifest, read, options)
+    elif ending == ".tar":
+        from .exports.tars import write_tars
+
+        write_tars(_export_target(path, options), manifest, read, options)
     else:
         from .zarr.layout import folder_at
         from .zarr.writer import write_store
 
         folder = folder_at(path)  # What is wrong with a URL is said first.
         if ending != ZARR_ENDING:
-            endings = ".zarr, .h5, or .pngs for a folder of PNGs"
+            endings = ".zarr, .h5, .parquet, .tar, or .pngs for a folder of PNGs"
             raise WorldgenError(f"{os.fspath(path)}: the ending picks the format, and must be {endings}")
         write_store(folder, manifest, read, options)
 
@@ -65,8 +75,9 @@ def open_reader(path: AnyPath) -> RowReader:
         from .hdf5.reader import Hdf5Reader
 
         return Hdf5Reader(file_system_path(path))
-    if ending == PNG_ENDING:
-        raise WorldgenError(f"{os.fspath(path)}: a folder of PNGs is for other tools; worldgen reads .zarr and .h5")
+    if ending == ".pngs" or (ending in _FOLDERS and Path(path, SHARD_DESCRIPTION).is_file()):
+        what = f"a folder of {_FOLDERS[ending]}"
+        raise WorldgenError(f"{os.fspath(path)}: {what} is for other tools; worldgen reads .zarr and .h5")
     from .zarr.layout import folder_at
     from .zarr.reader import Reader
 

@@ -44,7 +44,7 @@ def local_path(path: AnyPath) -> Path:
 
 
 def file_system_path(path: AnyPath) -> Path:
-    """Check the path of an HDF5 file or a folder of PNGs, which cannot be at a URL."""
+    """Check the path of an HDF5 file or another export, which cannot be at a URL."""
     if "://" in os.fspath(path):
         raise WorldgenError(f"{os.fspath(path)}: only a .zarr store can be at a URL")
     return local_path(path)

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from ...errors import WorldgenError
 from ..assets import assets_of
-from ..exports import exporting, write_parts
+from ..exports.columns import Tabulator
+from ..exports.parts import write_parts
+from ..exports.placing import exporting
 from ..manifest import Manifest
 from ..options import ReadRows, WriteOptions
 from . import layout
@@ -21,13 +23,14 @@ from .opening import open_file
 
 _GZIP_LEVEL = 4  # h5py's default.
 _LIBRARY_VERSIONS = ("v110", "v110")  # The oldest in which HDF5 has checksums on all its own records.
+_EXTRA = "worldgen-extra"  # The attribute of a text or a whole-number variable, which only other tools read.
 _MOST_ROWS = 2**32  # Far more than one process could write.
 
 
 def write_hdf5(path: Path, manifest: Manifest, read: ReadRows, options: WriteOptions) -> None:
     if manifest.rows > _MOST_ROWS:
         raise WorldgenError(f"an .h5 file holds at most {_MOST_ROWS:,} rows; write a .zarr store")
-    with exporting(path, options.overwrite, _is_own) as new, new.open("w+b") as raw:
+    with exporting(path, options.overwrite, _is_own, is_folder=False) as new, new.open("w+b") as raw:
         # Through Python's own file, a full disk is a plain OSError.
         file = h5py.File(raw, "w", libver=_LIBRARY_VERSIONS)
         try:
@@ -54,6 +57,12 @@ def _fill(file: h5py.File, manifest: Manifest, read: ReadRows, options: WriteOpt
     for key, name in layout.ORIGINAL_NAMES.items():
         if key in sets and name not in sets:
             file[name] = sets[key]  # A second name for the same data.
+    tabulator, views = Tabulator(manifest), manifest.arrays["factors"].view_shape
+    types = dict.fromkeys(tabulator.whole_numbers, np.int64) | dict.fromkeys(tabulator.texts, h5py.string_dtype())
+    extra_names = {name: f"{name}." if name in file else name for name in types}
+    for name, free in extra_names.items():
+        sets[free] = file.create_dataset(free, (manifest.rows, *views), types[name])
+        sets[free].attrs[_EXTRA] = True
 
     def encode(rows: range, batch: Mapping[str, NDArray[Any]]) -> dict[str, Any]:
         part: dict[str, Any] = {key: batch[key] for key in manifest.arrays}
@@ -61,7 +70,8 @@ def _fill(file: h5py.File, manifest: Manifest, read: ReadRows, options: WriteOpt
         for key, array in manifest.arrays.items():
             if array.large:
                 part[key] = [zlib.compress(row.tobytes(), _GZIP_LEVEL) for row in batch[key]]
-        return part | {layout.CHECKSUMS: sums}
+        declared = tabulator.declared(batch) if extra_names else {}
+        return part | {free: declared[name] for name, free in extra_names.items()} | {layout.CHECKSUMS: sums}
 
     def append(rows: range, part: Mapping[str, Any]) -> None:
         for key, values in part.items():
@@ -82,6 +92,7 @@ def _is_own(path: Path) -> bool:
             manifest = layout.manifest_of(layout.description_in(file), path)
             own = {*manifest.arrays, *layout.ORIGINAL_NAMES.values(), layout.CHECKSUMS}
             own |= {layout.ASSET + digest for digest in assets_of(manifest)}
+            own |= {name for name in set(file) - own if list(file[name].attrs) == [_EXTRA]}
             return layout.CHECKSUMS in file and set(file) <= own and len(file.attrs) == 1
     except (*layout.FAILURES, WorldgenError):
         return False
