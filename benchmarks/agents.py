@@ -18,11 +18,13 @@ def agents(session: Session) -> list[Line]:
         return [Line("Env", "it needs gymnasium")]
     from worldgen.gym import Env, VectorEnv
 
-    pong = wg.load("pong", threads=1)
+    pong, pusht = (wg.load(name, threads=1) for name in ("pong", "pusht"))
     contenders = [
         Contender("gym-pusht", _gym_pusht(session)),
         Contender("pong, Env", _alone(session, Env(pong)), "gym-pusht", 20.0),
         Contender("pong, Env, factors", _alone(session, Env(pong, observation="factors")), "gym-pusht"),
+        Contender("pusht, Env", _alone(session, Env(pusht)), "gym-pusht"),
+        Contender("pusht, VectorEnv", _together(session, VectorEnv(pusht, _MANY)), "gym-pusht", 50.0),
         Contender("pong, samples", session.scene("pong", _MANY)),
         Contender("pong, VectorEnv", _together(session, VectorEnv(pong, _MANY)), "pong, samples", 0.7),
         Contender(

@@ -141,6 +141,21 @@ def studio() -> None:
     strips("studio-scenes", lines)
 
 
+def physics() -> None:
+    def film(name: str, row: int, every: int, **do: Any) -> NDArray[Any]:
+        world = wg.load(name, size=SIDE)
+        batch = world.sequences(row + 1, frames=ACROSS * every)[row:]
+        return (world.counterfactual(batch, do=do) if do else batch)["image"][0, ::every]
+
+    lines = {
+        "movi-a, every third frame": film("movi-a", 1, 3),
+        "clevrer, every twelfth frame": film("clevrer", 0, 12),
+        "the same, had object 1 been removed": film("clevrer", 0, 12, removed=1),
+        "pusht, every fifth frame": film("pusht", 0, 5),
+    }
+    strips("physics", lines)
+
+
 def previews() -> None:
     for name, flags in {
         "traversals": "shapes3d --traversals",
@@ -176,7 +191,7 @@ def guides() -> None:
     strips("shortcut", {heading: group.samples(ACROSS)[:]["image"] for heading, group in groups.items()})
 
 
-DRAWINGS = worlds, seeing_and_doing, sequences, gallery, studio, canvas, previews, tutorial, guides
+DRAWINGS = worlds, seeing_and_doing, sequences, gallery, studio, canvas, physics, previews, tutorial, guides
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

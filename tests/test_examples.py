@@ -1,5 +1,6 @@
 """The scripts in examples/ run, and show what their guides say."""
 
+import json
 import re
 import runpy
 import sys
@@ -112,3 +113,18 @@ def test_flow_alone_follows_the_arm_s_tip(run, tmp_path):
     assert (found[:, 0] > 30).all()
     assert (found[:, 1] < 0.02).all()
     assert wg.open_dataset(tmp_path / "arm.zarr")[0]["flow"].shape == (24, 128, 128, 2)
+
+
+def test_clevrer_s_questions_have_their_true_answers(run, tmp_path):
+    """The first two questions are on pairs that collide in just one of the videos, and come nearer in that one."""
+    assert [line.split()[-1] for line in run("clevrer_questions.py", 2, 8).splitlines()] == ["No.", "Yes."]
+    world = wg.load("clevrer", size=8)
+    pairs = world.counterfactual_pairs(1000, do=[{"removed": number} for number in (1, 2, 3, 4)], frames=128)
+    for line in map(json.loads, (tmp_path / "questions.jsonl").read_text().splitlines()):
+        row = pairs[line["row"]]
+        assert not (row["mask"][1] == line["removed"]).any()
+        one, other = (row["factors"][..., [world.factors.index(f"object{i}_{a}") for a in "xy"]] for i in line["pair"])
+        did, would = np.linalg.norm(one - other, axis=2).min(axis=1)
+        assert (would < did) == line["answer"]
+        assert min(did, would) < 1.2
+        assert Image.open(tmp_path / line["video"]).size == (24, 8)

@@ -23,8 +23,12 @@ def digests(batches):
 
 
 def hashes(scene):
-    sizes = STUDIO_ROWS if scene.startswith(("clevr", "causal3dident")) else ROWS
-    return digests([wg.load(scene, size=size).samples(rows)[:] for size, rows in sizes.items()])
+    sizes = STUDIO_ROWS if scene.startswith(("clevr", "causal3dident", "movi")) else ROWS
+    found = digests([wg.load(scene, size=size).samples(rows)[:] for size, rows in sizes.items()])
+    if "physics" in (world := wg.load(scene)).spec:
+        factors, outcomes = world.sequences(50, frames=24).select("factors", "outcomes")[:]
+        found |= digests([{"moved factors": factors, "moved outcomes": outcomes}])
+    return found
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ class Onward(Stepper):
         self._streams = regime.streams(0, _SALT)
 
     def __call__(self, before: State, given: Floats) -> State:
-        if (mover := self.regime.later_model.mover) and mover.checks_starts:
+        if (mover := self.regime.later_model.mover) and not mover.may_overlap:
             # A frame from a sequence does not say its number. If nothing has touched yet, it is as good as a first.
             first = before.take(~mover.have_touched(before.values))
             first = first.take(~are_stepped(self.regime.scene, first))

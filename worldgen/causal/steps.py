@@ -114,7 +114,8 @@ class Stepper:
         if self._drawn_coordinates.any():
             self._part_set_positions(before, targets, orders, fresh)
         state = self._frame(Kept(before), targets, orders, fresh)
-        state = brought_into_sight(self.regime.later_model, before, state, previous_columns(self._scene, before))
+        if asks_to_show(self._scene):
+            state = brought_into_sight(self.regime.later_model, before, state, previous_columns(self._scene, before))
         return state.values, state.words, state.is_set, self.regime.meets(self.regime.lasting, state)
 
     def _frame(self, kept: Kept, targets: Mask, orders: NDArray[Any], fresh: rng.Words) -> State:

@@ -10,7 +10,6 @@ import numpy as np
 from ..errors import WorldgenError
 from ..portable import Floats
 from ..spec.scene import NUISANCE, Scene
-from ..spec.syntax import previous
 from .counterfactuals import Intervention, verified
 from .keeping import Kept
 from .model import Mask, Model, State
@@ -28,7 +27,7 @@ def carried_over(scene: Scene, before: State) -> tuple[dict[str, list[Setting]],
 
 
 def previous_columns(scene: Scene, before: State) -> dict[str, Floats]:
-    return {previous(name): column for name, column in before.columns(scene).items()}
+    return dict(zip(scene.previous_names, before.values.T, strict=True))
 
 
 def joined(first: Mapping[str, list[Setting]], then: Mapping[str, list[Setting]]) -> dict[str, list[Setting]]:

@@ -49,7 +49,7 @@ class Ball(NamedTuple):
     name: str
     coordinates: tuple[str, ...]
     radius: Expression
-    when: Expression | None  # Where it takes up room: its own condition, or else that of its coordinates.
+    when: Expression | None  # That of its coordinates.
     reads: dict[str, Location]  # What the radius and `when` read.
 
 
@@ -135,7 +135,7 @@ def read_placement(node: Node, variables: Mapping[str, "Variable"], coupled: set
             )
         if len(balls) == limits.PLACED_OBJECTS:
             raise key.error(f"at most {limits.PLACED_OBJECTS} objects can be placed")
-        fields = value.fields(("at", "radius", "when"), required=("at", "radius"))
+        fields = value.fields(("at", "radius"), required=("at", "radius"))
         names = _read_coordinates(fields["at"], variables, taken, coupled)
         if balls and len(names) != len(balls[0].coordinates):
             raise fields["at"].error(f"the first object has {len(balls[0].coordinates)} coordinates, and so must this")
@@ -143,13 +143,9 @@ def read_placement(node: Node, variables: Mapping[str, "Variable"], coupled: set
         radius, when = parser.value(Domain(0.0, limits.NUMBER)), variables[names[0]].when
         if not parser.mentions and float(radius.term.leaf) < 0:
             raise fields["radius"].error(f"a radius must be at least 0, not {radius.term.leaf:g}")
-        written = {"at": list(names), "radius": parser.text}
-        if "when" in fields:
-            condition = Parser(fields["when"], domains, steps=steps)
-            when, written["when"] = condition.predicate(), condition.text
         reads = parser.mentions | (dict.fromkeys(when.term.variables(), when.location) if when else {})
         balls.append(Ball(key.line_of_text(), names, radius, when, reads))
-        canonical[key.line_of_text()] = written
+        canonical[key.line_of_text()] = {"at": list(names), "radius": parser.text}
     if len(balls) < 2:
         raise node.error("placement needs at least two objects")
 

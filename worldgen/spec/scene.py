@@ -102,6 +102,10 @@ class Scene:
         """The condition of the test split."""
         return self.sides.text if self.sides else None
 
+    @cached_property
+    def previous_names(self) -> tuple[str, ...]:
+        return tuple(map(previous, self.variables))
+
     @property
     def domains(self) -> dict[str, Domain]:
         return _domains(self.variables)

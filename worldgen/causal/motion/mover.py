@@ -22,7 +22,7 @@ class Mover:
     def __init__(self, scene: Scene) -> None:
         assert scene.physics is not None
         self._scene, self._physics = scene, scene.physics
-        self.checks_starts = not scene.physics.may_overlap
+        self.may_overlap = scene.physics.may_overlap
         self._tables, self._program = Tables(scene.physics), Program()
         fields, bodies = keys.FLAT_STATE if scene.physics.is_flat else keys.STATE, scene.physics.bodies
         self._at_rest = np.array([[float(field == "quaternion_w") for field in fields]] * len(bodies))
@@ -55,7 +55,7 @@ class Mover:
         known = np.concatenate([before[name] for name in self._needed]).reshape(-1, len(rows)).T
         numbers = known[:, : len(self._cells)]
         state, bodies, space = self._inputs(rows, values, numbers, known[:, len(self._cells) :])
-        refusals.check_motion(self._physics, rows, state, bodies)
+        refusals.check_motion(self._physics, rows, state, bodies, refusals.LATER)
         after, touched = advance(self._tables.shapes, state, bodies, space, self._physics.seconds, self._physics.steps)
         found = self._as_variables(
             numbers, *(own.reshape(len(rows), -1)[:, self._state_cells] for own in (state, after))
@@ -68,15 +68,16 @@ class Mover:
         values[:, self.columns[moved]] = results[:, moved]
 
     def check_start(self, rows: Rows, values: Floats) -> None:
-        """Refuse a first frame in which things overlap. It stands in for the frame before it, which there is not."""
+        """Refuse a first frame in which things overlap or race. It stands in for the frame before it too."""
         from ...physics import overlaps
 
-        if len(rows) and self.checks_starts:
-            earlier = values[:, [self._scene.column[variable_in(name)] for name in self._earlier]]
-            state, bodies, space = self._inputs(rows, values, values[:, self.columns[: len(self._cells)]], earlier)
-            refusals.check_motion(self._physics, rows, state, bodies)
-            depths = overlaps(self._tables.shapes, state, bodies, space)
-            refusals.check_apart(self._physics, rows, depths, bodies)
+        if not len(rows):
+            return
+        earlier = values[:, [self._scene.column[variable_in(name)] for name in self._earlier]]
+        state, bodies, space = self._inputs(rows, values, values[:, self.columns[: len(self._cells)]], earlier)
+        refusals.check_motion(self._physics, rows, state, bodies, refusals.AT_THE_START)
+        if not self.may_overlap:
+            refusals.check_apart(self._physics, rows, overlaps(self._tables.shapes, state, bodies, space), bodies)
 
     def have_touched(self, values: Floats) -> NDArray[np.bool_]:
         """Mark the rows with any contact, which so are no first frames."""

@@ -11,22 +11,22 @@ from ...spec.physics.section import Physics
 from ...spec.scene import Scene
 from ..mechanisms import Rows
 
-_MOST_SIZES_A_STEP = 2.0  # How far a body may move in one step, as a multiple of its least side.
-_MOST_RADIANS_A_STEP = 2.0
+# How far a body may go in one step, in its own least sides or in radians. Collisions need room beyond the first limit.
+AT_THE_START, LATER = 2.0, 200.0
 _DEEPEST = 0.02  # The overlap that a first frame may have, as a share of the smaller body's least side.
 
 
-def check_motion(physics: Physics, rows: Rows, state: Floats, bodies: Floats) -> None:
-    """Refuse speeds at which contacts would be missed, and places and rotations that mean nothing."""
+def check_motion(physics: Physics, rows: Rows, state: Floats, bodies: Floats, most_a_step: float) -> None:
+    """Refuse speeds that the steps cannot follow, and places and rotations that mean nothing."""
     step, present, axes = physics.seconds / physics.steps, _column(bodies, "present") != 0.0, 3 - physics.is_flat
     squares = state * state
     velocity, spin = (
         (squares[..., 3:5], squares[..., 5:]) if physics.is_flat else (squares[..., 7:10], squares[..., 10:])
     )
-    fastest = _MOST_SIZES_A_STEP * _least_sides(physics, bodies) / step
+    fastest = most_a_step * _least_sides(physics, bodies) / step
     tests = [
         (velocity, 0.0, fastest, "a speed of {:g}, and {} 'steps' can follow at most {:g} at its size"),
-        (spin, 0.0, _MOST_RADIANS_A_STEP / step, "a spin of {:g} radians a second, and {} 'steps' can follow {:g}"),
+        (spin, 0.0, most_a_step / step, "a spin of {:g} radians a second, and {} 'steps' can follow {:g}"),
         (squares[..., :axes], 0.0, keys.FARTHEST, "a distance of {0:g} from the origin, and the limit is {2:g}"),
     ]
     if not physics.is_flat:

@@ -43,7 +43,7 @@ class Outline:
         if not 1 <= len(entries) <= limits.BODIES:
             place = entries[limits.BODIES].key if entries else self.written["bodies"]
             raise place.error(f"physics moves from 1 to {limits.BODIES} bodies, not {len(entries)}")
-        self.bodies = [self._body(key, value) for key, value in entries]
+        self.bodies = [self._body(key.under(value.location.key), value) for key, value in entries]
 
     def contacts(self) -> Iterator[tuple[str, int, int]]:
         """Each contact's name, its body's number, and the other's. The floor and the walls follow the bodies."""
