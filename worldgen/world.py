@@ -92,12 +92,15 @@ class Dataset(Indexed):
         threads: int | None = None,
         client: Any = None,
     ) -> None:
-        """Write all rows in the format that the path's ending picks.
+        """Write all rows in the format that the path's ending picks, with a progress bar on a terminal.
 
         `overwrite` lets them replace what worldgen wrote there, and nothing else. `resume` finishes a Zarr store that
         was interrupted. `client`, of dask.distributed, spreads the work over its cluster.
         """
-        source_of(self, "save").save(path, WriteOptions(overwrite, resume, threads, client))
+        from .storage.progress import progress_bar
+
+        with progress_bar(len(self), delay=1.0) as advance:
+            source_of(self, "save").save(path, WriteOptions(overwrite, resume, threads, client, advance))
 
 
 class World:

@@ -12,6 +12,7 @@ from tests.helpers import metered
 from worldgen.datasets.indexing import source_of
 from worldgen.storage.exports import parts
 from worldgen.storage.options import WriteOptions
+from worldgen.storage.progress import PlainBar
 
 pytestmark = pytest.mark.parametrize("name", ["a.h5", "a.pngs", "a.parquet", "a.tar"])
 
@@ -114,3 +115,10 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, name, monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.3 * peaks[1]
+
+
+def test_save_advances_a_progress_bar(confounded, tmp_path, name, monkeypatch):
+    counts = []
+    monkeypatch.setattr(PlainBar, "update", lambda bar, rows: counts.append((rows, bar.total)))
+    confounded.samples(3).save(tmp_path / name)
+    assert counts == [(3, 3)]

@@ -11,11 +11,11 @@ import worldgen as wg
 from tests.helpers import FIXTURES
 from tests.storage.zarr.helpers import contents, flip_bit, stamps
 from worldgen.commands.main import main
-from worldgen.commands.progress import progress_bar
 from worldgen.datasets.live import replay
 from worldgen.renderers.room import Room
 from worldgen.storage import repair
 from worldgen.storage.locks import locked
+from worldgen.storage.progress import progress_bar
 
 
 @pytest.fixture(scope="module")

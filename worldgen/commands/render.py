@@ -7,9 +7,9 @@ from contextlib import nullcontext
 from ..datasets.indexing import source_of
 from ..errors import WorldgenError
 from ..storage.options import WriteOptions
+from ..storage.progress import progress_bar
 from . import recipe_flags
 from .arguments import add_scene_flags, scene_of
-from .progress import progress_bar
 
 _DEFAULT_ROWS = 10_000
 

@@ -9,9 +9,9 @@ from ..storage.formats import is_hdf5
 from ..storage.manifest import DamagedStoreError
 from ..storage.origin import is_imported
 from ..storage.paths import cause_of
+from ..storage.progress import progress_bar
 from ..storage.repair import ASSETS_CURE, repair, verify_hdf5, verify_zarr
 from ..threads import checked_threads
-from .progress import progress_bar
 
 _FAILED = 1
 _MOST_LINES = 100

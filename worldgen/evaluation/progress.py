@@ -1,19 +1,13 @@
 """A progress bar on standard error, for evaluations that take more than a moment."""
 
 import os
-import threading
 from typing import Any
 
-from tqdm import tqdm
-
 from ..errors import WorldgenError, quoted
+from ..storage.progress import PlainBar
 
 
-class Bar(tqdm):  # type: ignore[type-arg]
-    """A progress bar that leaves no thread behind, nor fixes multiprocessing's start method as tqdm's lock would."""
-
-    monitor_interval = 0
-
+class Bar(PlainBar):
     def __init__(self, total: int, shown: Any, delay: float = 1.0) -> None:
         """Make the bar, which by default is `shown` if standard error is a terminal."""
         if not isinstance(shown, bool | None):
@@ -36,6 +30,3 @@ class Bar(tqdm):  # type: ignore[type-arg]
         self._rows += rows
         self.set_postfix_str(f"{self._rows:,} rows encoded", refresh=False)
         self.update(0)
-
-
-Bar.set_lock(threading.RLock())
