@@ -21,6 +21,7 @@ import storing
 import studio
 from agents import agents
 from canvas import canvas
+from exporting import exports
 from gpu import agreement, gpu
 from sampling import sampling
 from sections import Line, Session
@@ -56,6 +57,7 @@ SECTIONS = {
         reading.prefetching,
         storing.writing,
         storing.shuffling,
+        exports,
         agreement,
         gpu,
         rendering.yardsticks,

@@ -130,3 +130,9 @@ def test_the_reproductions():
     # One latent ties the first two factors at 0.3 and another the last two at 0.2, which also joins the outer ones.
     assert links == [0.3, 0.2, 0.2]
     assert table.endswith("| a | 3.00 ± 2.65 |")
+
+
+def test_the_section_on_exports_runs(tmp_path):
+    python(BENCHMARKS / "run.py", "--quick", "exports", "--json", "a.json", cwd=tmp_path)
+    (lines,) = json.loads((tmp_path / "a.json").read_text())["tables"].values()
+    assert len([line for line in lines if line["value"] > 0]) == 2 * 3 * 4
