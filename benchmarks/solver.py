@@ -53,7 +53,7 @@ def _first_frames(world: wg.World) -> list[list[Thrown]]:
         def of(*fields: str) -> list[float]:
             return [row[f"{name}_{field}"] for field in fields]
 
-        shape, size = (world.levels[f"{name}_{key}"][int(*of(key))] for key in ("shape", "size"))
+        shape, size = (str(world.levels[f"{name}_{key}"][int(*of(key))]) for key in ("shape", "size"))
         side, (density, *surface) = 0.7 if size == "small" else 1.4, of("density", "friction", "restitution")
         mass = density * side**3 * {"cube": 1, "cylinder": np.pi / 4, "sphere": np.pi / 6}[shape]
         quaternion, velocity = (f"quaternion_{axis}" for axis in "wxyz"), (f"velocity_{axis}" for axis in "xyz")

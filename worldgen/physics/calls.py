@@ -59,7 +59,7 @@ def _run(
     depths: Floats,
 ) -> Floats:
     state = np.array(state, np.float64, order="C")
-    bodies, space = (np.require(own, np.float64, "CW") for own in (bodies, space))
+    bodies, space = (np.require(own, np.float64, ["C", "W"]) for own in (bodies, space))
     rows, count, width = state.shape
     expected = 6 if shapes.is_flat else 13, (rows, count, len(BODY)), (rows, len(SPACE))
     if (width, bodies.shape, space.shape) != expected:

@@ -93,7 +93,8 @@ def _prism(hull: Hull) -> Hull:
 
 
 def _times(a: Floats, b: Floats) -> Floats:
-    return a[:, :1] * b[0] + a[:, 1:2] * b[1] + a[:, 2:] * b[2]
+    product: Floats = a[:, :1] * b[0] + a[:, 1:2] * b[1] + a[:, 2:] * b[2]
+    return product
 
 
 def _outer(rows: Floats) -> Floats:
