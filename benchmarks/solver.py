@@ -38,7 +38,7 @@ def physics(session: Session) -> list[Line]:
         *(line._replace(against=faster, target=2.0) for line in (solver, factors)),
         whole,
         Line("drawing alone, by subtraction", drawing, "videos/s"),
-        solver._replace(name="the solver, again", against="drawing alone, by subtraction", target=10.0),
+        factors._replace(name="movi-a's factors, again", against="drawing alone, by subtraction", target=10.0),
     ]
 
 

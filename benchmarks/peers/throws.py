@@ -58,36 +58,35 @@ def with_mujoco(videos: Sequence[Sequence[Thrown]]) -> Simulation:
 def with_pybullet(videos: Sequence[Sequence[Thrown]]) -> Simulation:
     """Bodies have maximal coordinates, and a frame is one call, since each of those is faster."""
     import pybullet as bullet
-    from pybullet_utils.bullet_client import BulletClient
 
-    client = BulletClient()
-    client.setGravity(0, 0, -GRAVITY)
-    client.setPhysicsEngineParameter(fixedTimeStep=STEPS * STEP_SECONDS, numSubSteps=STEPS)
-    floor = client.createMultiBody(0, client.createCollisionShape(bullet.GEOM_PLANE), useMaximalCoordinates=True)
-    client.changeDynamics(floor, -1, lateralFriction=FLOOR_FRICTION, restitution=FLOOR_RESTITUTION)
+    bullet.connect(bullet.DIRECT)
+    bullet.setGravity(0, 0, -GRAVITY)
+    bullet.setPhysicsEngineParameter(fixedTimeStep=STEPS * STEP_SECONDS, numSubSteps=STEPS)
+    floor = bullet.createMultiBody(0, bullet.createCollisionShape(bullet.GEOM_PLANE), useMaximalCoordinates=True)
+    bullet.changeDynamics(floor, -1, lateralFriction=FLOOR_FRICTION, restitution=FLOOR_RESTITUTION)
     kinds = {"cube": bullet.GEOM_BOX, "cylinder": bullet.GEOM_CYLINDER, "sphere": bullet.GEOM_SPHERE}
     shapes = {
-        (shape, side): client.createCollisionShape(kinds[shape], side / 2, [side / 2] * 3, side)
+        (shape, side): bullet.createCollisionShape(kinds[shape], side / 2, [side / 2] * 3, side)
         for shape, side in {own[:2] for bodies in videos for own in bodies}
     }
 
     def added(own: Thrown) -> int:
         turn = [*own.quaternion[1:], own.quaternion[0]]
-        body: int = client.createMultiBody(
+        body: int = bullet.createMultiBody(
             own.mass, shapes[own[:2]], -1, own.position, turn, useMaximalCoordinates=True
         )
         surface = {"lateralFriction": own.friction, "restitution": own.restitution}
-        client.changeDynamics(body, -1, linearDamping=0, angularDamping=0, **surface)
-        client.resetBaseVelocity(body, own.velocity)
+        bullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, **surface)
+        bullet.resetBaseVelocity(body, own.velocity)
         return body
 
     def video(bodies: Sequence[Thrown]) -> NDArray[np.float64]:
         numbers, poses = list(map(added, bodies)), []
         for _ in range(FRAMES - 1):
-            client.stepSimulation()
-            poses.append([(*at, turn[3], *turn[:3]) for at, turn in map(client.getBasePositionAndOrientation, numbers)])
+            bullet.stepSimulation()
+            poses.append([(*at, turn[3], *turn[:3]) for at, turn in map(bullet.getBasePositionAndOrientation, numbers)])
         for number in numbers:
-            client.removeBody(number)
+            bullet.removeBody(number)
         return np.array(poses)
 
     return lambda: list(map(video, videos))
