@@ -9,7 +9,7 @@ from worldgen.inspection.text_tables import aligned
 
 _FIGURES = 1, 2  # The columns that hold them.
 _OURS, _THEIRS = "#1f6fb4", "#a0a0a0"
-_NOT_OURS = ("moderngl", "MuJoCo", "Pillow", "HDF5", "RAM", "memcpy", "compressor", "zstd", "python", ".py")
+_NOT_OURS = ("moderngl", "MuJoCo", "PyBullet", "Pillow", "HDF5", "RAM", "memcpy", "compressor", "zstd", "python", ".py")
 
 
 def table(title: str, lines: list[Line]) -> str:

@@ -25,6 +25,7 @@ from exporting import exports
 from gpu import agreement, gpu
 from sampling import sampling
 from sections import Line, Session
+from solver import physics
 from startup import compiling, startup
 from timing import machine
 
@@ -46,6 +47,7 @@ SECTIONS = {
         rendering.recipes,
         sampling,
         agents,
+        physics,
         studio.teapot,
         studio.triangles,
         studio.clevr,

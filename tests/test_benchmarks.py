@@ -63,6 +63,12 @@ def test_the_section_on_environments_runs(tmp_path):
     assert min(line["value"] for line in lines if line["name"].startswith("pong")) > 0
 
 
+def test_the_section_on_physics_runs(tmp_path):
+    python(BENCHMARKS / "run.py", "--quick", "physics", "--json", "a.json", cwd=tmp_path)
+    (lines,) = json.loads((tmp_path / "a.json").read_text())["tables"].values()
+    assert [line["value"] > 0 for line in lines[2:]] == [True] * 5
+
+
 def test_a_subdivided_sphere_is_closed_and_rounder():
     triangles, is_closed, before, after = printed_by("""
         import json, trimesh, studio
