@@ -43,6 +43,14 @@ def test_an_edit_changes_no_bit_of_an_object_until_contacts_link_them(scene, fra
     assert min(spared, changed) > 5
 
 
+def test_a_video_in_float32_has_the_same_counterfactual():
+    world = wg.load("movi-a", size=8)
+    film = world.sequences(8, frames=24)[:]
+    rounded = film | {key: film[key].astype(np.float32) for key in ("factors", "confounders")}
+    exact, found = (world.counterfactual(own, do={"removed": 1})["factors"] for own in (film, rounded))
+    np.testing.assert_array_equal(found, exact)
+
+
 def movi_statistics(positions):
     """The mean path after landing, last speed and last height, of tracks in the shape (objects, frames, 3)."""
     steps = np.linalg.norm(np.diff(positions, axis=1), axis=2)

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import worldgen as wg
 from tests.helpers import draw, mistake_in, scene_of
+from worldgen.commands.main import main
 
 SPEC = """worldgen: 1
 factors:
@@ -66,6 +67,20 @@ BALL, PAINT, INPUT = "{shape: sphere, x: -2, mass: 2}", "  paint: {labels: [red,
 def test_a_mistake_is_located(tmp_path, old, new, message):
     assert old in SPEC
     assert message in mistake_in(tmp_path, SPEC.replace(old, new))
+
+
+@pytest.mark.parametrize("renderer", ["room", "canvas"])
+def test_a_renderer_that_cannot_pose_a_body_is_refused(renderer):
+    with pytest.raises(wg.SpecError, match=f"bodies.object1: {renderer} has an object of this name"):
+        wg.load({"worldgen": 1, "physics": {"bodies": {"object1": {}}}, "render": {"renderer": renderer}})
+
+
+def test_info_says_what_physics_moves(capsys):
+    assert main(["info", "clevrer"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert any(line.startswith("physics: object1,") and "25 frames a second, of 10 steps" in line for line in lines)
+    assert any(line.startswith("  object1_spin ") and "next: physics" in line for line in lines)
+    assert sum("object9_touches_object10," in line for line in lines) < 40
 
 
 def test_physics_is_the_next_of_ordinary_variables():

@@ -79,22 +79,35 @@ def state_of(regime: Regime, batch: Mapping[str, NDArray[Any]]) -> tuple[State, 
         raise misfit(scene, f"its 'exogenous' must stay int64, and is {batch['exogenous'].dtype}")
 
     flat = {key: batch[key].reshape(-1, batch[key].shape[-1]) for key in widths}
-    given = (column for section in sections for column in flat[section].T)
     try:
-        values = [exact_values(name, v.domain, next(given)) for name, v in scene.variables.items()]
+        values = np.concatenate([_exact_columns(scene, section, flat[section]) for section in sections], axis=1)
     except WorldgenError as error:
         raise misfit(scene, str(error)) from None
     is_set = flat["intervened"].astype(bool)
     if "following" in flat:
         is_set &= ~(flat["following"].astype(bool) & regime.reactive)
     rows = np.arange(len(is_set)) // max(1, math.prod(lead[1:]))
-    return State(rows, np.stack(values, axis=1), flat["exogenous"].copy().view(np.uint64), is_set), lead
+    return State(rows, values, flat["exogenous"].copy().view(np.uint64), is_set), lead
+
+
+def _exact_columns(scene: Scene, section: str, given: NDArray[Any]) -> Floats:
+    """A section's values. Those of one domain are checked together, which matters with hundreds of variables."""
+    names, values = scene.names(section), np.empty(given.shape)
+    try:
+        for domain, places in scene.by_domain[section]:
+            values[:, places] = exact_values("", domain, given[:, places].ravel()).reshape(len(given), len(places))
+    except WorldgenError:
+        for name, column in zip(names, given.T, strict=True):  # To name the variable.
+            exact_values(name, scene.variables[name].domain, column)
+        raise
+    return values
 
 
 def check_fit(scene: Scene, said: State, computed: State, slack: Floats | None = None) -> None:
     """Whether a batch's values are those that its words and set values give, to within `slack`."""
+    differs = (said.values != computed.values).any(axis=0).tolist()
     for place, (name, variable) in enumerate(scene.variables.items()):
-        if (wrong := misfitting(scene, name, said, computed, slack)).any():
+        if differs[place] and (wrong := misfitting(scene, name, said, computed, slack)).any():
             row, domain = int(wrong.argmax()), variable.domain
             has, needs = (float(state.values[row, place]) for state in (said, computed))
             shown = [quoted(domain.labels[int(value)] if domain.labels else value) for value in (has, needs)]

@@ -131,7 +131,12 @@ def _followed(then: Objects, now: Objects, name: str, places: Rows, values: Floa
 def _recognised(objects: Objects, name: str, places: Rows, values: Floats) -> Floats:
     """The nearest values that a coordinate can have been left with."""
     found = values.copy()
-    left = np.flatnonzero(~_is_within_bounds(objects, name, places, values, 1e-5))
+    is_free = _is_within_bounds(objects, name, places, values, 1e-5)
+    if len(rounded := np.flatnonzero(is_free & (values.astype(np.float32) == values))):
+        # Any such value would do, but a sequence may magnify its rounding, so its own candidate is better.
+        _, nearest = _nearest_candidates(objects, name, places[rounded], values[rounded], _STAGES[:4])
+        found[rounded] = np.where(_are_same(nearest, values[rounded]), nearest, values[rounded])
+    left = np.flatnonzero(~is_free)
     is_step = objects.is_step(name)
     if is_step:  # The object may have been stopped, or have made room.
         found[left] = objects.columns[previous(name)][places[left]]
@@ -150,11 +155,13 @@ def _are_same(exact: Floats, given: Floats) -> Mask:
     return same
 
 
-def _nearest_candidates(objects: Objects, name: str, places: Rows, values: Floats) -> tuple[Rows, Floats]:
+def _nearest_candidates(
+    objects: Objects, name: str, places: Rows, values: Floats, stages: tuple[int, ...] = _STAGES
+) -> tuple[Rows, Floats]:
     """The number and the value of a coordinate's first candidate that has each value, or else of its nearest."""
     numbers, found = np.zeros(len(places), np.int64), np.full(len(places), np.inf)
     left = np.arange(len(places))
-    for start, stop in itertools.pairwise((0, 1) if isinstance(objects.mechanisms[name], Formula) else _STAGES):
+    for start, stop in itertools.pairwise((0, 1) if isinstance(objects.mechanisms[name], Formula) else stages):
         step = _BLOCK_VALUES // stop
         for some in (left[at : at + step] for at in range(0, len(left), step)):
             drawn = objects.draws(name, places[some], np.arange(start, stop))

@@ -15,6 +15,7 @@ from ..causal.presence import present
 from ..causal.rejection import acceptance_rate
 from ..engine import Engine
 from ..recipes import Samples
+from ..spec.mechanisms import Motion
 from ..spec.scene import SECTIONS
 from ..storage.formats import open_reader
 from ..storage.paths import AnyPath
@@ -61,6 +62,13 @@ def scene_facts(engine: Engine) -> dict[str, Any]:
         facts["holdout_share"] = float(dataclasses.replace(regime, split="test").allows(probe).mean())
     if scene.task:
         facts["task"] = scene.task.canonical
+    if physics := scene.physics:
+        facts["physics"] = {
+            "bodies": [body.name for body in physics.bodies],
+            "dimensions": 2 if physics.is_flat else 3,
+            "frame_rate": 1.0 / physics.seconds,
+            "steps": physics.steps,
+        }
     if scene.placement:
         redrawn = float((rounds_taken(regime.model, probe) > 0).mean())
         facts["placement"] = {"objects": len(scene.placement.balls), "gap": scene.placement.gap, "redrawn": redrawn}
@@ -98,6 +106,8 @@ def _variable_facts(model: Model, name: str, clipped: float, presence: Mapping[s
     values = {"levels": list(domain.levels), "range": ends, "period": domain.period}
     facts = {key: values.get(key, written) for key, written in variable.canonical.items()}
     facts |= {"parents": list(model.parents[name]), "clipped": clipped}
+    if isinstance(variable.transition, Motion):
+        facts["next"] = {"is": "physics"}
     if name in model.links:
         facts["do"] = [link.change.canonical for link in model.links[name]]
         facts["keeps_mechanism"] = model.keeps_own_mechanism(name)

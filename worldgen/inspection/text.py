@@ -11,7 +11,7 @@ from .text_tables import table
 
 _WHEN = {"": "", "first": "  (in the first frame)", "later": "  (in later frames)", "next": "  (in the next frame)"}
 
-_MOST_CLASSES = 20
+_MOST_CLASSES, _FEW_EFFECTS = 20, 64
 
 
 def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
@@ -54,6 +54,11 @@ def scene_lines(facts: dict[str, Any]) -> Iterator[str]:
             yield f"  each shows at least {visible['pixels']:g} pixels at {visible['of'][0]}x{visible['of'][1]}"
         if "frames" in placement:
             yield "  in the first frame alone"
+    if physics := facts.get("physics"):
+        yield (
+            f"physics: {listing(physics['bodies'])} in {physics['dimensions']} dimensions;"
+            f" {physics['frame_rate']:g} frames a second, of {physics['steps']} steps each"
+        )
     if task := facts.get("task"):
         yield "task:"
         yield from _indented([(key, listing(part) if key == "action" else str(part)) for key, part in task.items()])
@@ -139,7 +144,10 @@ def _graph_lines(graph: Mapping[str, Any]) -> Iterator[str]:
     effects: dict[tuple[str, str], list[str]] = {}
     for cause, effect, when in arrows_in(graph):
         effects.setdefault((cause, when), []).append(effect)
-    lines = [f"  {cause} -> {', '.join(names)}{_WHEN[when]}" for (cause, when), names in effects.items()]
+    causes: dict[tuple[str, str, str], list[str]] = {}  # Those with the same long list of effects share a line.
+    for (cause, when), names in effects.items():
+        causes.setdefault((", ".join(names), when, cause if len(names) <= _FEW_EFFECTS else ""), []).append(cause)
+    lines = [f"  {', '.join(own)} -> {names}{_WHEN[when]}" for (names, when, _), own in causes.items()]
     lines += [f"  (coupling) -> {', '.join(names)}" for names in graph["coupled"]]
     yield from ["causal graph:", *lines] if lines else ["causal graph: no edges; the variables are independent"]
     if graph["disentangled"]:

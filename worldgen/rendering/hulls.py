@@ -15,6 +15,7 @@ def with_hulls(scene: Scene, renderer: Renderer, assets: Mapping[str, Asset]) ->
     """The scene, with the vertices of each shape that is an asset or one of the renderer's own meshes."""
     if scene.physics is None:
         return scene
+    scene.physics.check_drawn(renderer.name, renderer.inputs)
     named = {name: assets[str(digest_in(node.text()))] for name, node in scene.assets.items()}
     own = {name: asset for name, asset in named.items() if isinstance(asset, Mesh)}
     meshes = {}

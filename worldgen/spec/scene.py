@@ -146,6 +146,15 @@ class Scene:
         """Each section's names, cached because every batch asks for them."""
         return {section: tuple(n for n, v in self.variables.items() if v.section == section) for section in SECTIONS}
 
+    @cached_property
+    def by_domain(self) -> dict[str, list[tuple[Domain, list[int]]]]:
+        """Each section's different domains, with the places in it of the variables that have them."""
+        found: dict[str, dict[Domain, list[int]]] = {section: {} for section in SECTIONS}
+        for section, own in found.items():
+            for place, name in enumerate(self.names(section)):
+                own.setdefault(self.variables[name].domain, []).append(place)
+        return {section: list(own.items()) for section, own in found.items()}
+
     def with_ancestors(self, names: Iterable[str]) -> set[str]:
         """The names and their ancestors, in any frame of a sequence."""
         mechanisms = {name: (v.mechanism, v.transition or v.mechanism) for name, v in self.variables.items()}

@@ -1,7 +1,7 @@
 """The checked section `physics`, and the edges that it puts into the graph."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import Location
+from ...errors import Location, SpecError
 from .. import limits
 from ..domains import Domain, labelled
 from ..expressions import Parser
@@ -83,6 +83,19 @@ class Physics:
             if body.kind == "driven":
                 found |= {name: Motion(_causes_of_driven(body, own)) for own, name in body.state.items()}
         return found
+
+    def check_drawn(self, renderer: str, inputs: Collection[str]) -> None:
+        """Refuse a renderer that would take a body's position for its own object's, and cannot take its pose."""
+        for body in self.bodies:
+            needed = "rotation" if self.is_flat else "quaternion_w"
+            if f"{body.name}_x" in inputs and not any(
+                f"{body.name}_{key}" in inputs for key in (needed, "quaternion_w")
+            ):
+                raise SpecError(
+                    f"{renderer} has an object of this name, and would not draw it as the body lies. Use the studio"
+                    f"{' or the canvas' if self.is_flat else ''}, or rename the body and give the inputs yourself",
+                    body.location,
+                )
 
     def ordering(
         self, parents: Mapping[str, Mapping[str, Location]], moved: Iterable[str]
