@@ -1,4 +1,4 @@
-"""Two steps on columns that NumPy's own syntax cannot hand to a traced array (see `tracing`)."""
+"""Steps on columns that NumPy's own syntax cannot hand to a traced array (see `tracing`)."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -12,6 +12,11 @@ EVERY_ROW = slice(None)
 
 def is_traced(array: Any) -> bool:
     return hasattr(array, "traced_in")
+
+
+def may_hold(where: NDArray[np.bool_]) -> bool:
+    """Whether it holds in any row, as it always may in a trace. This guards work that leaves other rows alone."""
+    return is_traced(where) or bool(where.any())
 
 
 def take(table: NDArray[Any], *positions: Any) -> NDArray[Any]:

@@ -7,8 +7,9 @@ from scipy import stats
 
 import worldgen as wg
 from tests.helpers import Meter, assert_frequencies, assert_same, facts, metered, mistake_in, take
-from worldgen.causal import placement
+from worldgen.causal import objects
 from worldgen.commands.main import main
+from worldgen.tracing import programs, searches
 
 OBJECTS = range(1, 7)
 SPEC = """\
@@ -81,9 +82,11 @@ def test_rows_depend_on_neither_batch_nor_stages(load, monkeypatch):
     data = load(side=1.7).samples(600)
     batch = data[:]
     assert_same(data[[599, 3]], take(batch, [599, 3]))
-    monkeypatch.setattr(placement, "_STAGES", (1, 2, 100, 256))
-    monkeypatch.setattr(placement, "_BLOCK_VALUES", 512)
-    assert_same(data[:], batch)
+    monkeypatch.setattr(programs, "WARM_CALLS", 10**9)
+    monkeypatch.setattr(searches, "_FIRST_TRIES", 1)
+    monkeypatch.setattr(searches, "_BLOCK_TRIES", 512)
+    monkeypatch.setattr(objects, "_BLOCK_PAIRS", 9000)
+    assert_same(load(side=1.7).samples(600)[:], batch)
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,14 @@ def test_each_function_of_floats(paths, ufunc):
     assert_same_bits(paths, lambda x: (ufunc(*x.T),), columns)
 
 
+def test_reductions_along_any_axis_but_the_rows(paths):
+    def reduced(x):
+        return x.sum(axis=1), x.T.sum(axis=0), (x.T > 0).all(axis=0), (x > 0).any(axis=1), (x[:, :0] > 0).all(axis=1)
+
+    assert_same_bits(paths, reduced, np.vstack([arguments(3), -np.zeros(3)]))
+    assert paths.compiled(lambda: Program()(lambda x: (x - x.sum(axis=0),), np.ones((4, 2))))[0][0, 0] == -3.0
+
+
 @pytest.mark.parametrize(
     "ufunc", [u for u in ufuncs.RULES["i"] if u not in ufuncs.RULES["u"]], ids=lambda u: u.__name__
 )

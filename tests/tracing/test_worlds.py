@@ -119,9 +119,11 @@ def test_a_bundled_scene_s_batch_takes_one_run_of_the_kernel(paths, name):
         ("shapes3d-shared-confounder", "match_pairs", {"change": 2}),
         ("shapes3d-correlated", "action_walks", {"length": 3, "steps": 6}),
         ("multi-dsprites", "action_pairs", {}),
+        ("kandinsky", "match_pairs", {"change": "random"}),
+        ("kandinsky", "sequences", {"frames": 3, "intervene": 0.1}),
     ],
 )
-def test_coupled_pairs_and_actions_are_the_same_by_the_kernel(paths, name, kind, options):
+def test_coupled_and_placed_views_and_actions_are_the_same_by_the_kernel(paths, name, kind, options):
     def read():
         return outcome(lambda: source_of(getattr(wg.load(name, size=8), kind)(300, **options)).describe(np.arange(300)))
 

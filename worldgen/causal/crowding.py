@@ -8,7 +8,7 @@ from ..spec.scene import Scene
 from .layouts import MOST_LAYOUTS, laid_out, needs_layouts
 from .mechanisms import Rows
 from .model import Model, State, streams
-from .placement import MOST_ROUNDS, Arrangement
+from .placement import MOST_ROUNDS, placed
 from .sight import areas_in
 
 _PROBE_ENDS = (16, 256, 2048)  # A few rows first: failing is slow.
@@ -18,7 +18,8 @@ _SIGHT_ROWS = 256
 
 def rounds_taken(model: Model, state: State) -> Rows:
     """How often each row's positions would be drawn again, if none of them were set."""
-    return Arrangement(model.objects(state)).placed().rounds
+    objects = model.objects(state)
+    return placed(objects, objects.sizes).rounds
 
 
 def check_room(model: Model) -> None:

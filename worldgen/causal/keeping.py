@@ -10,11 +10,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ..columns import EVERY_ROW
 from ..portable import Floats
 from ..spec.mechanisms import Draw, Formula
 from ..spec.scene import Scene
 from ..spec.syntax import previous
-from .making_room import Claim, Floor
+from .making_room import Claim, settled
 from .mechanisms import Rows
 from .model import Mask, State
 from .objects import CANDIDATES, Imposed, Objects
@@ -41,11 +42,11 @@ class Kept:
         then = replace(objects, values=self.before.values, previous=self.previous)
         redrawn = objects.coordinates_of(objects.words != self.before.words)
         old = objects.coordinates_of(then.values)
-        start = old.copy()
+        start = objects.run(_drawn_again, EVERY_ROW, old, redrawn)[0] if redrawn.any() else old.copy()
         for at, name in zip(np.ndindex(objects.shape[:2]), objects.placement.coordinates, strict=True):
-            if len(some := np.flatnonzero(redrawn[at])):
-                start[at][some] = objects.draws(name, some, np.arange(1))[:, 0]
-            if len(some := np.flatnonzero(_have_changed(objects, name, then.columns) & ~redrawn[at])):
+            if objects.parents_of(name) and len(
+                some := np.flatnonzero(_have_changed(objects, name, then) & ~redrawn[at])
+            ):
                 start[at][some] = _followed(then, objects, name, some, old[at][some])
             if self.previous and not objects.is_step(name):
                 self._carry_over(objects, name, old[at], start[at])
@@ -67,7 +68,7 @@ class Kept:
             Claim.UNCHANGED,
         )
         seeks = (redrawn & ~pinned).any(axis=1) & (claims > Claim.SET)
-        return Floor(objects, start, pinned, self.pushes).settled(claims, seeks)
+        return settled(objects, start, pinned, claims, seeks, self.pushes)
 
     def _carry_over(self, objects: Objects, name: str, old: Floats, start: Floats) -> None:
         """Leave an object that stood still wherever the edit of a sequence has put it."""
@@ -101,6 +102,13 @@ def is_bounded_by_size(scene: Scene, name: str) -> bool:
     return is_uniform and bool(mechanism.parents) and mechanism.parents.keys() <= set(radius.term.variables())
 
 
+def _drawn_again(objects: Objects, old: Floats, redrawn: Mask) -> tuple[Floats]:
+    start, first = old.copy(), np.zeros(len(objects.rows), np.int64)
+    for at, name in zip(np.ndindex(objects.shape[:2]), objects.placement.coordinates, strict=True):
+        objects.fill(start[at], name, redrawn[at], first)
+    return (start,)
+
+
 def _is_within_bounds(objects: Objects, name: str, places: Rows, values: Floats, room: float = 0.0) -> Mask:
     """Where a coordinate that is bounded by its object's size may have these values. Any other coordinate may not."""
     mechanism = objects.mechanisms[name]
@@ -112,11 +120,11 @@ def _is_within_bounds(objects: Objects, name: str, places: Rows, values: Floats,
     return (values >= low - room * (high - low)) & (values <= high + room * (high - low))
 
 
-def _have_changed(objects: Objects, name: str, columns: Mapping[str, Floats]) -> Mask:
-    """The rows in which a coordinate's parents differ from these columns. A first frame has no prev(x) to compare."""
+def _have_changed(objects: Objects, name: str, then: Objects) -> Mask:
+    """The rows in which a coordinate's parents differ from what they were. A first frame has no prev(x) to compare."""
     changed = np.zeros(len(objects.rows), bool)
-    for parent in objects.parents_of(name) & columns.keys():
-        changed |= objects.columns[parent] != columns[parent]
+    for parent in objects.parents_of(name) & then.columns.keys():
+        changed |= objects.columns[parent] != then.columns[parent]
     return changed
 
 

@@ -26,7 +26,7 @@ from ..tracing import Program, Programs
 from .coupled import draw_group
 from .mechanisms import Rows, is_traceable, value_of
 from .motion.mover import Mover
-from .objects import Imposed, Layout, Objects, Sizer
+from .objects import Imposed, Layout, Objects, Searches
 from .placement import afresh
 from .settings import Link, Outside, Settings, needed_rows
 
@@ -101,7 +101,7 @@ class Model:
         if scene.physics:
             self.influences |= {name: self.parents[name] | scene.physics.reads for name in self._moved}
         self._coupled = {name: group for group in scene.groups for name in group.names}
-        self._sizer = Sizer(scene)
+        self._searches = Searches(scene, self._placed, links)
         self._stretches: Programs[list[_Stretch]] = Programs()
 
     def _add_parents_by(self, placement: Placement) -> None:
@@ -121,7 +121,7 @@ class Model:
         return causal_order({**parents, **proposing}, self.scene.placement)
 
     def objects(self, state: State, previous: Mapping[str, Floats] = _NOTHING) -> Objects:
-        return Objects(self.scene, self._placed, self.links, self._sizer, *state[:3], previous)
+        return Objects(self.scene, self._placed, self.links, self._searches, *state[:3], previous)
 
     def keeps_own_mechanism(self, name: str) -> bool:
         """Whether the scene's mechanism still has a say in the variable, if only beneath a shift."""

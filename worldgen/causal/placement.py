@@ -5,20 +5,22 @@ each takes the first of its own candidates that clears those before it. If one t
 row's free positions are all drawn again, in a new *round*. Stored data sets depend on the numbers here.
 """
 
-import itertools
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..columns import may_hold
 from ..portable import Floats
+from ..tracing import Places
+from .floor import Floor
 from .mechanisms import Rows
 from .objects import CANDIDATES, Imposed, Objects, Sizes
+from .settings import Mask
 
 MOST_ROUNDS = 64
 _CANDIDATES = CANDIDATES // MOST_ROUNDS  # Of one object in one round.
-_STAGES = (4, 32, _CANDIDATES)  # How many have been tried after each go. This changes the time, and no position.
-_BLOCK_VALUES = 2**17  # Rows times candidates, which are worked on at once.
+_FEW = 4  # The candidates of an object that has no choice, or in a round that has failed already.
 
 
 class Placed(NamedTuple):
@@ -31,83 +33,63 @@ def afresh(objects: Objects, imposed: Imposed, sizes: Sizes | None = None) -> Fl
 
     A shift, or a position of which only a part is set, starts from where the object would have been.
     """
-    arrangement, fixed = Arrangement(objects, sizes), imposed.where
+    sizes, fixed = sizes or objects.sizes, imposed.where
     if not fixed.any():
-        return arrangement.placed().positions
+        return placed(objects, sizes).positions
     has_start = imposed.shifts or (fixed.any(axis=1) != fixed.all(axis=1)).any()
-    start = arrangement.placed().positions if has_start else np.zeros(objects.shape)
-    return arrangement.placed(imposed.applied(start, True), fixed).positions
+    start = placed(objects, sizes).positions if has_start else np.zeros(objects.shape)
+    return placed(objects, sizes, (imposed.applied(start, True), fixed)).positions
 
 
-class Arrangement:
-    """The search for the positions of some rows' objects."""
+def placed(objects: Objects, sizes: Sizes, given: tuple[Floats, Mask] | None = None) -> Placed:
+    """Search round by round. `given` has positions, and which of their coordinates are set and so stay."""
+    positions, rounds = given[0].copy() if given else np.zeros(objects.shape), np.zeros(len(objects.rows), np.int64)
+    waiting = np.ones(len(rounds), bool) & ~(given[1].all(axis=(0, 1)) if given else np.False_)
+    for _ in range(MOST_ROUNDS):
+        for some in objects.parts(waiting):
+            positions[..., some], waiting[some] = objects.run(_round, some, rounds, *sizes, *given or ())
+        rounds += waiting
+        if not waiting.any() or not any(objects.has_choice):
+            break
+    rounds[waiting] = MOST_ROUNDS
+    return Placed(positions, rounds)
 
-    def __init__(self, objects: Objects, sizes: Sizes | None = None) -> None:
-        self._objects, self.shape = objects, objects.shape
-        self._balls, self._gap, self._has_choice = objects.balls, objects.placement.gap, objects.has_choice
-        self._radii, self._present = sizes or objects.sizes
 
-    def placed(self, given: Floats | None = None, is_set: NDArray[np.bool_] | None = None) -> Placed:
-        """Keep the `given` coordinates where `is_set`. An object with only some set tries its other ones first."""
-        given = np.zeros(self.shape) if given is None else given
-        is_set = np.zeros(self.shape, bool) if is_set is None else is_set
-        positions, rounds = given.copy(), np.zeros(self.shape[2], np.int64)
-        waiting = np.flatnonzero(~is_set.all(axis=(0, 1)))
-        step = _BLOCK_VALUES // _STAGES[0] // len(self._balls)
-        for number in range(MOST_ROUNDS):
-            for start in range(0, len(waiting), step):
-                places = waiting[start : start + step]
-                positions[..., places], is_full = self._round(number, places, given[..., places], is_set[..., places])
-                rounds[places] += is_full
-            if not len(waiting := waiting[rounds[waiting] > number]) or not any(self._has_choice):
-                break
-        rounds[waiting] = MOST_ROUNDS
-        return Placed(positions, rounds)
+def _round(
+    objects: Objects,
+    rounds: Rows,
+    radii: Floats,
+    present: Mask,
+    given: Floats | None = None,
+    is_set: Mask | None = None,
+) -> tuple[Floats, Mask]:
+    """The positions, and the rows in which an object that is present found no room."""
+    floor = Floor(np.zeros(objects.shape, like=radii) if given is None else given, radii, objects.placement.gap)
+    starts, is_full = rounds * _CANDIDATES, np.zeros(len(rounds), bool, like=radii)
 
-    def _round(
-        self, number: int, places: Rows, given: Floats, is_set: NDArray[np.bool_]
-    ) -> tuple[Floats, NDArray[np.bool_]]:
-        """The positions, and the rows in which an object that is present found no room."""
-        present, each = self._present[:, places], np.arange(len(places))
-        is_fixed, is_partly_set = np.asarray(is_set.all(axis=1)), np.asarray(is_set.any(axis=1))
-        order = np.argsort(3 * ~present + 2 - is_fixed - is_partly_set, axis=0, kind="stable")
+    def drawn(ball: int, places: Places, numbers: Rows) -> Floats:
+        return objects.candidates(ball, places, starts[places, None] + numbers, linked=False)
 
-        def candidates(ball: int, some: Rows, start: int, stop: int) -> Floats:
-            """An object's candidates, in the shape (coordinates, candidates, rows)."""
-            numbers = number * _CANDIDATES + np.arange(start, stop)
-            drawn = self._objects.candidates(ball, places[some], numbers, linked=False).transpose(0, 2, 1).copy()
-            if is_partly_set[ball].any():
-                own = given[ball][:, some]
-                np.copyto(drawn, own[:, None], where=is_set[ball][:, None, some])
-                np.copyto(drawn[:, 0], own, where=is_partly_set[ball, some] & (start == 0))
-            return drawn
+    def partly_drawn(ball: int, places: Places, numbers: Rows) -> Floats:
+        """An object with only some coordinates set first tries the others that it was given."""
+        assert given is not None
+        assert is_set is not None
+        stays = is_set[ball][:, places, None] | (numbers.astype(float) == 0.0)
+        return np.where(stays, given[ball][:, places, None], drawn(ball, places, numbers))
 
-        # From here on, the first axis goes by each row's own order.
-        first = np.array([candidates(ball, each, 0, _STAGES[0]) for ball in range(len(order))])
-        first = np.take_along_axis(first, order[:, None, None], axis=0)
-        radii, present, is_fixed = self._radii[:, places][order, each], present[order, each], is_fixed[order, each]
-        centres, is_full = first[:, :, 0].copy(), np.zeros(len(places), bool)
-
-        def settle(turn: int, some: Rows | slice, tried: Floats) -> NDArray[np.bool_]:
-            """Take each row's first candidate that is clear, and say which rows have one."""
-            offsets = tried - centres[:turn, :, None, some]
-            offsets *= offsets
-            least = radii[:turn, some] + radii[turn, some] + self._gap
-            is_clear = (offsets.sum(axis=1) >= (least * least)[:, None]).all(axis=0)
-            found: NDArray[np.bool_] = is_clear.any(axis=0)
-            chosen = tried[:, is_clear.argmax(axis=0), np.arange(len(found))]
-            centres[turn][:, some] = np.where(found, chosen, centres[turn][:, some])
-            return found
-
-        for turn in range(1, len(order)):
-            homeless = ~(settle(turn, slice(None), first[turn]) | is_fixed[turn] | is_full)
-            for start, stop in itertools.pairwise(_STAGES):
-                for ball in filter(self._has_choice.__getitem__, set(order[turn, homeless].tolist())):
-                    own, step = np.flatnonzero(homeless & (order[turn] == ball)), _BLOCK_VALUES // stop // turn + 1
-                    for some in (own[at : at + step] for at in range(0, len(own), step)):
-                        homeless[some] = ~settle(turn, some, candidates(ball, some, start, stop))
-            is_full |= homeless & present[turn]
-
-        positions = np.empty_like(centres)
-        np.put_along_axis(positions, order[:, None], centres, axis=0)
-        return positions, is_full
+    for group in present, ~present:
+        turns = [(group, drawn)]
+        if is_set is not None:
+            is_fixed, is_bound = is_set.all(axis=1), is_set.any(axis=1)
+            turns = [(group & is_bound & ~is_fixed, partly_drawn), (group & ~is_bound, drawn)]
+            for ball, where in enumerate(group & is_fixed):
+                floor.stand(ball, where)
+        for movers, propose in turns:
+            for ball, where in enumerate(movers):
+                if may_hold(where):
+                    counts = np.where(is_full, _FEW, _CANDIDATES if objects.has_choice[ball] else _FEW)
+                    found, position = floor.first_clear(ball, partial(propose, ball), np.where(where, counts, 0))
+                    floor.move(ball, where, position)
+                    floor.stand(ball, where)
+                    is_full |= where & ~found & present[ball]
+    return floor.positions, is_full

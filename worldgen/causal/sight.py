@@ -7,7 +7,7 @@ import numpy as np
 
 from ..portable import Floats
 from ..spec.scene import Scene
-from .making_room import Floor
+from .making_room import moved_aside
 from .mechanisms import Rows
 from .model import Mask, Model, State
 from .objects import Imposed, Objects
@@ -16,7 +16,6 @@ from .settings import settings_of
 HIDDEN = 0.5  # Of the area that a scene asks for.
 _ROUNDS, _TRIES = 32, 8  # Of moving objects into sight: each round tries so many moves, and takes the best.
 _MOST_IDLE_ROUNDS = 8  # In which no move helps. After the first, an object that has appeared may go anywhere.
-_CANDIDATES = 32  # A move is to the nearest of so many places, which lies far enough off to change what is seen.
 
 
 def asks_to_show(scene: Scene) -> bool:
@@ -108,5 +107,4 @@ class _Aside:
 
     def __call__(self, objects: Objects, imposed: Imposed) -> Floats:
         start = imposed.applied(objects.coordinates_of(self.before.values), False)
-        numbers = self.blocks[:, None] * _CANDIDATES + np.arange(_CANDIDATES)
-        return Floor(objects, start, imposed.where).moved_aside(self.balls, numbers, self.anywhere)
+        return moved_aside(objects, start, imposed.where, self.balls, self.blocks, self.anywhere)

@@ -6,5 +6,6 @@ scene, then carries out that record. Each instruction is one exactly rounded ope
 """
 
 from .programs import Arrays, Program, Programs, load_kernel
+from .searches import Places, first_allowed, least_allowed
 
-__all__ = ["Arrays", "Program", "Programs", "load_kernel"]
+__all__ = ["Arrays", "Places", "Program", "Programs", "first_allowed", "least_allowed", "load_kernel"]

@@ -19,6 +19,7 @@ from .instructions import Op
 from .record import Trace, UntraceableError
 
 _BOOL, _INTEGER, _FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
+_PAIRWISE = 8
 
 
 class Traced(NDArrayOperatorsMixin):
@@ -86,22 +87,36 @@ class Traced(NDArrayOperatorsMixin):
     def astype(self, dtype: Any) -> "Traced":
         return Traced(self.traced_in, self._steps_of(self, np.dtype(dtype)).copy(), dtype)
 
-    def all(self) -> bool:
-        """It is taken to be so. For a batch in which it is not, the kernel stops, and NumPy takes the other branch."""
+    def repeat(self, count: int) -> "Traced":
+        assert count == 1
+        return self
+
+    def all(self, axis: int | None = None) -> Any:
+        """Along an axis that is not the rows', each row has its own answer. Of the whole array, it is taken to be so.
+
+        For a batch in which it is not, the kernel stops, and NumPy takes the other branch.
+        """
+        if axis is not None:
+            return self.astype(bool).reduced(np.bitwise_and, axis)
         for step in self._steps_of(self, _BOOL).ravel().tolist():
             self.traced_in.require(step)
         return True
 
     def any(self, axis: int | None = None) -> Any:
-        """Along axis 1, each row has its own answer. Of the whole array, it is taken not to be so."""
-        assert axis in (None, 1)
+        """Likewise, but of the whole array it is taken not to be so."""
         truths = self.astype(bool)
-        return not (~truths).all() if axis is None else reduce(np.bitwise_or, truths.T)
+        return not (~truths).all() if axis is None else truths.reduced(np.bitwise_or, axis)
 
-    def max(self, axis: int, keepdims: bool) -> "Traced":
-        assert (axis, keepdims) == (1, True)
-        greatest: Traced = reduce(np.maximum, self.T)  # type: ignore[arg-type]
-        return greatest[:, None]
+    def sum(self, axis: int) -> "Traced":
+        assert self.dtype != _BOOL
+        if self.dtype == _FLOAT and self.shape[axis] >= _PAIRWISE:
+            raise UntraceableError("NumPy may add so many numbers in another order")
+        total: Traced = self.reduced(np.add, axis) + 0  # NumPy starts from 0, so its sum is never -0.
+        return total
+
+    def max(self, axis: int, keepdims: bool = False) -> "Traced":
+        greatest = self.reduced(np.maximum, axis)
+        return self._with(np.expand_dims(greatest.steps, axis)) if keepdims else greatest
 
     def argmax(self, axis: int) -> Any:
         """The first of equals, and the first NaN before any number."""
@@ -172,12 +187,19 @@ class Traced(NDArrayOperatorsMixin):
     def _with(self, steps: Any) -> "Traced":
         return Traced(self.traced_in, steps, self.dtype)
 
+    def reduced(self, ufunc: Any, axis: int) -> "Traced":
+        parts = self._with(np.moveaxis(self.steps, axis, 0))
+        if 1 not in parts.shape[1:]:
+            raise UntraceableError("it combines rows")
+        result: Traced = reduce(ufunc, parts) if len(parts) else self.like(ufunc.reduce(parts.steps.astype(self.dtype)))
+        return result.copy()
+
     def _each(self, rule: Callable[..., int], dtype: Any, *steps: NDArray[np.int64]) -> "Traced":
         if all(own.size == 1 for own in steps):  # Most are, and broadcasting is slow.
             result = np.array(rule(*[own.item() for own in steps]), ndmin=max([own.ndim for own in steps]))
             return Traced(self.traced_in, result, dtype)
         cells = np.broadcast(*steps)
-        results = np.array([rule(*map(int, operands)) for operands in cells])
+        results = np.array([rule(*map(int, operands)) for operands in cells], np.int64)
         return Traced(self.traced_in, results.reshape(cells.shape), dtype)
 
     def _steps_of(self, values: Any, dtype: np.dtype[Any]) -> NDArray[np.int64]:

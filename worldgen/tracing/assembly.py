@@ -1,12 +1,13 @@
 """From a trace to the kernel's instructions."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .instructions import BLOCK, SLOTS, Op
+from .instructions import BLOCK, LANES, SEARCHES, SLOTS, Op, Plan
 from .record import Step, Trace
 
 Kernel: TypeAlias = Callable[..., bool]
@@ -19,10 +20,11 @@ class Code(NamedTuple):
     instructions: NDArray[np.int64]  # (n, 5).
     tables: NDArray[np.int64]  # The bits of all, one after another.
     registers: int
+    spare: int  # Cells of scratch after the registers, for searches.
 
     def run(self, kernel: Kernel, rows: int, slots: list[NDArray[Any]]) -> bool:
-        instructions, tables, registers = self
-        scratch = np.empty(registers * (rows if rows < BLOCK else BLOCK) + 8, np.int64)
+        instructions, tables, registers, spare = self
+        scratch = np.empty(registers * (rows if rows < BLOCK else BLOCK) + spare + 16, np.int64)
         return kernel(rows, instructions, tables, scratch, *slots)
 
 
@@ -46,19 +48,62 @@ def _in_order(trace: Trace, goals: Sequence[int], changed: Mapping[int, Step | N
 
 
 def _code(trace: Trace, steps: Mapping[int, Step]) -> Code:
-    """A register is used again once its last reader is done."""
-    last_reader = {operand: number for number, step in steps.items() for operand in step.operands}
-    register_of: dict[int, int] = {}
-    free: list[int] = []
-    instructions, count = [], 0
-    for number, (op, operands, numbers) in steps.items():
-        if not free:
-            free, count = [count], count + 1
-        register_of[number] = free.pop()  # Never an operand's: the kernel's loops are SIMD only if they are apart.
-        gap = [0] * (3 - len(operands) - len(numbers))
-        instructions.append((op, register_of[number], *map(register_of.get, operands), *gap, *numbers))
-        free += [register_of[done] for done in {number, *operands} if last_reader.get(done, number) == number]
-    return Code(np.array(instructions, np.int64).reshape(-1, 5), trace.tables(), count)
+    writer = _Writer(trace, steps)
+    return Code(np.array(writer.instructions, np.int64).reshape(-1, 5), trace.tables(), writer.count, writer.spare)
+
+
+class _Writer:
+    """Turns steps into instructions. A register is used again once its last reader is done, unless its step is `kept`.
+
+    The steps that are `given` are in the first registers already.
+    """
+
+    def __init__(
+        self, trace: Trace, steps: Mapping[int, Step], given: Sequence[int] = (), kept: Sequence[int] = ()
+    ) -> None:
+        self.register_of = register_of = {number: place for place, number in enumerate(given)}
+        self.instructions: list[tuple[int, ...]] = []
+        self.count, self.spare, self._free = len(given), 0, list[int]()
+        last_reader = {operand: number for number, step in steps.items() for operand in step.operands}
+        last_reader |= dict.fromkeys([*given, *kept], -1)
+        results: dict[int, dict[int, int]] = {}
+        for number, (op, operands, numbers) in steps.items():
+            if op == Op.RESULT:
+                results.setdefault(operands[0], {})[numbers[0]] = number
+        for number, (op, operands, numbers) in steps.items():
+            if number not in register_of:
+                own, read = self._assign(number), [register_of[operand] for operand in operands]
+                if op in SEARCHES:  # The results that nothing reads go to the search's own register.
+                    places = range(len(trace.bodies[numbers[0]].results) + 1)
+                    filled = [self._assign(results[number][at]) if at in results[number] else own for at in places]
+                    plan = _plan(trace, steps[number], read[2:], filled)
+                    read, numbers, self.spare = (
+                        read[:2],
+                        (trace.start_of(plan),),
+                        max(self.spare, int(plan[Plan.CELLS])),
+                    )
+                self.instructions.append((op, own, *read, *[0] * (3 - len(read) - len(numbers)), *numbers))
+            self._free += [register_of[done] for done in {number, *operands} if last_reader.get(done, number) == number]
+
+    def _assign(self, number: int) -> int:
+        """Never an operand's register: the kernel's loops are SIMD only if they are apart."""
+        if not self._free:
+            self._free, self.count = [self.count], self.count + 1
+        self.register_of[number] = self._free.pop()
+        return self.register_of[number]
+
+
+def _plan(trace: Trace, search: Step, inputs: Sequence[int], results: Sequence[int]) -> NDArray[np.int64]:
+    """See `Plan`."""
+    body = trace.bodies[search.numbers[0]]
+    given = body.number, *search.operands[2:]
+    goals = *body.constants, *body.required, *body.results
+    steps = _in_order(trace, goals, dict.fromkeys(given, Step(Op.NUMBER, (), ())))
+    writer = _Writer(trace, steps, given, [*body.constants, *body.results])
+    allowed, *values = (writer.register_of[step] for step in body.results)
+    cells = (writer.count + 1) * LANES + BLOCK + body.costs
+    head = len(inputs), len(values), len(body.constants), len(writer.instructions), allowed, writer.count, cells
+    return np.array([*head, *inputs, *results, *values, *chain(*writer.instructions)], np.int64)
 
 
 def _tabulated(trace: Trace, steps: Mapping[int, Step], kernel: Kernel) -> dict[int, Step | None]:
@@ -70,7 +115,7 @@ def _tabulated(trace: Trace, steps: Mapping[int, Step], kernel: Kernel) -> dict[
     results: dict[tuple[int, int], dict[int, None]] = {}  # Those that a step with other operands reads.
     for number, (op, operands, numbers) in steps.items():
         own = {sources.get(operand) for operand in operands if steps[operand].op != Op.CONSTANT}
-        if op not in (Op.STORE, Op.REQUIRE) and len(own) == 1 and (source := next(iter(own))):
+        if op not in (Op.STORE, Op.REQUIRE, *SEARCHES) and len(own) == 1 and (source := next(iter(own))):
             sources[number] = source
             continue
         for operand in filter(sources.__contains__, operands):
