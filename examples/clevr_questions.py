@@ -19,7 +19,7 @@ import worldgen as wg
 world = wg.load(Path(__file__).with_suffix(".yaml")).given("like1 == 1 and like2 == 1 and abs(leftwards) > 1")
 colors = world.levels["object1_color"]
 next_color = ", ".join(f"{old}={new}" for old, new in zip(colors, colors[1:] + colors[:1], strict=True))
-edits = [
+edits: list[dict[str, Any]] = [
     {name: f"-{name}" for name in ("object1_x", "object1_y", "object2_x", "object2_y")},  # Both cross the centre.
     {"removed": 3},
     {"object1_color": f"pick(object1_color, {next_color}) if object1_color == object2_color else object2_color"},

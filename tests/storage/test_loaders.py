@@ -32,7 +32,7 @@ SPEC = {
     "outcomes": {"twice": {"levels": [2, 4, 10], "is": "2 * count"}},
     "caption": "{count} in {paint}",
     "texts": {"count": "{count}!"},
-    "render": {"size": [8, 9], "layers": ["mask", "flow", "ids", "poses", "visible"]},
+    "render": {"size": [8, 9], "layers": ["mask", "flow", "ids", "edges", "poses", "visible"]},
 }
 RECIPES = {
     "samples": lambda world: world.samples(7),
@@ -58,7 +58,8 @@ class Noisy:
         "image": wg.RendererOutput("uint8", (3,)),
         "mask": wg.RendererOutput("uint8"),
         "flow": wg.RendererOutput("float32", (2,)),
-        "ids": wg.RendererOutput("int32"),
+        "ids": wg.RendererOutput("int16"),
+        "edges": wg.RendererOutput("bool"),
         "poses": wg.RendererOutput("float32", (2, 4, 4), per_pixel=False),
         "visible": wg.RendererOutput("int32", (2,), per_pixel=False),
     }
@@ -67,8 +68,9 @@ class Noisy:
         for row, word in enumerate(words):
             random = np.random.default_rng([word, int(1e6 * inputs["x"][row])])
             for values in out.values():
-                values[row] = 256 * random.random(values.shape[1:])
+                values[row] = (2 if values.dtype == bool else 256) * random.random(values.shape[1:]) // 1
                 if values.dtype.kind == "f":
+                    values[row] /= 7
                     values[row].flat[:2] = np.nan, -np.inf
 
 
@@ -102,7 +104,7 @@ def assert_describes(got, row, world, causal=True):
     count, paint = row["factors"][..., 0].astype(int), np.array(["red", "grün"])[row["levels"][..., 1]]
     expected = {"index": row["index"], "count": count, "paint": paint, "x": row["factors"][..., 2], "twice": 2 * count}
     expected |= {"caption": count.astype(str) + " in " + paint, "texts.count": count.astype(str) + "!"}
-    for key in row.keys() - {"factors", "outcomes", "image", "mask", "flow", "ids", "poses"}:
+    for key in row.keys() - {"factors", "outcomes", "image", "mask", "flow", "ids", "edges", "poses"}:
         if key == "label":
             kinds = zip(world.factors, (int, int, float), row[key], strict=True)
             expected |= {f"label.{name}": None if np.isnan(value) else kind(value) for name, kind, value in kinds}
@@ -121,7 +123,7 @@ def assert_parquet(loaded, data):
     for got, row in zip(loaded, data, strict=True):
         for key in "image", "mask":
             np.testing.assert_array_equal(pixels(got.pop(key)), row[key], strict=True)
-        for key in "flow", "ids", "poses":
+        for key in "flow", "ids", "edges", "poses":
             np.testing.assert_array_equal(got.pop(key), row[key])
         assert_describes(got, row, data.world)
 
@@ -135,7 +137,7 @@ def assert_tars(folder, data):
         for key in "image", "mask":
             pictures = [got[name] for name in sorted(got) if name.startswith(f"{key}.")]
             np.testing.assert_array_equal(pixels(pictures).reshape(row[key].shape), row[key], strict=True)
-        for key in "flow", "ids", "poses":
+        for key in "flow", "ids", "edges", "poses":
             np.testing.assert_array_equal(got[f"{key}.npy"], row[key], strict=True)
         captions = [got[name] for name in sorted(got) if name.startswith("caption.")]
         assert np.reshape(captions, views).tolist() == got["json"]["caption"]
@@ -182,7 +184,10 @@ def test_hugging_face_also_opens_pngs_and_tars(world, tmp_path, load_dataset, re
         np.testing.assert_array_equal(pixels(first), row["image"][(0,) * len(views)])
         assert_describes(sample["json"], row, world)
         assert_describes(
-            {key: got[key] for key in got.keys() - {"image", "mask", "flow", "ids", "poses"}}, row, world, False
+            {key: got[key] for key in got.keys() - {"image", "mask", "flow", "ids", "edges", "poses"}},
+            row,
+            world,
+            False,
         )
 
 
@@ -272,3 +277,17 @@ def test_writing_parquet_does_not_import_pandas(tmp_path):
         "import sys, worldgen; worldgen.load('mixing').samples(2).save('a.parquet'); print('pandas' in sys.modules)"
     )
     assert python("-c", program, cwd=tmp_path).stdout == "False\n"
+
+
+def test_a_stored_collection_s_classes_reach_the_texts(tmp_path):
+    for name in "land", "water":
+        (tmp_path / "birds" / name).mkdir(parents=True)
+        Image.new("RGB", (4, 4), "red").save(tmp_path / "birds" / name / "0.png")
+    factors = {"bird": {"labels": {"of": "birds"}}, "photo": {"picks": "birds", "class": "bird"}}
+    spec = {"worldgen": 1, "assets": {"birds": str(tmp_path / "birds")}, "factors": factors, "caption": "a {bird} bird"}
+    data = wg.load(spec | {"render": {"renderer": "canvas", "inputs": {"object1_shape": "photo"}}}).samples(9)
+    data.save(tmp_path / "a.zarr")
+    shutil.rmtree(tmp_path / "birds")
+    wg.open_dataset(tmp_path / "a.zarr").save(tmp_path / "a.parquet")
+    expected = [("a land bird", "a water bird")[place] for place in data[:]["levels"][:, 0]]
+    assert pq.read_table(tmp_path / "a.parquet")["caption"].to_pylist() == expected
