@@ -75,6 +75,11 @@ def test_a_renderer_that_cannot_pose_a_body_is_refused(renderer):
         wg.load({"worldgen": 1, "physics": {"bodies": {"object1": {}}}, "render": {"renderer": renderer}})
 
 
+def test_a_body_that_nothing_draws_is_refused():
+    with pytest.raises(wg.SpecError, match="Name its body as one of the renderer's objects"):
+        wg.load({"worldgen": 1, "physics": {"bodies": {"ball": {}}}, "render": {"renderer": "studio"}})
+
+
 def test_info_says_what_physics_moves(capsys):
     assert main(["info", "clevrer"]) == 0
     lines = capsys.readouterr().out.splitlines()

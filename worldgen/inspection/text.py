@@ -144,10 +144,10 @@ def _graph_lines(graph: Mapping[str, Any]) -> Iterator[str]:
     effects: dict[tuple[str, str], list[str]] = {}
     for cause, effect, when in arrows_in(graph):
         effects.setdefault((cause, when), []).append(effect)
-    causes: dict[tuple[str, str, str], list[str]] = {}  # Those with the same long list of effects share a line.
+    shared: dict[tuple[str, str, str], list[str]] = {}  # Causes with the same long list of effects share a line.
     for (cause, when), names in effects.items():
-        causes.setdefault((", ".join(names), when, cause if len(names) <= _FEW_EFFECTS else ""), []).append(cause)
-    lines = [f"  {', '.join(own)} -> {names}{_WHEN[when]}" for (names, when, _), own in causes.items()]
+        shared.setdefault((", ".join(names), when, cause if len(names) <= _FEW_EFFECTS else ""), []).append(cause)
+    lines = [f"  {', '.join(own)} -> {names}{_WHEN[when]}" for (names, when, _), own in shared.items()]
     lines += [f"  (coupling) -> {', '.join(names)}" for names in graph["coupled"]]
     yield from ["causal graph:", *lines] if lines else ["causal graph: no edges; the variables are independent"]
     if graph["disentangled"]:

@@ -171,6 +171,11 @@ class Binding:
         showing = self.scene.with_ancestors(self.variables_read)
         for name, variable in self._variables.items():
             if variable.section != "confounders" and name not in showing:
+                if self.scene.physics and name in self.scene.physics.state:
+                    raise variable.name_node.error(
+                        f"{name!r} reaches no input of {self.renderer.name}. Name its body as one of the renderer's"
+                        " objects, such as object1, or write inputs that read its variables"
+                    )
                 free = [input_ for input_ in self._declared if input_ not in {*written, *self._variables}]
                 if name in written:
                     cause = f"render.inputs gives the input {name!r} another value"

@@ -38,7 +38,7 @@ class Mover:
         domains = [scene.variables[name].domain for name in self._cells]
         self._units = np.array([2 * math.pi / own.period if own.period else 1.0 for own in domains])
         self._ends = np.array([(own.low, own.high) for own in domains]).T
-        self._angles = np.flatnonzero([own.period for own in domains])
+        self._angles = np.flatnonzero([bool(own.period) for own in domains])
         self._state_cells, self._pair_cells = (np.array([*own.values()], np.intp) for own in (self._cells, self._pairs))
         self.columns = np.array([scene.column[name] for name in (*self._cells, *self._pairs)])
 
@@ -81,8 +81,7 @@ class Mover:
 
     def have_touched(self, values: Floats) -> NDArray[np.bool_]:
         """Mark the rows with any contact, which so are no first frames."""
-        touched: NDArray[np.bool_] = values[:, self.columns[len(self._cells) :]].any(axis=1)
-        return touched
+        return np.asarray(values[:, self.columns[len(self._cells) :]].any(axis=1))
 
     def _inputs(self, rows: Rows, values: Floats, numbers: Floats, earlier: Floats) -> tuple[Floats, Floats, Floats]:
         """The solver's state, bodies and space."""

@@ -1,11 +1,17 @@
 """Rows that the solver cannot step truly. Each error names the row, and points at the body or variable in the spec."""
 
-from collections.abc import Sequence
+import math
+import operator
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from ...errors import SpecError
 from ...portable import Floats
+from ...spec.expressions import constant
+from ...spec.operations import Expression
 from ...spec.physics import keys
 from ...spec.physics.section import Physics
 from ...spec.scene import Scene
@@ -13,6 +19,8 @@ from ..mechanisms import Rows
 
 # How far a body may go in one step, in its own least sides or in radians. Collisions need room beyond the first limit.
 AT_THE_START, LATER = 2.0, 200.0
+_MASS_RATIO = 1e6
+_LEAST_INERTIA = 1e-3  # As a share of mass times size squared. A ball has 0.1.
 _DEEPEST = 0.02  # The overlap that a first frame may have, as a share of the smaller body's least side.
 
 
@@ -24,7 +32,7 @@ def check_motion(physics: Physics, rows: Rows, state: Floats, bodies: Floats, mo
         (squares[..., 3:5], squares[..., 5:]) if physics.is_flat else (squares[..., 7:10], squares[..., 10:])
     )
     fastest = most_a_step * _least_sides(physics, bodies) / step
-    tests = [
+    tests: list[tuple[Floats, float, Floats | float, str]] = [
         (velocity, 0.0, fastest, "a speed of {:g}, and {} 'steps' can follow at most {:g} at its size"),
         (spin, 0.0, most_a_step / step, "a spin of {:g} radians a second, and {} 'steps' can follow {:g}"),
         (squares[..., :axes], 0.0, keys.FARTHEST, "a distance of {0:g} from the origin, and the limit is {2:g}"),
@@ -40,6 +48,36 @@ def check_motion(physics: Physics, rows: Rows, state: Floats, bodies: Floats, mo
             raise SpecError(
                 f"in row {rows[row]}, {body.name} has {problem.format(size, physics.steps, limit)}", body.location
             )
+
+
+def check_masses(
+    physics: Physics, bodies: Sequence[Mapping[str, Any]], columns: Mapping[str, Floats], rows: Rows
+) -> None:
+    """Refuse masses, moments and centres that would let a body sink through things. This can be traced.
+
+    `bodies` has each one's properties. A mass is judged by the body's box, which is near enough.
+    """
+    axes, found = 3 - physics.is_flat, []
+    for body, own in zip(physics.bodies, bodies, strict=True):
+        if body.kind != "dynamic":
+            continue
+        scales, is_absent = [own[f"scale_{axis}"] for axis in "xyz"[:axes]], np.equal(own["present"], 0.0)
+        volume = sum(math.prod(part.size[:axes]) for part in body.parts) or 1.0
+        mass = own["mass"] if "mass" in own else own.get("density", 1.0) * volume * reduce(operator.mul, scales)
+        reach = max((math.hypot(*part.position) + max(part.size) for part in body.parts), default=1.0)
+        size = reach * reduce(np.maximum, scales)
+        if inertia := body.properties.get("inertia"):
+            is_enough = own["inertia"] >= _LEAST_INERTIA * mass * size * size
+            inertia.require(is_enough | is_absent, "this is far too small for the body's mass and size", columns, rows)
+        for key in filter(own.__contains__, ("centre_x", "centre_y", "centre_z")):
+            is_near = np.abs(own[key]) <= size
+            body.properties[key].require(is_near | is_absent, "this lies far outside the body", columns, rows)
+        found.append((body, np.where(is_absent, 0.0, mass), is_absent))
+    heaviest = reduce(np.maximum, [mass for _, mass, _ in found], np.zeros(1))
+    for body, mass, is_absent in found:
+        place = body.properties.get("mass") or body.properties.get("density") or Expression(constant(0), body.location)
+        problem = f"another body is over {_MASS_RATIO:,.0f} times as heavy as {body.name}"
+        place.require((mass * _MASS_RATIO >= heaviest) | is_absent, problem, columns, rows)
 
 
 def check_apart(physics: Physics, rows: Rows, depths: Floats, bodies: Floats) -> None:

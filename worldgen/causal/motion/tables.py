@@ -14,6 +14,7 @@ from ...spec.physics import keys
 from ...spec.physics.section import Body, Physics
 from ...spec.physics.shapes import Part
 from ..mechanisms import Rows
+from .refusals import check_masses
 
 if TYPE_CHECKING:
     from ...physics import Shapes
@@ -53,6 +54,7 @@ class Tables:
             if {low := f"walls_{axis}_min", high := f"walls_{axis}_max"} <= space.keys():
                 self._physics.space[high].require(space[low] < space[high], f"this is not above {low}", columns, rows)
         bodies = [self._of_body(body, columns, rows) for body in self._physics.bodies]
+        check_masses(self._physics, bodies, columns, rows)
         lines = [own.get(key, default) for own in bodies for key, default in BODY.items()]
         return _table(lines, like), _table([space.get(key, default) for key, default in SPACE.items()], like)
 
