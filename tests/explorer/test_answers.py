@@ -10,6 +10,7 @@ import worldgen as wg
 from tests.explorer.helpers import ask, images_of, subject_of
 from tests.helpers import FIXTURES, ROOT
 from tests.inspection.test_graph_and_pictures import TURNING
+from worldgen.explorer import searching
 from worldgen.spec.sources import bundled_names
 
 WAYS = ("seeing", "doing", "counterfactual")
@@ -103,6 +104,50 @@ def test_layers_and_captions_are_on_the_sheet(tmp_path):
     world = wg.load(spec, size=8)
     texts = world.captions(world.match_pairs(len(tiles), change=9)[:])
     assert [[view["text"] for view in tile["views"]] for tile in tiles] == texts
+
+
+def captions_in(line):
+    return [dict(tile["views"][0]["caption"]) for tile in line]
+
+
+@pytest.mark.parametrize("paired", [{}, {"paired": 1}])
+def test_every_panel_shows_rows_that_have_the_object_and_the_counterfactual_those_that_change(paired):
+    panels = compared("kandinsky", {"at.object6_color": "red", **paired})
+    for way in WAYS:
+        assert {own["object6_color"] for own in captions_in(panels[way]["lines"][-1])} == {"red"}
+    assert {own["object6_color"] for own in captions_in(panels["counterfactual"]["lines"][0])} == {"yellow", "blue"}
+    assert node_of(panels["seeing"], "count")["bars"] == [0, 0, 0, 0, 1]
+
+
+def test_objects_that_come_or_go_are_named():
+    panels = compared("multi-dsprites", {"at.count": "2"})
+    assert [(panels[way]["moved"], panels[way]["toggled"]) for way in WAYS] == [
+        ([], ["object2", "object3", "object4"])
+    ] * 3
+
+
+@pytest.mark.parametrize("seconds", [5, 0])
+def test_a_store_s_own_rows_are_filtered_and_paged(tmp_path, monkeypatch, seconds):
+    """Without time, a search ends after one part of the store, and the next page goes on from there."""
+    monkeypatch.setattr(searching, "_SECONDS", seconds)
+    monkeypatch.setattr(searching, "_PART_ROWS", 30)
+    spec = {"worldgen": 1, "extends": "chain", "holdout": "shape == cube"}
+    (data := wg.load(spec, size=8).match_pairs(200, change=["paint", "scale"], seed=5)).save(tmp_path / "a.zarr")
+    shape, paint = (data.select(name)[:][0] for name in ("shape", "paint"))
+    wanted = np.flatnonzero(((shape != 0) & (paint != 0)).all(axis=1)).tolist()
+    subject, fields = subject_of(tmp_path / "a.zarr"), {"given": "paint != red", "split": "train"}
+    pages = [ask(subject, "world", fields)]
+    while row := pages[-1]["page"]["next"]:
+        pages.append(ask(subject, "world", fields | {"row": row}))
+    tiles = [tile for page in pages for tile in page["tiles"]]
+    assert [int(tile["row"]) for tile in tiles] == wanted
+    np.testing.assert_array_equal(images_of(tiles), data[wanted]["image"])
+    assert node_of(pages[0], "paint")["bars"][0] == node_of(pages[0], "shape")["bars"][0] == 0
+    assert [page["page"]["previous"] for page in pages[:2]] == [None, wanted[0]]
+    advice = ask(subject, "world", {"given": "scale > 9"})["error"]
+    assert ("from 0 to 199" if seconds else "put 30 under") in advice
+    assert "last row is 199" in ask(subject, "world", {"row": 200})["error"]
+    assert "newly drawn" in ask(subject, "world", {"recipe": "--do paint=red"})["title"]
 
 
 def test_a_condition_that_cannot_be_met_fails_alone():

@@ -157,15 +157,29 @@ def test_saving_the_spec_and_a_mistake_beside_the_last_good_picture(visit, spec)
 
 def test_a_condition_that_cannot_be_met(visit):
     page = visit("at.scale=1.1&given=paint==%27red%27", shows="#seeing img")
-    good = sources(page, "#seeing img")
     page.get_by_label("scale", exact=True).press("Home")
     expect(page.locator("#seeing .mistake")).to_contain_text("acceptance rate")
     expect(page.locator("#doing .formula")).to_have_text("do scale=0.75")
-    assert sources(page, "#seeing img") == good
+    expect(page.locator("#seeing .formula")).to_contain_text("0.74 <= scale <= 0.76")
+    expect(page.locator("#seeing :is(img, .node, button):visible")).to_have_count(0)
     page.get_by_label("Only rows where").fill("scale > 2")
     page.keyboard.press("Enter")
     expect(page.locator("#mistake")).to_contain_text("cannot sample where scale > 2")
     expect(page.locator("#sheet img")).to_have_count(12)
+    expect(page.locator(":is(#comparison, .code button):visible")).to_have_count(0)
+
+
+def test_a_store_is_filtered_and_paged(visit, tmp_path):
+    (data := wg.load("chain", size=8).samples(60, seed=3)).save(tmp_path / "a.zarr")
+    red = np.flatnonzero(data.select("paint")[:][0] == 0)
+    with explorer(tmp_path / "a.zarr") as address:
+        page = visit(address=address)
+        page.get_by_label("Only rows where").fill("paint == red")
+        page.keyboard.press("Enter")
+        for button, rows in ("Next", red[:12]), ("Previous", red[12:24]), ("Next", red[:12]):
+            expect(page.locator("#sheet dl > :first-child dd")).to_have_text(list(map(str, rows)))
+            np.testing.assert_array_equal(list(map(pixels_of, sources(page, "#sheet img"))), data[rows]["image"])
+            page.get_by_role("button", name=button).click()
 
 
 def test_a_spec_s_text_stays_text(visit, spec):

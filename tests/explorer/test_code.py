@@ -40,7 +40,7 @@ def check(code, images, has_command=True):
     if has_command:
         stored = run_command(code["command"])
         assert_same(stored[rows["index"]], rows)
-        assert len(stored) == len(images) or "--grid" in code["command"]
+        assert len(stored) == len(images) or f" {len(stored):,} rows" in code["remark"]
 
 
 def check_page(subject, fields):
@@ -53,8 +53,9 @@ def check_page(subject, fields):
         check(compared["counterfactual"]["code"], np.concatenate([before, after], axis=1))
     else:
         check(compared["counterfactual"]["code"], after, has_command=False)
-        if "--grid" not in fields.values():
-            np.testing.assert_array_equal(before, images_of(world["tiles"])[: len(before)])
+        sheet = {tile["row"]: images_of([tile])[0] for tile in world["tiles"]}
+        for tile, images in zip(compared["counterfactual"]["lines"][0], before, strict=True):
+            np.testing.assert_array_equal(images, sheet.get(tile["row"], images))
 
 
 def test_each_recipe_of_the_menu():
@@ -68,6 +69,7 @@ def test_each_recipe_of_the_menu():
     ("arguments", "fields"),
     [
         ("chain", {"at.paint": "red", "at.scale": "1.1", "paired": 1, "seed": 2**63}),
+        ("kandinsky", {"at.object6_color": "red"}),
         ("chain --given=-scale<-0.8", {"at.shape": "cube", "recipe": "--change 1 --no-distinct --redraw intervene"}),
         ("shapes3d-confounded --split train", {"at.shape": "cube", "at.palette": "0"}),
         ("shapes3d --do scale=1.25 --do wall_hue=0", {"at.orientation": "-30", "recipe": "--grid"}),
@@ -115,10 +117,10 @@ def test_awkward_paths_and_labels(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["it's.zarr", "it's.h5"])
 def test_a_store(name):
     wg.load("chain", size=8).do(shape="cube").match_pairs(300, change=1).save(name)
-    subject, fields = subject_of(name), {"at.paint": "blue"}
+    subject, fields = subject_of(name), {"at.paint": "blue", "given": "scale > 0.8", "row": 250}
     world, compared = ask(subject, "world", fields), ask(subject, "comparison", fields)
     check(world["code"], images_of(world["tiles"]), has_command=False)
     for way in "seeing", "doing", "counterfactual":
         check(compared[way]["code"], images_of(compared[way]["lines"][-1]), has_command=False)
         assert compared[way]["moved"] == ["scale"]
-    assert int(world["tiles"][-1]["row"]) >= 250
+    assert int(world["tiles"][0]["row"]) >= 250

@@ -202,3 +202,10 @@ def test_boxes_are_drawn_as_outlines(with_mask):
     expected = np.zeros((16, 8, 3), np.uint8)
     expected[10:14, 1:5], expected[11:13, 2:4] = 255, 0
     np.testing.assert_array_equal(picture_of(layers, {key: key != "boxes" for key in layers}), expected)
+
+
+def test_each_object_of_a_mask_has_its_own_colour():
+    colours = picture_of({"mask": np.arange(256, dtype=np.uint8)[None]}, {"mask": True})[0].astype(int)
+    gaps = np.linalg.norm(colours[:, None] - colours, axis=2) + 1000 * np.eye(256)
+    assert gaps.min() > 20
+    assert gaps[:17, :17].min() > 60

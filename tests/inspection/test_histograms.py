@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from worldgen.inspection.histograms import Columns, changed_shares, differ
+from worldgen.inspection.histograms import Columns, changes, counts_of, differ, heights_of
+from worldgen.spec.domains import Domain
 
 
 @pytest.mark.parametrize("rows", [5, 40, 2000])
@@ -18,7 +19,14 @@ def test_a_shift_of_a_fifth_of_the_rows_is_found():
 
 
 def test_a_row_has_changed_if_a_view_that_has_the_variable_has():
-    """Three rows of two views."""
-    present = {"x": np.array([1, 1, 1, 1, 0, 0], bool)}
-    before, after = (Columns({"x": np.array(x)}, present) for x in ([0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 1, 1]))
-    assert changed_shares(before, after, 3) == {"x": 1 / 3}
+    """Four rows of two views."""
+    before = Columns({"x": np.array([0, 0, 0, 0, 0, 0, 0, 0])}, {"x": np.array([1, 1, 1, 1, 0, 0, 1, 1], bool)})
+    after = Columns({"x": np.array([0, 1, 0, 0, 1, 1, 0, 1])}, {"x": np.array([1, 1, 1, 1, 0, 0, 1, 0], bool)})
+    assert [own["x"].tolist() for own in changes(before, after, 4)] == [[1, 0, 0, 0], [0, 0, 0, 1]]
+
+
+@pytest.mark.parametrize("count", [7, 41, 84, 1000])
+def test_uniform_levels_have_level_bars(count):
+    axis = Domain(0, count - 1, levels=tuple(map(float, range(count))))
+    heights = heights_of(axis, counts_of(axis, Columns({"x": axis.values}, {"x": np.ones(count, bool)}), "x"))
+    assert heights == pytest.approx(1 / min(count, 40))

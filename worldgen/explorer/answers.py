@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import SpecError, WorldgenError
-from ..inspection import pictures
 from ..inspection.histograms import columns_of
-from ..inspection.pictures.sheets import title_of
+from ..inspection.pictures.joint import joint_sheet, scene_of
+from ..inspection.pictures.page import as_png
 from ..inspection.views import is_film
 from ..spec import limits
 from ..tracing.programs import load_kernel
@@ -48,7 +48,9 @@ def _ready(subject: Subject, _: State) -> dict[str, Any]:
 def _world(subject: Subject, state: State) -> dict[str, Any]:
     rows = _sheet_of(subject, state)
     manifest, world = rows.manifest, opened(rows.subject).world
-    numbers = rows.numbers(tiles.fitting(manifest, _SHEET_PLACES))
+    count = tiles.fitting(manifest, _SHEET_PLACES)
+    page = rows.search.page(state.row, count) if rows.search else None
+    numbers = page.numbers if page else rows.numbers(count)
     batch = rows.data[numbers]
     has_texts = world and "caption" in engine_of(world).scene.texts and "exogenous" in batch
     texts = np.array(rows.data.world.captions(batch) if has_texts else [], object).reshape(len(numbers), -1)
@@ -58,7 +60,8 @@ def _world(subject: Subject, state: State) -> dict[str, Any]:
         notes.append(f"The first {len(sheet[0]['views'])} of each row's {views:,} views are shown.")
     return {
         "name": manifest.origin["spec"]["name"],
-        "title": title_of(manifest.origin) + (f", {manifest.rows:,} stored rows" if rows.is_stored else ""),
+        "title": rows.title,
+        "page": page and {"previous": page.previous, "next": page.next},
         "tiles": sheet,
         "plays": is_film(manifest),
         "size": tiles.image_size(manifest),
@@ -100,8 +103,8 @@ def _joint(subject: Subject, state: State) -> dict[str, Any]:
         raise WorldgenError(f"the page has room for the distributions of {_MOST_JOINT} variables, not {len(names)}")
     if state.of in ("seeing", "doing") and (comparison := _comparison_of(rows, state)):
         rows = comparison.rows(state.of)
-    png = pictures.joint_png(rows.source, state.seed, names, rows.effort(_JOINT_VIEWS, _JOINT_VALUES))
-    return {"picture": tiles.data_address(png), "names": names}
+    sheet = joint_sheet(rows.title, scene_of(rows.manifest.origin), names, rows.described(_JOINT_VIEWS, _JOINT_VALUES))
+    return {"picture": tiles.data_address(as_png(sheet)), "names": names}
 
 
 PARTS: dict[str, Callable[[Subject, State], dict[str, Any]]] = {
@@ -115,12 +118,13 @@ PARTS: dict[str, Callable[[Subject, State], dict[str, Any]]] = {
 def _sheet_of(subject: Subject, state: State) -> Rows:
     """What the address says of a parameter or a variable that the spec has lost since is passed over."""
     if subject.is_store:
-        return rows_of(subject, state.flags or None, state.seed)
+        is_stored = all(name in ("given", "split") for name, _ in subject.grammar.parsed(state.flags).recipe_flags)
+        return rows_of(subject, state.flags, state.seed, is_stored)
     world = opened(subject).world
     assert world is not None
     known = engine_of(world).scene.parameters.values
     parameters = dict(subject.parameters) | {name: text for name, text in state.parameters if name in known}
-    return rows_of(dataclasses.replace(subject, parameters=tuple(parameters.items())), state.flags, state.seed)
+    return rows_of(dataclasses.replace(subject, parameters=tuple(parameters.items())), state.flags, state.seed, False)
 
 
 def _comparison_of(rows: Rows, state: State) -> Comparison | None:

@@ -3,20 +3,25 @@
 import itertools
 from collections.abc import Collection, Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import Batch
 from ..inspection.graph import arrows_in, graph_facts
-from ..inspection.histograms import axis_of, columns_of, counts_of
+from ..inspection.histograms import axis_of, columns_of, counts_of, heights_of
 from ..inspection.probes import spans_of
 from ..spec.scene import SECTIONS
 from ..world import engine_of
 from .rows import Rows
 
 _FEW, _MOST_COMPARED = 6, 7
+
+
+class Counts(NamedTuple):
+    values: dict[str, NDArray[np.int64]]
+    presence: dict[str, NDArray[np.int64]]  # The rows without each factor that has a `when`, and those with it.
 
 
 class Diagram:
@@ -33,12 +38,18 @@ class Diagram:
         arrows = arrows_in(facts) + [(hidden, name, "") for hidden, names in self._couplings.items() for name in names]
         self.edges = [{"from": cause, "to": effect, "when": when} for cause, effect, when in arrows]
 
-    def counts_in(self, batch: Batch) -> dict[str, NDArray[np.int64]]:
+    def counts_in(self, batch: Batch) -> Counts:
         """Histograms of each row's last view: the views of one row are not independent, and effects take time."""
         if batch["factors"].ndim == 3:
             batch = {key: batch[key][:, -1] for key in (*SECTIONS, "present") if key in batch}
         columns = columns_of(self.scene, batch)
-        return {name: counts_of(axis, columns, name) for name, axis in self._axes.items()}
+        return Counts(
+            {name: counts_of(axis, columns, name) for name, axis in self._axes.items()},
+            {name: np.bincount(columns.present[name], minlength=2) for name in self.scene.conditional},
+        )
+
+    def bars(self, name: str, counts: Counts) -> list[float]:
+        return list(heights_of(self._axes[name], counts.values[name]).round(4).tolist())
 
     def around(self, names: Collection[str], moved: Iterable[Iterable[str]]) -> set[str]:
         """The variables to compare: these, and in turns one from each list of those that moved and one neighbour."""
@@ -49,10 +60,10 @@ class Diagram:
         found = [name for name in dict.fromkeys([*names, *in_turns]) if name in self.scene.variables]
         return set(found[: max(_MOST_COMPARED, len(names))])
 
-    def graph(self, names: Collection[str], counts: dict[str, NDArray[np.int64]]) -> dict[str, Any]:
+    def graph(self, names: Collection[str], counts: Counts) -> dict[str, Any]:
         """The part of the graph among these variables."""
         nodes = [
-            {"name": name, "kind": variable.section, "bars": shares(counts[name])}
+            {"name": name, "kind": variable.section, "bars": self.bars(name, counts)}
             for name, variable in self.scene.variables.items()
             if name in names
         ]
@@ -62,7 +73,3 @@ class Diagram:
 
 
 diagram_of = lru_cache(4)(Diagram)
-
-
-def shares(counts: NDArray[np.int64]) -> list[float]:
-    return list((counts / max(1, counts.sum())).round(4).tolist())

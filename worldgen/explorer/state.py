@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 from ..errors import WorldgenError, quoted, unknown
 from .subject import Flags, Pairs, flag
 
-_SINGLE = ("scene", "recipe", "given", "split", "seed", "paired", "joint", "of")
+_SINGLE = ("scene", "recipe", "given", "split", "seed", "row", "paired", "joint", "of")
 _MOST_FIELDS, _MOST_FLAGS = 600, 200
 
 
@@ -16,6 +16,7 @@ class State(NamedTuple):
     parameters: Pairs  # The fields set.NAME, after --set.
     flags: Flags  # The fields recipe, given and split.
     seed: int
+    row: int  # The first of a store's page.
     values: Pairs  # The fields at.NAME: what is seen, done and supposed.
     paired: bool  # Whether the counterfactual comes from the recipe of that name.
     joint: tuple[str, ...]  # The variables whose distributions are drawn.
@@ -30,9 +31,11 @@ def read_state(query: str) -> State:
     for key in fields:
         if key not in _SINGLE and not key.startswith(("set.", "at.")):
             raise WorldgenError(f"the address has an {unknown('field', key, [*_SINGLE, 'set.NAME', 'at.NAME'])}")
-    seed = fields.get("seed", "0")
-    if not (seed.isascii() and seed.isdigit() and len(seed) <= 20):
-        raise WorldgenError(f"the seed must be a whole number of at least 0, not {quoted(seed)}")
+
+    def whole(key: str) -> int:
+        if not ((text := fields.get(key, "0")).isascii() and text.isdigit() and len(text) <= 20):
+            raise WorldgenError(f"the {key} must be a whole number of at least 0, not {quoted(text)}")
+        return int(text)
 
     def named(prefix: str) -> Pairs:
         return tuple(sorted((key.removeprefix(prefix), text) for key, text in fields.items() if key.startswith(prefix)))
@@ -41,7 +44,7 @@ def read_state(query: str) -> State:
     flags += tuple(word for name in ("given", "split") if name in fields for word in flag(name, fields[name]))
     joint = tuple(filter(None, fields.get("joint", "").split(",")))
     scene, of = fields.get("scene", ""), fields.get("of", "")
-    return State(scene, named("set."), flags, int(seed), named("at."), "paired" in fields, joint, of)
+    return State(scene, named("set."), flags, whole("seed"), whole("row"), named("at."), "paired" in fields, joint, of)
 
 
 def _words(text: str) -> Flags:

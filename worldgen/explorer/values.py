@@ -21,7 +21,10 @@ def target(scene: Scene, name: str, text: str) -> str:
 
 
 def condition(scene: Scene, spans: Mapping[str, Domain], values: Mapping[str, str]) -> str:
-    """Write the values as a condition. Each of a range gets a window, which is wider where there are several."""
+    """Write the values as a condition. Each of a range gets a window, which is wider where there are several.
+
+    A factor has a value even where it is absent, but nobody can see that, so its `when` has to hold too.
+    """
     share = min(_WINDOW * sum(not scene.domains[name].levels for name in values), _WIDEST_WINDOW)
     parts = []
     for name, text in values.items():
@@ -32,7 +35,8 @@ def condition(scene: Scene, spans: Mapping[str, Domain], values: Mapping[str, st
             parts.append(f"{name} == {_checked_number(name, text)}")
         else:
             parts.append(_window(name, domain, float(_checked_number(name, text)), share * (span.high - span.low)))
-    return " and ".join(parts)
+    whens = [scene.variables[name].canonical["when"] for name in values if name in scene.conditional]
+    return " and ".join([*parts, *(when if when.isidentifier() else f"({when})" for when in dict.fromkeys(whens))])
 
 
 def _window(name: str, domain: Domain, value: float, reach: float) -> str:

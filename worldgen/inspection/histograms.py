@@ -70,10 +70,21 @@ def differ(one: NDArray[np.int64], other: NDArray[np.int64]) -> bool:
     return bool(statistic > freedom + 2 * math.sqrt(freedom * _SURPRISE) + 2 * _SURPRISE)
 
 
-def changed_shares(before: Columns, after: Columns, rows: int) -> dict[str, float]:
-    """Each variable's share of rows in which two versions of them differ, in a view that has the variable."""
-    changed = {
-        name: (values != after.values[name]) & (before.present[name] | after.present[name])
-        for name, values in before.values.items()
+def heights_of(axis: Domain, counts: NDArray[np.int64]) -> Floats:
+    """A histogram's bars, which sum to 1. A bin that holds more levels than its neighbours is no higher for that."""
+    density = counts / binned(axis, np.empty(0))[1]
+    heights: Floats = density / (density.sum() or 1.0)
+    return heights
+
+
+def changes(before: Columns, after: Columns, rows: int) -> tuple[dict[str, Mask], dict[str, Mask]]:
+    """For each variable, the rows in which two versions differ in its value where both have it; and in presence."""
+
+    def in_some_view(differs: Mask) -> Mask:
+        return np.asarray(differs.reshape(rows, -1).any(axis=1))
+
+    values = {
+        name: in_some_view((own != after.values[name]) & before.present[name] & after.present[name])
+        for name, own in before.values.items()
     }
-    return {name: float(views.reshape(rows, -1).any(axis=1).mean()) for name, views in changed.items()}
+    return values, {name: in_some_view(own != after.present[name]) for name, own in before.present.items()}

@@ -10,7 +10,9 @@ export class Channel {
   #next = null;
   #newest = null;
   #request = null;
+  #answered = null; // The last question whose answer was no mistake.
 
+  // `show` also learns whether what it last showed is of the same question, and so may stay beside a mistake.
   constructor(part, show) {
     this.#part = part;
     this.#show = show;
@@ -36,7 +38,9 @@ export class Channel {
         this.#next = null;
         this.#request = new AbortController();
         const answer = await this.#answer(body, this.#request.signal);
-        if (!this.#request.signal.aborted) await this.#show(answer);
+        if (this.#request.signal.aborted) continue;
+        if (!answer.error) this.#answered = body;
+        await this.#show(answer, body === this.#answered);
       }
     } finally {
       this.#request = null;

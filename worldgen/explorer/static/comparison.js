@@ -1,4 +1,4 @@
-// Seeing, doing and the counterfactual, side by side. A panel that fails keeps its last good picture.
+// Seeing, doing and the counterfactual, side by side. A panel that fails shows only why.
 
 import { codeBlock } from "./code.js";
 import { element, find, loaded, showMistake, showNotes } from "./dom.js";
@@ -7,15 +7,15 @@ import { showFrame } from "./player.js";
 import * as state from "./state.js";
 import { sheetOf } from "./tiles.js";
 
-const MOST_NAMED = 6;
+const MOST_NAMED = 8;
 const FORMULAS = {
   seeing: (text) => `given ${text}`,
   doing: (text) => `do ${text}`,
   counterfactual: (text) => `had it been ${text}`,
 };
 const SUMMARIES = {
-  distributions: ["Distributions that moved: ", "No other distribution moved noticeably.", "Other rows"],
-  rows: ["Values that changed: ", "No other value changed.", "Before and after"],
+  distributions: ["Distributions that moved: ", "Present more or less often: ", "No other distribution moved noticeably.", "Other rows"],
+  rows: ["Values that changed: ", "Appeared or vanished: ", "No other value changed.", "Before and after"],
 };
 const paired = element("input", { type: "checkbox", id: "paired", checked: Boolean(state.get("paired")) });
 const pairing = element("label", { className: "faint" }, paired, " Show new pairs, with their command");
@@ -23,7 +23,7 @@ paired.addEventListener("change", () => state.change({ paired: paired.checked ? 
 
 function panelOf(way) {
   const part = (tag, className) => element(tag, { className });
-  const [drawing, summary, rows] = [part("div", "drawing"), part("p", "summary"), part("div", "rows")];
+  const [drawing, summary, rows] = [part("div", "drawing"), part("div", "summary"), part("div", "rows")];
   const [notes, code] = [part("ul", "notes"), part("div", "code")];
   const mistake = element("div", { className: "mistake", role: "alert", hidden: true });
   const [card, showCode] = [find(`#${way}`), codeBlock(code)];
@@ -32,26 +32,28 @@ function panelOf(way) {
 
   return (panel, sheet) => {
     showMistake(mistake, panel);
-    card.classList.toggle("stale", Boolean(panel.error));
-    if (panel.error) return;
     find(".formula", card).textContent = FORMULAS[way](panel.formula);
+    showCode(panel.code ?? {});
+    if (panel.error) return [drawing, summary, rows, notes].forEach((part) => part.replaceChildren());
     rows.replaceChildren(sheet);
     summary.replaceChildren(...summaryOf(way, panel));
     showNotes(notes, panel.notes);
-    showCode(panel.code);
     drawGraph(drawing, panel.graph);
     find("#of-time").hidden = !panel.plays;
   };
 }
 
-function summaryOf(way, { moved, unshown, lines }) {
-  const [some, none, rows] = SUMMARIES[way === "counterfactual" ? "rows" : "distributions"];
-  const more = moved.length > MOST_NAMED ? ` and ${moved.length - MOST_NAMED} more` : "";
-  const names = element("b", {}, moved.slice(0, MOST_NAMED).join(", ") + more);
+function listed(heading, names) {
+  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
+  return names.length && element("div", {}, heading, element("b", {}, names.slice(0, MOST_NAMED).join(", ") + more));
+}
+
+function summaryOf(way, { moved, toggled, unshown, lines }) {
+  const [ofValues, ofPresence, none, rows] = SUMMARIES[way === "counterfactual" ? "rows" : "distributions"];
+  const lists = [listed(ofValues, moved), listed(ofPresence, toggled)].filter(Boolean);
   const captioned = lines[0][0].views[0].caption.map(([name]) => name).join(", ");
   const leftOut = unshown && `The graph leaves out ${unshown} of the variables. `;
-  const after = element("span", { className: "faint" }, leftOut, `${rows}, with ${captioned}:`);
-  return moved.length ? [some, names, after] : [none, after];
+  return [...(lists.length ? lists : [none]), element("span", { className: "faint" }, leftOut, `${rows}, with ${captioned}:`)];
 }
 
 const panels = Object.keys(FORMULAS).map((way) => [way, panelOf(way)]);

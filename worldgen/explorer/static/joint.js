@@ -27,8 +27,7 @@ export function syncJoint() {
 
 export async function showJoint(answer) {
   showMistake(find("#joint .mistake"), answer);
-  find("#joint").classList.toggle("stale", Boolean(answer.error));
-  if (answer.error) return;
+  if (!answer.picture) return find("#joint .picture").replaceChildren();
   const alt = `The distributions of ${answer.names.join(", ")}, two at a time`;
   const frame = element("div", {}, picture(answer.picture, alt));
   await loaded([frame]);

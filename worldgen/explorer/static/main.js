@@ -32,8 +32,12 @@ const channels = {
     showJointNames(answer);
     sync();
   }),
-  comparison: new Channel("comparison", (answer) => report("comparison", answer) && showComparison(answer)),
-  joint: new Channel("joint", (answer) => (answer.error && mistakes.world ? null : showJoint(answer))),
+  comparison: new Channel("comparison", (answer, mayStay) => {
+    if (report("comparison", answer) || !mayStay) return showComparison(answer);
+  }),
+  joint: new Channel("joint", (answer, mayStay) => {
+    if (!answer.error || !mayStay) return showJoint(answer.error && mistakes.world ? {} : answer);
+  }),
 };
 
 function sync() {
@@ -46,10 +50,10 @@ function sync() {
 function refresh() {
   sync();
   channels.world.ask(state.query("at.", "paired", "joint", "of"));
-  channels.comparison.ask(state.query("joint", "of"));
+  channels.comparison.ask(state.query("row", "joint", "of"));
   clearTimeout(jointPause);
   const unused = state.get("of") ? ["paired"] : ["at.", "paired"];
-  jointPause = setTimeout(() => channels.joint.ask(state.query(...unused)), JOINT_PAUSE_MS);
+  jointPause = setTimeout(() => channels.joint.ask(state.query("row", ...unused)), JOINT_PAUSE_MS);
 }
 
 const status = () =>

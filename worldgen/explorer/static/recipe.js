@@ -4,13 +4,14 @@ import { find, option } from "./dom.js";
 import * as state from "./state.js";
 
 const menu = find("#recipes select");
-const fields = ["recipe", "given", "split", "seed"].map((name) => find(`#${name}`));
+const fields = ["recipe", "given", "split", "row", "seed"].map((name) => find(`#${name}`));
 
-export function showRecipes({ recipes, holdout }) {
+export function showRecipes({ recipes, holdout, page }) {
   const other = Object.assign(option("your own flags", "?"), { hidden: true, disabled: true });
   menu.replaceChildren(...(recipes ?? []).map(([title, flags]) => option(title, flags)), other);
   for (const field of [menu, find("#recipe"), find("#given")]) field.parentElement.hidden = !recipes;
   find("#split").parentElement.hidden = !holdout;
+  find("#row").parentElement.hidden = !page;
   find("#split").title = `The test split has the rows where ${holdout}`;
 }
 
@@ -18,8 +19,10 @@ export function syncRecipe() {
   for (const field of fields) if (document.activeElement !== field) field.value = state.get(field.id) ?? "";
   menu.value = state.get("recipe") ?? "";
   if (menu.selectedIndex < 0) menu.value = "?";
-  if (state.get("split")) find("#split").parentElement.hidden = false;
+  for (const field of fields) if (state.get(field.id)) field.parentElement.hidden = false;
 }
 
-menu.addEventListener("change", () => state.change({ recipe: menu.value }));
-for (const field of fields) field.addEventListener("change", () => state.change({ [field.id]: field.value.trim() }));
+// Other rows start at their first page.
+const choose = (key, value) => state.change({ row: "", [key]: value.trim() });
+menu.addEventListener("change", () => choose("recipe", menu.value));
+for (const field of fields) field.addEventListener("change", () => choose(field.id, field.value));

@@ -38,6 +38,8 @@ export async function showWorld(world) {
   find("#sheet .rows").replaceChildren(sheet);
   showNotes(find("#sheet .notes"), world.notes);
   showCode(world.code);
+  find("#pages").hidden = !world.page;
+  for (const button of find("#pages").children) button.disabled = !Number.isInteger(world.page?.[button.name]);
   setFrames(world.plays ? world.tiles[0].views.length : 0);
   if (!world.graph) return;
   drawGraph(find("#graph .drawing"), world.graph, toggleVariable);
@@ -54,4 +56,7 @@ find("#invitation button").addEventListener("click", () => {
   state.change({ [`at.${name}`]: value });
   find("#variables .is-set :is(select, [type=range])").focus();
 });
+for (const button of find("#pages").children) {
+  button.addEventListener("click", () => state.change({ row: String(shown.page[button.name] || "") }));
+}
 find("#captions").addEventListener("change", ({ target }) => find("#sheet").classList.toggle("bare", !target.checked));

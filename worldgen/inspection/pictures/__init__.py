@@ -37,14 +37,12 @@ def traversals_gif(source: RowSource, seed: int = 0) -> bytes:
     return sheets.traversal_film(engine, source.manifest, _traversals(engine, source, seed))
 
 
-def joint_png(
-    source: RowSource, seed: int = 0, names: Sequence[str] | None = None, effort: Effort | None = None
-) -> bytes:
+def joint_png(source: RowSource, seed: int = 0, names: Sequence[str] | None = None) -> bytes:
     """The distributions of these variables, two at a time. The default is the factors and outcomes."""
     origin = source.manifest.origin
     scene = joint.scene_of(origin)
     names = joint.checked_names(scene, names)
-    batch = described(source, effort or (_LIVE if isinstance(source, LiveRows) else _STORED), seed)
+    batch = described(source, _LIVE if isinstance(source, LiveRows) else _STORED, seed)
     return as_png(joint.joint_sheet(sheets.title_of(origin), scene, names, batch))
 
 

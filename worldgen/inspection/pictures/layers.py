@@ -1,6 +1,7 @@
 """Whatever a renderer puts out for one view, as RGB pictures."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,8 @@ from PIL import Image, ImageDraw
 LARGEST_SIDE = 256
 _BARS_HEIGHT, _BARS_WIDTH = 64, 128
 # Black, then the palette of Okabe and Ito, which stays distinct without colour vision.
-_IDS = (
-    np.array([0x000000, 0xE69F00, 0x56B4E9, 0x009E73, 0xF0E442, 0x0072B2, 0xD55E00, 0xCC79A7, 0xFFFFFF], ">u4")
-    .view(np.uint8)
-    .reshape(-1, 4)[:, 1:]
-)
+_FIRST_IDS = 0x000000, 0xE69F00, 0x56B4E9, 0x009E73, 0xF0E442, 0x0072B2, 0xD55E00, 0xCC79A7, 0xFFFFFF
+_MOST_IDS = 255
 # The Middlebury colour wheel (Baker et al. 2011): its steps from the right, clockwise, and the colour at each.
 _WHEEL_STEPS = 0, 15, 21, 25, 36, 49, 55
 _WHEEL = np.array([(1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 1, 1), (0, 0, 1), (1, 0, 1), (1, 0, 0)])
@@ -67,12 +65,24 @@ def _coloured(key: str, layer: NDArray[Any]) -> NDArray[Any]:
         return layer if layer.dtype == np.uint8 else np.clip(127.5 * (layer + 1.0), 0, 255)  # Directions.
     layer = layer[..., 0]
     if layer.dtype.kind != "f":
-        colours: NDArray[Any] = _IDS[np.where(layer > 0, (layer.astype(np.int64) - 1) % (len(_IDS) - 1) + 1, 0)]
+        colours: NDArray[Any] = _palette()[np.where(layer > 0, (layer.astype(np.int64) - 1) % _MOST_IDS + 1, 0)]
         return colours
     if key == "depth" and layer.min() > 0:  # What is near is bright, and a distant sky leaves the rest its contrast.
         layer = 1.0 / layer
     grey: NDArray[Any] = 255.0 * (layer - layer.min()) / (np.ptp(layer) or 1.0)
     return grey[..., None].repeat(3, axis=2)
+
+
+@cache
+def _palette() -> NDArray[np.uint8]:
+    """A colour for each number of a mask. After the first few, each is the one farthest from all before it."""
+    chosen = [np.array(list(colour.to_bytes(3))) for colour in _FIRST_IDS]
+    cube = np.indices((8, 8, 8)).reshape(3, -1).T * 255 // 7
+    gaps = np.square(cube[:, None] - chosen).sum(axis=2).min(axis=1)
+    while len(chosen) <= _MOST_IDS:
+        chosen.append(cube[gaps.argmax()])
+        gaps = np.minimum(gaps, np.square(cube - chosen[-1]).sum(axis=1))
+    return np.array(chosen, np.uint8)
 
 
 def _on_wheel(flow: NDArray[Any]) -> NDArray[np.uint8]:
@@ -104,4 +114,4 @@ def _bars(vector: NDArray[Any]) -> NDArray[np.uint8]:
     heights[:: width or 1] *= width < 3  # A gap between bars, where there is room.
     y = np.linspace(1.0, -1.0, _BARS_HEIGHT)[:, None]
     is_bar = (np.abs(y) <= np.abs(heights)) & (y * heights > 0)
-    return np.where(is_bar[..., None], np.where(y[..., None] > 0, _IDS[5], _IDS[6]), 238).astype(np.uint8)
+    return np.where(is_bar[..., None], np.where(y[..., None] > 0, _palette()[5], _palette()[6]), 238).astype(np.uint8)
