@@ -19,6 +19,7 @@ import report
 import scaling
 import storing
 import studio
+import video
 from agents import agents
 from canvas import canvas
 from exporting import exports
@@ -53,6 +54,7 @@ SECTIONS = {
         studio.clevr,
         studio.placement,
         studio.visibility,
+        video.flow,
         reading.sources,
         reading.loader,
         reading.wrappers,

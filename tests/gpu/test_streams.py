@@ -124,3 +124,14 @@ def test_memory_is_freed_with_the_stream(cuda):
     del batches
     gc.collect()
     assert cuda.allocated() == 0
+
+
+@pytest.mark.parametrize("renderer", ["canvas", "studio"])
+def test_flow_and_poses(cuda, renderer):
+    from tests.renderers.studio.test_motion import LAYERS, world_of
+
+    layers = LAYERS if renderer == "studio" else ["flow", "visible"]
+    films = world_of({"object1_x": "0.5 + t / 9"}, layers, (8, 9), renderer).sequences(2, frames=3)
+    assert films[0]["flow"].any()
+    assert_streams_alike(films, 1, 2).close()
+    assert cuda.library.launches

@@ -6,6 +6,7 @@ from PIL import Image
 
 import worldgen as wg
 from tests.renderers.studio.test_motion import SIZE, centres, frames_of, share_carried_within, world_of
+from worldgen.renderers.canvas.inputs import LEAST_POINTS, STOCK_SHAPES
 
 ON_CANVAS = {"renderer": "canvas", "layers": ["mask", "visible", "flow"]}
 _POINTS = {"x1": "0.2 + 0.05 * t", "y1": 0.2, "x2": 0.7, "y2": "0.3 + 0.08 * t", "x3": "0.4 - 0.04 * t", "y3": 0.8}
@@ -34,6 +35,19 @@ def test_flow_carries_each_mask_onto_the_next_to_an_eighth_of_a_pixel(name):
     assert view["visible"][0] == (view["mask"] == 1).sum() > 100
     assert not view["flow"][view["mask"] == 0].any()
     assert not last["flow"].any()
+
+
+@pytest.mark.parametrize("has_points", [False, True])
+def test_flow_reaches_every_pixel_of_any_shape(has_points):
+    shapes = list(LEAST_POINTS) if has_points else [*STOCK_SHAPES, "regular_polygon", "blob"]
+    lengths = ["thickness"] if has_points else ["width", "height"]
+    factors = {f"object1_{name}": {"range": [0, 0.9]} for name in [*lengths, "scale", "pivot_x"]}
+    factors |= {f"object1_{axis}{i}": {"range": [-0.5, 0.5]} for axis in "xy" for i in (1, 2, 3) if has_points}
+    factors |= {"object1_shape": {"labels": shapes}, "object1_rotation": {"range": [0, 360]}}
+    factors |= {"object1_x": {"range": [0, 1], "is": 0.5, "next": 0.75}, "object1_y": {"range": [0, 1]}}
+    films = wg.load({"worldgen": 1, "factors": factors, "render": ON_CANVAS}, size=128).sequences(300, frames=2)[:]
+    assert films["mask"].mean() > 0.01
+    assert np.abs(films["flow"][:, 0] - films["mask"][:, 0, ..., None] * np.float32([32, 0])).max() < 1e-4
 
 
 def test_a_spinning_disc_has_flow_and_what_stays_or_leaves_has_none():
