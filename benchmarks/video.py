@@ -25,6 +25,7 @@ def flow(session: Session) -> list[Line]:
         "the arm": (_ARM, 128),
         "the arm under a moving camera": (panning, 128),
         "the same at 256x256": (panning, 256),
+        "movi-a": ("movi-a", 128),
         "causal3dident-temporal": ("causal3dident-temporal", 64),
         "pong": ("pong", 32),
     }

@@ -185,6 +185,8 @@ def guides() -> None:
         subprocess.run([sys.executable, EXAMPLES / name, *arguments], check=True)
     for name in "clevr-edits.png", "clocks.png", "replay.gif":
         shutil.copy(name, PICTURES)
+    arm, film = shlex.quote(str(EXAMPLES / "arm.yaml")), shlex.quote(str(PICTURES / "arm.gif"))
+    run(f"preview {arm} {film} --overwrite --frames 24 -n 4 --layers flow")
     strips("turntable", {"turntable": wg.open_dataset("turntable.zarr")[:ACROSS]["image"]})
     world = wg.load(EXAMPLES / "shortcut.yaml", parameters={"agreement": 0.99}, size=32)
     groups = {"agreement=0.99": world, 'do(shape="cube", paint="blue")': world.do(shape="cube", paint="blue")}
