@@ -67,7 +67,7 @@ def _merged(parent: Node, child: Node) -> Node:
         if (value.location.key in _BY_KEY or path == "physics.bodies") and value.is_mapping:
             value = _merged(entries[name].value if name in entries else value._replace(content={}), value)
         entries[name] = Entry(key, value)
-        repeats.check_count(len(entries), key)
+        repeats.check_count(len(entries), key, path == "assets")
     return child._replace(content=entries)
 
 

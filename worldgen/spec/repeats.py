@@ -55,8 +55,10 @@ def expand(root: Node, tally: Tally, inherited: Collection[str] = ()) -> Node:
     return _with(root, sections)
 
 
-def check_count(entries: int, last: Node) -> None:
-    if entries > limits.ENTRIES:
+def check_count(entries: int, last: Node, are_assets: bool) -> None:
+    if are_assets and entries > limits.ASSETS:
+        raise last.error(f"a scene has at most {limits.ASSETS:,} assets; a folder of any more is one")
+    if entries > limits.ENTRIES and not are_assets:
         most = f"{limits.VARIABLES:,} variables and {limits.ENTRIES:,} inputs, and no section more entries than that"
         raise last.error(f"a scene has at most {most}")
 
@@ -69,9 +71,9 @@ class _Expander:
     def expand(self, declarations: Node, groups: bool = False) -> Node:
         if not declarations.is_mapping:
             return declarations
-        entries = list(itertools.islice(self._declarations(declarations, {}, groups), limits.ENTRIES + 1))
+        entries = list(itertools.islice(self._declarations(declarations, {}, groups), limits.ASSETS + 1))
         if entries:
-            check_count(len(entries), entries[-1].key)
+            check_count(len(entries), entries[-1].key, declarations.location.key == "assets")
         return _mapping(declarations, entries)
 
     def physics(self, section: Node) -> Node:
