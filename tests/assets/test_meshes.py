@@ -9,6 +9,7 @@ from tests.assets.helpers import (
     CORNERS,
     PIXELS,
     POINTS,
+    TRIANGLES,
     corners,
     data_uri,
     glb,
@@ -21,6 +22,7 @@ from tests.assets.helpers import (
     stl,
 )
 from tests.helpers import reference_file
+from worldgen import WorldgenError
 from worldgen.assets.packing import digest
 from worldgen.assets.reading import read_asset
 
@@ -210,3 +212,114 @@ def test_texture_coordinates_are_kept_without_a_texture(name, tmp_path):
     mesh = read(tmp_path, name, content[name])
     assert np.unique(mesh.uvs, axis=0).tolist() == [[0.5, 0.25]]
     assert not mesh.textures
+
+
+def fitted(points):
+    points = np.asarray(points, float)
+    return (points - (points.min(axis=0) + points.max(axis=0)) / 2) / np.ptp(points, axis=0).max()
+
+
+def assert_has_points(mesh, points):
+    """Of one pyramid after another."""
+    expected = fitted(points).reshape(-1, 5, 3)[:, TRIANGLES].reshape(-1, 3, 3)
+    np.testing.assert_allclose(corners(mesh), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("with_inverses", [False, True])
+def test_a_skinned_mesh_follows_its_joints_and_their_parents(with_inverses, tmp_path):
+    shares, inverses = np.float32([0, 0, 0.25, 1, 1])[:, None], np.stack([np.eye(4, dtype="f4")] * 2)
+    inverses[1, 3, :3] = (0, -2 * with_inverses, 0)
+    weights = np.hstack([1 - shares, shares, 0 * shares, 0 * shares])
+    tree, data = gltf_tree(JOINTS_0=np.uint8([[0, 1, 9, 9]] * 5), WEIGHTS_0=weights, _INVERSES=inverses.reshape(-1, 4))
+    tree["accessors"][-1] |= {"type": "MAT4", "count": 2}
+    root, bone = Rotation.from_euler("x", 1.2), Rotation.from_euler("z", 0.5)
+    tree["nodes"] = [
+        {"children": [1, 2], "rotation": root.as_quat().tolist()},
+        {"mesh": 0, "skin": 0, "scale": [1, 9, 1]},  # A skinned mesh's own node has no say.
+        {"children": [3]},
+        {"rotation": bone.as_quat().tolist(), "translation": [0, 2, 0]},
+    ]
+    tree["skins"] = [{"joints": [2, 3]} | ({"inverseBindMatrices": 4} if with_inverses else {})]
+    bent = bone.apply(POINTS + inverses[1, 3, :3]) + np.array([0, 2, 0])
+    assert_has_points(read(tmp_path, "a.glb", glb(tree, data)), root.apply((1 - shares) * POINTS + shares * bent))
+
+
+def test_morph_weights_of_a_mesh_and_of_a_node_apply_to_a_sparse_target(tmp_path):
+    tree, data = gltf_tree(_WHICH=np.uint8([[4]]), _CHANGE=np.float32([[0, 0, 8]]))
+    sparse = {"count": 1, "indices": {"bufferView": 2, "componentType": 5121}, "values": {"bufferView": 3}}
+    tree["accessors"].append({"componentType": 5126, "count": 5, "type": "VEC3", "sparse": sparse})
+    tree["meshes"][0]["primitives"][0]["targets"], tree["meshes"][0]["weights"] = [{"POSITION": 4}], [0.5]
+    tree["nodes"] = [{"mesh": 0, "children": [1]}, {"mesh": 0, "weights": [-1]}]
+    assert_has_points(read(tmp_path, "a.glb", glb(tree, data)), [*POINTS[:4], (1, 1, 5), *POINTS[:4], (1, 1, -7)])
+
+
+def test_instances_show_and_hidden_nodes_do_not(tmp_path):
+    tree, data = gltf_tree(_PLACES=np.float32([[0, 0, 0], [0, 5, 0]]))
+    instances = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 2}}}
+    tree["nodes"] = [
+        {"mesh": 0, "children": [1, 2], "scale": [1, 2, 1], "extensions": instances},
+        {"children": [3], "extensions": {"KHR_node_visibility": {"visible": False}}},
+        {"mesh": 0, "scale": [0, 0, 0], "translation": [99, 0, 0]},
+        {"mesh": 0, "translation": [99, 0, 0]},
+    ]
+    tree["extensionsRequired"] = ["EXT_mesh_gpu_instancing", "KHR_node_visibility"]
+    points = np.vstack([POINTS, np.add(POINTS, [0, 5, 0])]) * [1, 2, 1]
+    assert_has_points(read(tmp_path, "a.glb", glb(tree, data)), points)
+
+
+def test_interleaved_and_quantised_positions(tmp_path):
+    tree, data = gltf_tree(POSITION=np.uint16([(9, *point) for point in POINTS]))
+    tree["accessors"][0] |= {"type": "VEC3", "byteOffset": 2, "normalized": True}
+    tree["bufferViews"][0]["byteStride"] = 8
+    assert_has_points(read(tmp_path, "a.glb", glb(tree, data)), POINTS)
+
+
+def test_an_obj_file_without_usemtl_takes_the_only_material_that_it_could_mean(tmp_path):
+    (tmp_path / "a.png").write_bytes(png())
+    text, textured = f"mtllib a.mtl\n{obj(faces=[])}vt 0 0\nf 1/1 2/1 5/1\n", "newmtl {}\nmap_Kd a.png\n"
+    for library in textured.format("a"), "newmtl plain\n" + textured.format("a"):
+        (tmp_path / "a.mtl").write_text(library)
+        assert read(tmp_path, "a.obj", text).triangle_textures.tolist() == [0]
+    (tmp_path / "a.mtl").write_text(textured.format("a") + textured.format("b"))
+    with pytest.raises(WorldgenError, match="no 'usemtl' line"):
+        read(tmp_path, "a.obj", text)
+
+
+@pytest.mark.parametrize(
+    ("lines", "opacity", "emission"),
+    [
+        ("d 0.25\nTr 0.5", 0.25, 0),
+        ("Tr 0.25\nKe 0.5", 0.75, 0.5),
+        *((lines, None, None) for lines in ("d 1\nKe 0 0 0", "Tr 1", "Tr 0", "d 0")),
+    ],
+)
+def test_an_obj_material_s_opacity_and_light(lines, opacity, emission, tmp_path):
+    (tmp_path / "a.mtl").write_text(f"newmtl a\n{lines}\n")
+    mesh = read(tmp_path, "a.obj", f"mtllib a.mtl\nusemtl a\n{OBJ}")
+    if opacity is None:
+        assert digest(mesh) == digest(read(tmp_path, "plain.obj", OBJ))
+    else:
+        assert (set(mesh.opacities.flat), set(mesh.materials["emission"].flat)) == ({opacity}, {emission})
+
+
+def test_faces_of_one_smoothing_group_share_their_normals(tmp_path):
+    roof, left = obj([(0, 0, 1), (0, 1, 1), (-2, 0, 0), (2, 0, 0)], []), np.array([-1, 0, 2]) / 5**0.5
+    smooth = corners(read(tmp_path, "a.obj", f"{roof}s 1\nf 1 2 3\nf 2 1 4\nf 3 2 1\n"), "normals")
+    np.testing.assert_allclose(smooth[[0, 2]], [[(0, 0, 1), (0, 0, 1), left], [-left] * 3], atol=1e-6)
+    apart = corners(read(tmp_path, "a.obj", f"{roof}s 1\nf 1 2 3\ns 2\nf 2 1 4\n"), "normals")
+    np.testing.assert_allclose(apart[0], [left] * 3, atol=1e-6)
+
+
+def test_ply_strips(tmp_path):
+    text = ply(faces=[(0, 1, 3, 2, -1, 0, 1, 4)]).replace(b"element face", b"element tristrips")
+    expected = fitted(POINTS)[[(0, 1, 3), (3, 1, 2), (0, 1, 4)],]
+    np.testing.assert_array_equal(corners(read(tmp_path, "a.ply", text)), expected)
+
+
+@pytest.mark.parametrize(
+    ("header", "attribute"), [(b"", 2**15 | 31 << 10), (b"COLOR=\0\0\xff\xff", 31), (b"COLOR=\xff\0\0\xff", 2**15)]
+)
+def test_stl_colours(header, attribute, tmp_path):
+    content = bytearray(header.ljust(80) + stl(True)[80:])
+    np.ndarray(6, "<u2", content, 84 + 48, 50)[:] = attribute
+    np.testing.assert_allclose(read(tmp_path, "a.stl", bytes(content)).colours, [[1, 0, 0]] * 5, atol=1e-6)

@@ -7,7 +7,7 @@ import zstandard
 
 import worldgen as wg
 from tests.assets.helpers import PIXELS
-from worldgen.assets.decoded import Mesh, Picture
+from worldgen.assets.decoded import MATERIAL, Mesh, Picture
 from worldgen.assets.packing import digest, pack, unpack
 
 MESH = Mesh(
@@ -18,6 +18,10 @@ MESH = Mesh(
     uvs=np.float32([[0, 0], [2, 0], [0, 1]]),
     textures=(Picture(PIXELS), Picture(PIXELS[:1])),
     triangle_textures=np.int32([1]),
+    samplers=np.int32([[0, 1, 0], [2, 0, 1]]),
+    opacities=np.float32([[0.25], [1], [0]]),
+    materials=np.array([(0.5, 0, 0, (1, 2, 3), 1, (0, -1, 1), np.ones((3, 6)))], MATERIAL),
+    triangle_materials=np.int32([0]),
 )
 
 
@@ -33,9 +37,13 @@ def test_an_asset_comes_back_whole():
 def test_a_digest_is_that_of_the_plain_form_and_sees_every_array():
     assert digest(Picture(PIXELS)) == hashlib.sha256(b'[["pixels",[2,3,4]]]\n' + PIXELS.tobytes()).hexdigest()
     changed = [
-        replace(MESH, **{name: array[::-1] if name == "textures" else array + 1}) for name, array in vars(MESH).items()
+        replace(
+            MESH,
+            **{name: array[::-1] if name == "textures" else np.ones_like(array) if name == "materials" else array + 1},
+        )
+        for name, array in vars(MESH).items()
     ]
-    assert len({digest(mesh) for mesh in [MESH, *changed]}) == 8
+    assert len({digest(mesh) for mesh in [MESH, *changed]}) == 12
 
 
 @pytest.mark.parametrize(

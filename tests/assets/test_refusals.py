@@ -1,3 +1,4 @@
+import contextlib
 import os
 import struct
 import sys
@@ -6,9 +7,10 @@ import zlib
 
 import numpy as np
 import pytest
+import trimesh
 
 import worldgen as wg
-from tests.assets.helpers import POINTS, glb, gltf, gltf_tree, obj, ply, png, read, stl
+from tests.assets.helpers import POINTS, corners, glb, gltf, gltf_tree, obj, ply, png, read, stl
 from worldgen.assets import limits
 from worldgen.assets.packing import pack, unpack
 from worldgen.assets.reading import read_asset
@@ -24,6 +26,11 @@ def png_claiming(width, height):
 
 def with_accessor(**changes):
     return glb(TREE | {"accessors": [TREE["accessors"][0], TREE["accessors"][1] | changes]}, DATA)
+
+
+def with_material(**material):
+    primitive = TREE["meshes"][0]["primitives"][0] | {"material": 0}
+    return glb(TREE | {"meshes": [{"primitives": [primitive]}], "materials": [material]}, DATA)
 
 
 REFUSED = {
@@ -55,7 +62,19 @@ REFUSED = {
     "web.gltf": (gltf(TREE, DATA, "https://example.invalid/a.bin"), "never read from the network"),
     "loop.glb": (glb(TREE | {"nodes": [{"mesh": 0, "children": [0]}]}, DATA), "do not form a tree"),
     "draco.glb": (glb(TREE | {"extensionsRequired": ["KHR_draco_mesh_compression"]}, DATA), "without compression"),
-    "sparse.glb": (with_accessor(sparse={}), "sparse accessors"),
+    "beyond.glb": (with_accessor(count=21), "reaches beyond its data"),
+    "unknown.glb": (glb(TREE | {"extensionsRequired": ["EXT_new"]}, DATA), "needs the extension 'EXT_new'"),
+    "later.glb": (glb(TREE | {"asset": {"version": "2.1", "minVersion": "2.1"}}, DATA), "only version 2.0"),
+    "glass.glb": (
+        with_material(name="pane", extensions={"KHR_materials_transmission": {"transmissionFactor": 1}}),
+        "'pane' has KHR_materials_transmission",
+    ),
+    "unplaced.glb": (with_material(normalTexture={"index": 0}), "no TEXCOORD_0"),
+    "clear.glb": (
+        with_material(alphaMode="MASK", pbrMetallicRoughness={"baseColorFactor": [1, 1, 1, 0.4]}),
+        "wholly transparent",
+    ),
+    "nurbs.obj": (obj() + "surf 0 1 0 1 1 2 3 4\n", "free-form surfaces"),
     "large.glb": (with_accessor(count=10**10), "more than 4,000,000 triangles"),
     "large.ply": (ply().replace(b"face 5", b"face 4000001"), "more than 4,000,000 triangles"),
     "wide.png": (png_claiming(8193, 1), "more than 8,192 pixels wide"),
@@ -103,6 +122,51 @@ def test_a_file_reads_nothing_outside_its_folder(referrer, name, tmp_path):
     }[referrer]
     with pytest.raises(wg.WorldgenError, match="outside its folder"):
         read(folder, *file)
+
+
+@pytest.mark.parametrize("referrer", ["a.obj", "a.ply"])
+def test_only_pictures_are_read_from_the_folders_beside_a_mesh_s_own(referrer, tmp_path):
+    def naming(name):
+        (folder / "a.mtl").write_text(f"newmtl a\nmap_Kd {name}\n")
+        textured = ply().replace(b"end_header", f"comment TextureFile {name}\nend_header".encode())
+        return read(folder, referrer, TEXTURED if referrer == "a.obj" else textured)
+
+    folder, refused = (
+        tmp_path / "chair/models",
+        ["a.png", "images/a.txt", "images/deep/a.png", ".hidden/a.png", "../table/a.png"],
+    )
+    folder.mkdir(parents=True)
+    for name in "images/a.png", *refused:
+        (folder.parent / name).parent.mkdir(exist_ok=True)
+        (folder.parent / name).write_bytes(png())
+    (folder.parent / "images/link.png").symlink_to(tmp_path / "table/a.png")
+    assert len(naming("../images/a.png").textures) == (referrer == "a.obj")  # The PLY file has no place for it.
+    for name in *refused, "images/link.png":
+        with pytest.raises(
+            wg.WorldgenError, match=r"outside its folder; put the file .* change the path in a\.(mtl|ply)"
+        ):
+            naming(f"../{name}")
+    with pytest.raises(wg.WorldgenError, match="outside its folder"):
+        read(folder, "a.obj", f"mtllib ../images/a.png\n{obj()}")
+
+
+@pytest.mark.parametrize("corner", ["{0}", "{0}/{0}", "{0}//{0}", "{0}/{0}/{0}"])
+@pytest.mark.parametrize("shape", ["ball", "sheet of quads"])
+def test_an_obj_file_that_ends_within_a_face_is_refused_unless_no_hole_is_left(shape, corner, tmp_path):
+    ball, first = trimesh.creation.icosphere(1), np.arange(36).reshape(6, 6)[:-1, :-1].reshape(-1, 1)
+    grid = [(x, y, 0) for x in range(6) for y in range(6)]
+    points, faces = (ball.vertices, ball.faces) if shape == "ball" else (grid, first + np.array([0, 6, 7, 1]))
+    lines = [" ".join(["f", *(corner.format(index + 1) for index in face)]) for face in faces]
+    start = obj(points, []) + "vt 0 0\nvn 0 0 1\n" * len(points)
+    whole = read(tmp_path, "a.obj", start + "\n".join(lines))
+    loaded = []
+    for number in 5, len(lines) // 2, len(lines) - 2, len(lines) - 1:
+        for length in range(1, len(lines[number])):
+            with contextlib.suppress(wg.WorldgenError):
+                mesh = read(tmp_path, "a.obj", start + "\n".join([*lines[:number], lines[number][:length]]))
+                if not np.array_equal(corners(mesh), corners(whole)):
+                    loaded.append((lines[number], lines[number][:length]))
+    assert not loaded
 
 
 def test_a_texture_named_by_its_author_s_path_is_found_beside_the_mesh(tmp_path, caplog):

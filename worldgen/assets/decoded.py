@@ -15,6 +15,22 @@ class Picture:
     pixels: NDArray[np.uint8]  # (height, width, 4): sRGB and opacity, the top row first.
 
 
+REPEATED, CLAMPED, MIRRORED = range(3)  # What a texture does beyond its edges.
+BLENDED = -1.0  # The cutoff of a material that lets through a share of what is behind it.
+OPACITY_MAP, EMISSION_MAP, NORMAL_MAP = range(3)
+MATERIAL = np.dtype(
+    [
+        ("cutoff", "<f4"),  # The opacity below which the surface is cut away, or BLENDED. At 0 it is opaque.
+        ("one_sided", "<f4"),  # 1 if it is not there when seen from behind.
+        ("unlit", "<f4"),  # 1 if it gives off its colour, and reflects nothing.
+        ("emission", "<f4", (3,)),  # Linear. It multiplies any map of emission.
+        ("relief", "<f4"),  # It multiplies the slopes of the map of normals.
+        ("maps", "<f4", (3,)),  # Positions among the textures, or -1. That of opacity is read from the fourth channel.
+        ("transforms", "<f4", (3, 6)),  # For each map, two rows that turn (u, v, 1) into its own coordinates.
+    ]
+)
+
+
 @dataclass(frozen=True, eq=False)
 class Mesh:
     """Triangles in their file's axes, centred on their bounding box, whose longest side is 1.
@@ -26,9 +42,14 @@ class Mesh:
     triangles: NDArray[np.int32]  # (T, 3).
     normals: NDArray[np.float32] | None = None  # (V, 3), of length 1; zeros where a part of the file has none.
     colours: NDArray[np.float32] | None = None  # (V, 3), linear. They multiply any texture.
-    uvs: NDArray[np.float32] | None = None  # (V, 2), from a texture's top left corner. Beyond 0 to 1 it repeats.
+    uvs: NDArray[np.float32] | None = None  # (V, 2), from a texture's top left corner.
     textures: tuple[Picture, ...] = ()
     triangle_textures: NDArray[np.int32] | None = None  # (T,): a position among `textures`, or -1 for none.
+    # (textures, 3): how each goes on across and down, and 1 if its pixels are sharp squares. Otherwise zeros.
+    samplers: NDArray[np.int32] | None = None
+    opacities: NDArray[np.float32] | None = None  # (V, 1). They count only where a material has a cutoff.
+    materials: NDArray[np.void] | None = None  # (M,) of MATERIAL. Without them the mesh is opaque, and only reflects.
+    triangle_materials: NDArray[np.int32] | None = None  # (T,): a position among `materials`.
 
 
 @dataclass(frozen=True, eq=False, repr=False)

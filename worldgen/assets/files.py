@@ -1,4 +1,4 @@
-"""An asset's file, and the files that it refers to, which must lie in or under its folder."""
+"""An asset's file, and the files that it refers to, which lie in or under its folder, or are pictures beside that."""
 
 import codecs
 import logging
@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from ..errors import WorldgenError, quoted
-from . import limits
+from . import limits, pictures
 
 _BLOCK = 2**22
 
@@ -35,7 +35,17 @@ def blocks_of(path: Path) -> Iterator[str]:
             yield block
 
 
-def referred_to(asset: Path, name: str, beside: Path | None = None) -> Path | None:
+def statements(path: Path) -> Iterator[list[str]]:
+    """The words of each line of an OBJ or MTL file, without comments. A backslash continues a line."""
+    with open_text(path) as file:
+        for line in file:
+            while line.endswith("\\\n") and "#" not in line:
+                line = f"{line[:-2]} {file.readline()}"
+            if words := (re.split(r"(?<!\S)#", line)[0] if "#" in line else line).split():
+                yield words
+
+
+def referred_to(asset: Path, name: str, beside: Path | None = None, *, is_picture: bool = False) -> Path | None:
     """The file that `asset` names, or that its file `beside` names. None if there is none."""
     folder, written = asset.parent.resolve(), PureWindowsPath(name.strip('"'))  # Either kind of slash separates.
     if re.match(r"(?!file:)\w\w+://", name, re.IGNORECASE):
@@ -49,19 +59,31 @@ def referred_to(asset: Path, name: str, beside: Path | None = None) -> Path | No
         found = inside[0].resolve() if inside else None
     else:
         found = _in_any_case(start, written.parts).resolve()
-    if found is None or not found.is_relative_to(folder):
-        raise WorldgenError(f"it refers to {quoted(name)}, which is outside its folder; move that file beside it")
+    if found is None or not (found.is_relative_to(folder) or (is_picture and _is_picture_beside(folder, found))):
+        where = "in the mesh's folder or in a folder next to that" if is_picture else "in the mesh's folder"
+        advice = f"put the file {where}, and change the path in {(beside or asset).name} to match"
+        raise WorldgenError(f"it refers to {quoted(name)}, which is outside its folder; {advice}")
     if not found.is_file():
         return None
     limits.at_most(limits.FILE_BYTES, found.stat().st_size, f"bytes in {quoted(name)}")
     return found
 
 
-def optional(asset: Path, name: str) -> Path | None:
+def _is_picture_beside(folder: Path, path: Path) -> bool:
+    """Whether it lies directly in a folder next to this one, as in ShapeNet. Any deeper could be the whole disk."""
+    is_next = path.parent.parent == folder.parent and path.parent.name[:1] not in ("", ".")
+    return is_next and path.suffix.lower() in pictures.ENDINGS
+
+
+def optional(asset: Path, name: str, *, is_picture: bool = False) -> Path | None:
     """Find a material or a texture, or warn of its lack. Copies of a mesh often lack them, and it draws without."""
-    if (found := referred_to(asset, name)) is None:
-        logging.getLogger("worldgen").warning("worldgen: %s is read without %r, which is missing", asset, name)
+    if (found := referred_to(asset, name, is_picture=is_picture)) is None:
+        read_without(asset, f"{name!r}, which is missing")
     return found
+
+
+def read_without(asset: Path, what: str) -> None:
+    logging.getLogger("worldgen").warning("worldgen: %s is read without %s", asset, what)
 
 
 def _in_any_case(path: Path, parts: tuple[str, ...]) -> Path:

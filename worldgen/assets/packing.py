@@ -18,22 +18,26 @@ from numpy.typing import NDArray
 
 from ..errors import WorldgenError
 from . import limits
-from .decoded import Asset, Collection, Folder, Mesh, Picture
+from .decoded import MATERIAL, MIRRORED, Asset, Collection, Folder, Mesh, Picture
 
 # From a digest to that asset, packed. If it is not to be had, a WorldgenError says why.
 PackedAssets: TypeAlias = Callable[[str], bytes]
 
-_MESH_TYPES = {
+_MESH_TYPES: dict[str, Any] = {
     "vertices": "<f4",
     "triangles": "<i4",
     "normals": "<f4",
     "colours": "<f4",
     "uvs": "<f4",
     "triangle_textures": "<i4",
+    "samplers": "<i4",
+    "opacities": "<f4",
+    "materials": MATERIAL,
+    "triangle_materials": "<i4",
 }
 _TYPES = {**_MESH_TYPES, "texture": "u1", "pixels": "u1", "picture": "u1"}
 _HEADER_BYTES = 40 * limits.PARTS
-_MOST_VALUES = 11 * limits.VERTICES + 4 * limits.TRIANGLES + 4 * limits.TEXTURE_PIXELS
+_MOST_BYTES = 4 * (12 * limits.VERTICES + 5 * limits.TRIANGLES + limits.TEXTURE_PIXELS)
 
 
 def digest(asset: Asset) -> str:
@@ -84,10 +88,11 @@ def _unpacked(packed: bytes) -> Asset:
         stream: Any = zstandard.ZstdDecompressor().stream_reader(packed)
         plain = io.BufferedReader(stream)
         header = json.loads(plain.readline(_HEADER_BYTES))
-        require(sum(math.prod(map(abs, shape)) for _, shape in header) <= _MOST_VALUES, "it is too large")
+        sizes = (math.prod(map(abs, shape)) * np.dtype(_TYPES[name]).itemsize for name, shape in header)
+        require(sum(sizes) <= _MOST_BYTES, "it is too large")
         arrays = [(name, np.empty(shape, _TYPES[name])) for name, shape in header]
         for _, array in arrays:
-            require(plain.readinto(array.data) == array.nbytes, "it is cut short")
+            require(plain.readinto(array.reshape(-1).view(np.uint8).data) == array.nbytes, "it is cut short")
         require(not plain.read(1), "it is too long")
         if [name for name, _ in arrays] == ["pixels"]:
             return _picture(arrays[0][1])
@@ -135,7 +140,14 @@ def _checked(mesh: Mesh) -> Mesh:
         "colours": ((vertices, 3), 0, 1),
         "uvs": ((vertices, 2), -limits.LARGEST_UV, limits.LARGEST_UV),
         "triangle_textures": ((triangles,), -1, len(mesh.textures) - 1),
+        "samplers": ((len(mesh.textures), 3), 0, MIRRORED),
+        "opacities": ((vertices, 1), 0, 1),
+        "triangle_materials": ((triangles,), 0, -1 if mesh.materials is None else len(mesh.materials) - 1),
     }
+    if (materials := mesh.materials) is not None:
+        require(materials.ndim == 1 and mesh.triangle_materials is not None, "it has materials and no places for them")
+        require((np.abs(materials.view("<f4")) <= limits.LARGEST_UV).all(), "its materials are out of range")
+        require(np.isin(materials["maps"], range(-1, len(mesh.textures))).all(), "its materials are out of range")
     for name, (shape, low, high) in rules.items():
         if (array := getattr(mesh, name)) is not None:
             require(array.shape == shape, f"its {name} have the wrong shape")

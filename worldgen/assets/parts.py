@@ -5,7 +5,6 @@ The arithmetic is elementwise and the sorts are stable, so the arrays have the s
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,11 @@ from .. import portable
 from ..errors import WorldgenError
 from ..portable import Floats
 from . import limits
-from .decoded import Mesh, Picture
-from .pictures import read_picture, size_of
-from .polygons import triangulated
+from .decoded import Mesh
+from .materials import Material, mesh_fields, moved
+from .polygons import triangulated, with_twins_aligned
+
+_PLAIN = Material()
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Part:
     normals: Floats | None = None
     colours: Floats | None = None
     uvs: Floats | None = None
-    texture: Path | bytes | None = None
+    opacities: Floats | None = None
+    material: Material = _PLAIN
 
     def __post_init__(self) -> None:
         for name, values, width in self.columns():
@@ -40,7 +42,7 @@ class Part:
         limits.at_most(limits.CORNERS, self.faces.shape[1], "corners in one face")
 
     def columns(self) -> list[tuple[str, Floats | None, int]]:
-        widths = {"vertices": 3, "normals": 3, "colours": 3, "uvs": 2}
+        widths = {"vertices": 3, "normals": 3, "colours": 3, "uvs": 2, "opacities": 1}
         return [(name, getattr(self, name), width) for name, width in widths.items()]
 
     def trimmed(self) -> "Part":
@@ -66,10 +68,13 @@ def joined(parts: Sequence[Part]) -> Mesh:
     parts = [part.trimmed() for part in parts if len(part.faces) and part.faces.shape[1] >= 3]
     if not parts:
         raise WorldgenError("it has no faces; points and lines cannot be drawn")
-    parts = [replace(part, texture=None) if part.uvs is None else part for part in parts]
+    if all(map(_is_invisible, parts)):
+        raise WorldgenError("all of its materials are wholly transparent")
+    parts = [_mapped(part) for part in parts]
     vertices = _fitted(np.concatenate([part.vertices for part in parts]))
     starts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])])
-    pieces = [triangulated(vertices, part.faces + start) for part, start in zip(parts, starts, strict=True)]
+    polygons = with_twins_aligned(vertices, [part.faces + start for part, start in zip(parts, starts, strict=True)])
+    pieces = [triangulated(vertices, each) for each in polygons]
     triangles = np.concatenate(pieces)
     a, b, c = (vertices[corner] for corner in triangles.T)
     if not np.cross(b - a, c - a).any():
@@ -79,18 +84,28 @@ def joined(parts: Sequence[Part]) -> Mesh:
         columns["normals"] = _of_unit_length(normals)
     if (colours := _column(parts, "colours", [1.0, 1.0, 1.0])) is not None:
         columns["colours"] = np.clip(colours, 0.0, 1.0)
-    sources = {source: place for place, source in enumerate(dict.fromkeys(p.texture for p in parts if p.texture))}
+    faintest = [1.0 if part.opacities is None else float(part.opacities.min()) for part in parts]
+    fields = mesh_fields([part.material for part in parts], [len(piece) for piece in pieces], faintest)
+    if "materials" in fields and (opacities := _column(parts, "opacities", [1.0])) is not None:
+        columns["opacities"] = np.clip(opacities, 0.0, 1.0)
     if (uvs := _column(parts, "uvs", [0.0, 0.0])) is not None:  # Without a texture too: a scene may give it one.
         columns["uvs"] = np.clip(uvs, -limits.LARGEST_UV, limits.LARGEST_UV)
-    elif sources:
+    elif fields["textures"]:
         columns["uvs"] = np.zeros((len(vertices), 2))
-    places = np.array([sources[part.texture] if part.texture else -1 for part in parts], np.int32)
-    arrays: dict[str, Any] = _welded(columns, triangles)
-    return Mesh(
-        **arrays,
-        textures=_textures(list(sources)),
-        triangle_textures=places.repeat([len(piece) for piece in pieces]) if sources else None,
-    )
+    fields |= _welded(columns, triangles)
+    return Mesh(**fields)
+
+
+def _is_invisible(part: Part) -> bool:
+    cutoff = part.material.cutoff
+    return bool(cutoff and part.opacities is not None and part.opacities.max() < max(cutoff, 1e-9))
+
+
+def _mapped(part: Part) -> Part:
+    """Apply the material's transform to the texture coordinates. Without any, there is no place for a texture."""
+    if part.uvs is None:
+        return replace(part, material=part.material.without_maps())
+    return replace(part, uvs=moved(part.uvs, part.material.transform))
 
 
 def _fitted(vertices: Floats) -> Floats:
@@ -133,18 +148,3 @@ def _welded(columns: dict[str, Floats], triangles: NDArray[np.int64]) -> dict[st
     kept, number = corners[first_uses], np.empty(len(order), np.int32)
     number[group[kept]] = np.arange(len(kept))
     return {"triangles": number[group[triangles]], **{name: values[kept] for name, values in singles.items()}}
-
-
-def _textures(sources: Sequence[Path | bytes]) -> tuple[Picture, ...]:
-    pixels, pictures = 0, []
-    try:
-        for source in sources:
-            width, height = size_of(source)
-            pixels += width * height
-        for source in sources if pixels <= limits.TEXTURE_PIXELS else ():
-            pictures.append(read_picture(source, upright=False))
-    except (WorldgenError, OSError, SyntaxError) as error:  # Pillow raises the last for a wrong checksum.
-        which = f"its texture {source.name!r}" if isinstance(source, Path) else "a texture inside it"
-        raise WorldgenError(f"{which} cannot be read: {error}") from None
-    limits.at_most(limits.TEXTURE_PIXELS, pixels, "pixels in its textures")
-    return tuple(pictures)

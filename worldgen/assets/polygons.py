@@ -1,4 +1,4 @@
-"""Cut polygons into triangles. A fan, which is what trimesh makes, would fill in a concave polygon's notches."""
+"""Cut polygons into triangles. A fan would fill in a concave polygon's notches."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,23 @@ def triangulated(vertices: Floats, polygons: NDArray[np.int64]) -> NDArray[np.in
     if folded.any():
         cuts[folded] = _clip_ears(points[folded])
     return np.take_along_axis(polygons, cuts.reshape(count, -1), axis=1).reshape(-1, 3)
+
+
+def with_twins_aligned(vertices: Floats, groups: list[NDArray[np.int64]]) -> list[NDArray[np.int64]]:
+    """Start polygons that have the same corners at the same one, or a bent face and its back would be cut crosswise."""
+    if all(polygons.shape[1] == 3 for polygons in groups):
+        return groups
+    x, y, z = (vertices + 0.0).view(np.uint64).T
+    marks = (x ^ x >> 29) * 0x9E3779B97F4A7C15 + (y ^ y >> 31) * 0xBF58476D1CE4E5B9 + (z ^ z >> 27) * 0x94D049BB133111EB
+    marks = (marks ^ marks >> 32) * 0xD6E8FEB86659FD93
+    keys = [marks[polygons].sum(axis=1) for polygons in groups]
+    _, kinds, counts = np.unique(np.concatenate(keys), return_inverse=True, return_counts=True)
+    aligned = []
+    for polygons, is_twin in zip(groups, np.split(counts[kinds] > 1, np.cumsum(list(map(len, keys)))), strict=False):
+        corners = polygons.shape[1]
+        first = marks[polygons].argmin(axis=1) * is_twin * (corners > 3)
+        aligned.append(np.take_along_axis(polygons, (first[:, None] + np.arange(corners)) % corners, axis=1))
+    return aligned
 
 
 def _flattened(points: Floats) -> Floats:

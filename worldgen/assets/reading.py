@@ -50,7 +50,7 @@ def naming(path: Path | str) -> Iterator[None]:
         raise
     except WorldgenError as error:
         raise WorldgenError(f"cannot read {path}: {error}") from None
-    except Exception as error:  # On a damaged file, trimesh and Pillow raise whatever they run into.
+    except Exception as error:  # On a damaged file, a parser raises whatever it runs into.
         detail = f"{type(error).__name__}: {error}".splitlines()[0][:200]
         cause = getattr(error, "strerror", None) or f"it is damaged, or is not what its ending says ({detail})"
         raise WorldgenError(f"cannot read {path}: {cause}") from error
