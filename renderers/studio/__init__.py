@@ -13,13 +13,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from worldgen import Folder, Mesh, Picture, Renderer, RendererError, RendererInput, RendererOutput
+from worldgen import Collection, Mesh, Picture, Renderer, RendererError, RendererInput, RendererOutput
 from worldgen.devices import Array, Device, DrawsOnDevices
 
 from ..kit.inputs import in_use, only, with_noise
 from ..kit.layers import FLOW, boxes, has_next, resized, still_own, visible
 from ..kit.parents import refuse_bad_parents
-from .inputs import DEFAULTS, INPUTS, MOST_OBJECTS, NO_PICTURE, OBJECT_IN, PLACES, THING
+from .choices import stocked_parts
+from .inputs import DEFAULTS, INDEX_OF, INPUTS, JOINTS, MOST_OBJECTS, NO_PICTURE, OBJECT_IN, PLACES, THING
 from .joints import Joints
 from .library import Library
 from .meshes import MESHES
@@ -52,17 +53,18 @@ class Studio(DrawsOnDevices, Renderer):
     fills_every_byte_of = ("image", "depth", "normal", "flow")
 
     def __init__(self) -> None:
-        self._set_up({}, self.inputs)
+        self._set_up(Library({}), self.inputs)
 
-    def _set_up(self, assets: Mapping[str, Mesh | Picture], inputs: Mapping[str, RendererInput]) -> None:
+    def _set_up(self, library: Library, inputs: Mapping[str, RendererInput]) -> None:
         used = only(inputs, INPUTS)
         paints = any(name.startswith("object") and name.endswith("_texture") for name in used)
-        self._library = Library(assets, paints)
-        labels = {"shape": self._library.shapes, "texture": self._library.pictures, "backdrop": self._library.pictures}
-        self.inputs = dict(inputs)
-        for name, each in used.items():
-            if (kind := name.rpartition("_")[2]) in labels:
-                self.inputs[name] = replace(each, labels=labels[kind])
+        self._library, self.inputs = library.painting(paints), dict(inputs)
+        for name, index in INDEX_OF.items():
+            catalogue = library.shapes if name.endswith("_shape") else library.pictures
+            if name in used:
+                self.inputs[name] = replace(used[name], labels=catalogue.labels)
+            if index in used:
+                self.inputs[index] = replace(used[index], range=(0.0, max(1.0, catalogue.last_index)))
         # An object or a lamp is there if the scene sets one of its inputs, or sets none of any other's.
         things = {getattr(THING, name.partition("_")[0], THING.world) for name in used}
         objects, lamps = range(THING.object1, THING.lamp1), range(THING.lamp1, THING.size)
@@ -70,30 +72,32 @@ class Studio(DrawsOnDevices, Renderer):
         self._objects = count = max(objects_set) - THING.object1 + 1
         self._own = still_own(self.outputs, self._own, _outputs(count))
         self.outputs, self.without_pixels = resized(self.outputs, self._own), shapes_of(count).keys() & self._own
-        self._joints = None if used.keys() <= PLACES.keys() else Joints(used, count)
+        self._joints = Joints(used, count) if (used.keys() - PLACES.keys()) & JOINTS.inputs.keys() else None
         self._defaults = DEFAULTS.copy()
         self._defaults[sorted({*objects, *lamps} - objects_set - lamps_set), OBJECT_IN.present] = 0.0
         for name in used:
             if name.endswith("_hue"):
                 self._defaults[PLACES[name][0], OBJECT_IN.saturation] = 1.0
 
-    def with_assets(self, assets: Mapping[str, Mesh | Picture | Folder]) -> Self:
+    def with_assets(self, assets: Mapping[str, Mesh | Picture | Collection]) -> Self:
         """Meshes' names become labels of the shape inputs, and pictures' names of the texture and backdrop inputs."""
         studio, known = copy.copy(self), dict(self._library.assets)
         for name, asset in assets.items():
-            if isinstance(asset, Folder):
-                raise RendererError(f"the asset {name!r} is a folder, and studio takes only single files", name)
-            if isinstance(asset, Picture) and name in MESHES:
+            is_picture = (asset.kind if isinstance(asset, Collection) else type(asset)) is Picture
+            if is_picture and name in MESHES:
                 raise RendererError(f"the asset {name!r} replaces a mesh of studio, so it cannot be a picture", name)
-            if isinstance(asset, Picture) and name == NO_PICTURE:
+            if is_picture and name == NO_PICTURE:
                 raise RendererError(f"a picture cannot be named {name!r}, which is studio's label for no picture", name)
             known[name] = asset
-        Studio._set_up(studio, known, self.inputs)
+        Studio._set_up(studio, Library(known), self.inputs)
         return studio
+
+    def built_in_mesh(self, name: str) -> Mesh | None:
+        return MESHES[name]() if name in MESHES else None
 
     def specialised(self, used: frozenset[str]) -> Self:
         studio = copy.copy(self)
-        Studio._set_up(studio, self._library.assets, in_use(self.inputs, INPUTS, used))
+        Studio._set_up(studio, self._library, in_use(self.inputs, INPUTS, used))
         return studio
 
     def check_labels(self, labels: Mapping[str, frozenset[str]]) -> None:
@@ -106,7 +110,7 @@ class Studio(DrawsOnDevices, Renderer):
     def visible_pixels(
         self, inputs: Mapping[str, NDArray[Any]], size: tuple[int, int], enough: int
     ) -> Mapping[str, NDArray[np.float64]]:
-        return visible_pixels(self._defaults, self._library, self._in_world(inputs), size, enough)
+        return visible_pixels(self._defaults, self._library, self._in_world(inputs), inputs, size, enough)
 
     def expected_kernels(self) -> list[Any]:
         from .drawing.kernel import KERNEL
@@ -114,9 +118,9 @@ class Studio(DrawsOnDevices, Renderer):
         return with_noise(KERNEL, self.inputs)
 
     def prepare(self) -> None:
-        """Load the kernel, and prepare the scene's own assets. A built-in mesh is prepared when a row first has it."""
+        """Load the kernels, and prepare the scene's own assets if they are few. The rest wait until a row has them."""
         super().prepare()
-        self._library.stock(())
+        self._library.prepare()
         if self._joints is not None:
             from .joints.kernel import KERNEL
 
@@ -144,13 +148,11 @@ class Studio(DrawsOnDevices, Renderer):
             layers, motions = posed(table, self._objects, tuple(out["image"].shape[1:3]), following)
             for key in out.keys() & layers:
                 out[key][...] = on.copied(layers[key])
-        _, places, given = table
-        shapes = given[
-            (places[:, 1] == OBJECT_IN.shape) & (places[:, 0] >= THING.object1) & (places[:, 0] < THING.lamp1)
-        ]
-        stock = self._library.stock(np.flatnonzero(np.bincount(shapes.astype(np.intp).ravel())).tolist())
+        (defaults, places, given), side = table, max(out["image"].shape[1:3])
         with filling_boxes(on, out) as per_pixel:
-            kernel.draw(on, *table, stock, motions, per_pixel)
+            for rows, values, stock in stocked_parts(self._library, inputs, places, given, side):
+                part = {key: array[rows] for key, array in per_pixel.items()}
+                kernel.draw(on, defaults, places, values, stock, motions[rows], part)
         if "pixel_noise" in inputs and inputs["pixel_noise"].any():
             from ..kit import pixel_noise
 

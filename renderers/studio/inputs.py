@@ -41,6 +41,7 @@ _OBJECT = {
     **dict.fromkeys(("scale", "scale_x", "scale_y", "scale_z"), number(1.0, 0.01, 100.0)),
     **{f"pivot_{axis}": number(0.0, -10.0, 10.0) for axis in "xyz"},
     "rounding": number(0.0),
+    "emission": number(0.0, high=1000.0),
 }
 _LAMP = {
     **_COLOUR,
@@ -92,4 +93,12 @@ _JOINT = {
 }
 JOINT_IN, JOINTS = positions(*_JOINT), InputTable({f"object{each}": _JOINT for each in range(1, MOST_OBJECTS + 1)})
 
-INPUTS, PLACES, DEFAULTS = _TABLE.inputs | JOINTS.inputs, _TABLE.places, _TABLE.defaults
+# For each input whose label may be a collection, the input that says which member. The table lacks those too.
+INDEX_OF = {
+    name: f"{name.removesuffix('_shape')}_index"
+    for name in _TABLE.inputs
+    if name.endswith(("shape", "texture", "backdrop"))
+}
+
+INPUTS = _TABLE.inputs | JOINTS.inputs | dict.fromkeys(INDEX_OF.values(), number(0.0))
+PLACES, DEFAULTS = _TABLE.places, _TABLE.defaults

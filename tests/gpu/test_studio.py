@@ -3,6 +3,7 @@
 import pytest
 
 from tests.renderers.studio.helpers import ASSETS, random_scene
+from tests.renderers.studio.test_files import CLEAR, CUBE, GREEN, RED, SIDES, TEXTURED, card, two_sided
 from tests.renderers.studio.test_studio import wild_rows
 from worldgen.devices import arenas, cards
 from worldgen.devices.gpu import Gpu
@@ -41,6 +42,17 @@ def test_every_input_at_any_value(gpu):
     absent = {f"object{number}_present": 0.0 for number in range(6, 17)}
     absent |= {f"lamp{number}_present": 0.0 for number in range(4, 9)}
     assert_draws_as_the_cpu(gpu, renderer, [row | absent for row in rows], (9, 17))
+
+
+def test_cut_outs_faces_back_to_back_and_emission(gpu, tmp_path):
+    maps = {"emissiveFactor": [1, 1, 1], "emissiveTexture": {"index": 0}, "normalTexture": {"index": 0}}
+    pictures, sampler = [[RED, CLEAR], [GREEN, (0, 0, 255, 99)]], {"wrapS": 33648, "magFilter": 9728}
+    assets = card(tmp_path, TEXTURED | maps | {"alphaMode": "BLEND"}, pictures, sampler=sampler)
+    assets["box"] = two_sided(tmp_path, CUBE, SIDES, 1)["own"]
+    row = {"object1_shape": "own", "object1_scale": 3.0, "object1_z": 1.5, "object2_shape": "box"}
+    row |= {"object2_material": "metal", "object2_emission": 0.3, "lamp2_kind": "spot", "lamp2_z": 0.6}
+    row |= {"lamp1_z": 6.0, "lamp2_x": 0.0, "lamp2_y": 0.0}
+    assert_draws_as_the_cpu(gpu, Studio().with_assets(assets), [row], (20, 20))
 
 
 def test_a_lamp_inside_a_mesh_and_a_camera_inside_a_solid(gpu):

@@ -61,7 +61,7 @@ from .stage import BODY, GROUND, SHOT, Stage, combination, into_body
 # Fitted to path-traced frames. The first three are the shares of even light that a lobe reflects.
 _VELVET_ALBEDO, _GLOSS_ALBEDO, _METAL_ALBEDO = 0.75, 1.2, 0.95
 _LOBE_SHARPNESS = 0.4  # How much faster than a matte surface rough metal loses sight of the floor as it looks up.
-_BALL_BRIGHTNESS = 0.75
+BALL_BRIGHTNESS = 0.75
 
 _OPENNESS_LIFT = 1.2  # In steps of its grid.
 
@@ -265,7 +265,7 @@ def _among_balls(stage: Stage, glows: Plane, bundle: Plane, packet: int, normal:
             share = share * unscreened(stage, owner, lifted(bundle, packet), (share > 0.0) & (owners >= GROUND))
         radiance = added(combination(glows, owner, GLOW.slope, way), vector_at(glows, owner, GLOW.mean))
         glow, hidden = along(glow, share, radiance), hidden + share
-    return scaled(_clipped(glow), _BALL_BRIGHTNESS), hidden
+    return scaled(_clipped(glow), BALL_BRIGHTNESS), hidden
 
 
 @inline

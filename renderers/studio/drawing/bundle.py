@@ -14,6 +14,7 @@ from .stage import MISS, SHOT, SKY
 
 PACKETS = 16
 LIFT = 0.25  # In widths of its beam: how far a point is moved off its surface, before a ray starts from it.
+LEAST_FACING = 0.02  # Near an outline, a smooth normal may point away from the eye.
 _VECTOR = 3 * WIDTH
 
 PACKET = record(
@@ -52,6 +53,7 @@ PACKET = record(
     weight=_VECTOR,
     seen=_VECTOR,
     first_normal=WIDTH,  # Packed, of the first surface, if that is metal.
+    emitted=_VECTOR,  # The surface's own light. It is filled in only if something in the shot emits.
 )
 
 

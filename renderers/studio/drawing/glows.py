@@ -34,7 +34,7 @@ from ...kit.vectors import (
     vector_at,
 )
 from ..preparing.stock import PICTURE, SHAPE
-from .bounce import GLOW, PATCH_ROWS, Glows, among_screens, light_indirectly, totals
+from .bounce import BALL_BRIGHTNESS, GLOW, PATCH_ROWS, Glows, among_screens, light_indirectly, totals
 from .bundle import PACKET, lane_of, next_bit
 from .ground import hit_ground
 from .lamps import greatest_share, incident
@@ -122,6 +122,10 @@ def _make_ball(stage: Stage, bundle: Plane, glows: Plane, owner: int) -> None:
     for column in range(GLOW.mean, GLOW.wall):
         glows[owner, column] = 0.0
     glows[owner, GLOW.trust] = 0.0
+    if shot[0, SHOT.emits]:
+        own = product(vector_at(bodies, owner, BODY.colour), vector_at(stage.stock.shapes, shape, SHAPE.emission))
+        own = along(own, bodies[owner, BODY.emission], vector_at(glows, owner, GLOW.colour))
+        put_vector(glows, owner, GLOW.mean, scaled(own, 1.0 / BALL_BRIGHTNESS))
     _gather_wall(stage, centre, bundle, glows, owner)
     around = along(vector_at(glows, owner, GLOW.wall), 1.0 - 0.5 * shot[0, SHOT.ground], vector_at(shot, 0, SHOT.sky))
     _add_glow(bodies, glows, owner, around, around, (0.0, 0.0, 0.0))

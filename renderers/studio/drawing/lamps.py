@@ -154,7 +154,7 @@ def _shadow(stage: Stage, shadows: Shadows, lamp: int, spheres: _Spheres, bundle
         inverse = inverse_root(dot(way, way) + 1e-12)
         towards, length = scaled(way, inverse), dot(way, way) * inverse
         widening = inverse * (stage.lamps[lamp, LAMP.half] * _DIAGONAL)
-    remaining = int(stage.shot[0, SHOT.objects])
+    remaining = int(stage.shot[0, SHOT.objects]) & ~int(stage.lamps[lamp, LAMP.bulbs])
     while remaining:
         place, remaining = next_bit(remaining)
         offset = difference(vector_at(stage.bodies, place + 1, BODY.centre), centres)

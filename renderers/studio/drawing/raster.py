@@ -4,7 +4,8 @@ A sample keeps the *nearness* of the nearest surface: a function of depth that i
 larger for what is nearer. Beside it, the camera's tiles keep which triangle that is, and a lamp's the least nearness.
 
 Triangles are set up sixteen at a time, in homogeneous coordinates (Olano and Greer 1997), so those that reach behind
-the eye need no clipping. Both sides are drawn, because a mesh may have holes and flipped faces.
+the eye need no clipping. Both sides are drawn, because a mesh may have holes and flipped faces, unless a triangle
+is marked as one-sided.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -45,11 +46,13 @@ from ...kit.vectors import (
     scaled,
     vector_at,
 )
+from ..preparing.cuts import CUT_OUT, is_left
 from ..preparing.detail import MOST_TRIANGLES
 from ..preparing.geometry import GROUP
-from ..preparing.stock import LEVEL, SHAPE
+from ..preparing.stock import SHAPE
+from ..preparing.tracing import Tree
 from .solids import TOUCHING, hit_solid, hit_wall
-from .stage import BODY, MISS, Stage, combination, into_body
+from .stage import BODY, MISS, Stage, combination, into_body, tree_of
 
 Window: TypeAlias = tuple[int, int, int, int]  # Left, top, right and bottom, in samples. The last two are exclusive.
 
@@ -230,15 +233,21 @@ def _grown(edge: Vector) -> Vector:
 @inline
 def _draw_group(
     values: Plane,
-    start: int,
-    first_number: int,
+    tree: Tree,
+    first_triangle: int,
+    owner: int,
     window: Window,
     band: Band,
     tiles: Plane,
     across: int,
     for_lamp: bool,
     scratch: Plane,
+    with_cuts: bool,
 ) -> None:
+    start, first_number = (
+        tree.corners + first_triangle // WIDTH * GROUP.size,
+        (owner - 1) * MOST_TRIANGLES + first_triangle,
+    )
     a, near_a = _projected(scratch, load_vector(values, 0, start + GROUP.first))
     b, near_b = _projected(scratch, load_vector(values, 0, start + GROUP.second))
     c, near_c = _projected(scratch, load_vector(values, 0, start + GROUP.third))
@@ -260,6 +269,9 @@ def _draw_group(
     first = cross(b, c)
     volume = dot(a, first)
     drawn = drawn & (absolute(volume) > 1e-6 * absolute(a[2] * b[2] * c[2]))
+    if tree.sides >= 0:
+        sides = load(values, 0, tree.sides + first_triangle)
+        drawn = drawn & ((volume < 0.0) | (sides == 0.0) | (sides == CUT_OUT))
     inverse = 1.0 / volume
     first, second, third = scaled(first, inverse), scaled(cross(c, a), inverse), scaled(cross(a, b), inverse)
     nearness = along(along(scaled(first, near_a), near_b, second), near_c, third)
@@ -284,6 +296,14 @@ def _draw_group(
                 touching &= touching - 1
                 edges = minimum(_across_tile(scratch, 0, lane), _across_tile(scratch, 1, lane))
                 inside = minimum(edges, _across_tile(scratch, 2, lane)) >= 0.0
+                if with_cuts and values[0, tree.sides + first_triangle + lane] >= CUT_OUT and bits(inside):
+                    weights = (
+                        _across_tile(scratch, 0, lane),
+                        _across_tile(scratch, 1, lane),
+                        _across_tile(scratch, 2, lane),
+                    )
+                    weights = scaled(weights, where(inside, 1.0 / (weights[0] + weights[1] + weights[2] + 1e-30), 0.0))
+                    inside = inside & is_left(values, tree.cuts, tree.opacities, first_triangle + lane, weights)
                 front = _across_tile(scratch, 3, lane)
                 other = front if for_lamp else repeat(first_number + lane)
                 _keep(tiles, int(scratch[0, SET_UP.tile + lane]), inside, front, other, for_lamp)
@@ -316,7 +336,10 @@ def draw_object(
         world = vector_at(scratch, 0, row)
         for axis in range(3):
             scratch[0, row + axis] = dot(world, vector_at(bodies, owner, BODY.axes + 3 * axis))
-    start = int(levels[level, LEVEL.corners])
-    for first in range(0, int(levels[level, LEVEL.triangles]), WIDTH):
-        group, number = start + first // WIDTH * GROUP.size, (owner - 1) * MOST_TRIANGLES + first
-        _draw_group(stage.stock.values, group, number, window, band, tiles, across, for_lamp, scratch)
+    values, tree = stage.stock.values, tree_of(levels, level)
+    if tree.cuts >= 0:  # A loop of its own, so that the other keeps its registers.
+        for first in range(0, tree.triangles, WIDTH):
+            _draw_group(values, tree, first, owner, window, band, tiles, across, for_lamp, scratch, True)
+        return
+    for first in range(0, tree.triangles, WIDTH):
+        _draw_group(values, tree, first, owner, window, band, tiles, across, for_lamp, scratch, False)

@@ -2,9 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from worldgen.compiling import device, inline
 
 from ...kit.lanes import (
@@ -36,18 +33,11 @@ from ...kit.vectors import (
     store_vector,
     vector_at,
 )
-from ..preparing.stock import LEVEL
-from ..preparing.tracing import Tree, hit_mesh
+from ..preparing.tracing import hit_mesh
 from .bundle import LIFT, PACKET, next_bit, put_camera_hit
 from .ground import hit_ground
 from .solids import TOUCHING, hit_solid, hit_wall, is_within
-from .stage import BODY, GROUND, MISS, SHOT, SKY, Stage, camera_direction, into_body
-
-
-@inline
-def _tree_of(levels: NDArray[np.float64], level: int) -> Tree:
-    triangles, leaves = int(levels[level, LEVEL.triangles]), int(levels[level, LEVEL.leaves])
-    return Tree(triangles, leaves, int(levels[level, LEVEL.corners]), int(levels[level, LEVEL.bounds]))
+from .stage import BODY, GROUND, MISS, SHOT, SKY, Stage, camera_direction, into_body, tree_of
 
 
 @device
@@ -72,7 +62,7 @@ def hit_objects(
             start, way = into_body(bodies, owner, offset), into_body(bodies, owner, direction)
             if level:
                 distance, triangle = hit_mesh(
-                    stage.stock.values, _tree_of(stage.stock.levels, level), start, way, where(near, nearest, 0.0)
+                    stage.stock.values, tree_of(stage.stock.levels, level), start, way, where(near, nearest, 0.0)
                 )
             else:
                 shape, rounding, triangle = int(bodies[owner, BODY.shape]), bodies[owner, BODY.rounding], repeat(0.0)

@@ -44,6 +44,7 @@ def _lamps_from(stage: Stage, missing: int, points: Vector, wanted: Any) -> int:
             if lamps[lamp, LAMP.kind] == SUN:
                 towards, distance = scaled(vector_at(lamps, lamp, LAMP.axis), repeat(-1.0)), repeat(MISS)
             objects, limit = int(stage.shot[0, SHOT.objects]), where(wanted, distance * 0.9999, 0.0)
+            objects &= ~int(lamps[lamp, LAMP.bulbs])
             owners = hit_objects(stage, objects, points, towards, repeat(SKY), limit)[1]
             found |= _set_of(owners, owners > GROUND) | (bits(wanted & (owners == SKY)) != 0) << _FIRST_LAMP + lamp
     return found

@@ -176,7 +176,8 @@ def _textured_and_metal(stage: Stage) -> tuple[int, int]:
     textured, metal, remaining = 0, 0, int(stage.shot[0, SHOT.objects])
     while remaining:
         place, remaining = next_bit(remaining)
-        has_uvs = stage.stock.levels[int(stage.bodies[place + 1, BODY.level]), LEVEL.uvs] > 0
+        levels, level = stage.stock.levels, int(stage.bodies[place + 1, BODY.level])
+        has_uvs = max(levels[level, LEVEL.uvs], levels[level, LEVEL.cuts]) > 0
         textured |= (has_uvs or stage.bodies[place + 1, BODY.texture] > 0.0) << place
         metal |= (stage.bodies[place + 1, BODY.mirror] > 0.0) << place
     return textured, metal

@@ -183,6 +183,9 @@ def _set_object(table: Table, stage: Stage, owner: int) -> None:
     put_vector(bodies, owner, BODY.centre, centre)
     bodies[owner, BODY.shape], bodies[owner, BODY.scale], bodies[owner, BODY.radius] = shape, greatest, radius
     bodies[owner, BODY.rounding] = table[thing, OBJECT_IN.rounding] / 2.0
+    bodies[owner, BODY.emission], own = table[thing, OBJECT_IN.emission], vector_at(shapes, shape, SHAPE.emission)
+    if bodies[owner, BODY.emission] + own[0] + own[1] + own[2] > 0.0:
+        stage.shot[0, SHOT.emits] = 1.0
     pixel = pixel_at(stage.shot, bodies, owner)
     most_triangles = 500.0 + _TRIANGLES_PER_PIXEL * math.pi * (radius / pixel) * (radius / pixel)
     bodies[owner, BODY.level] = level_within(stage, owner, _VISIBLE_ERROR * pixel, most_triangles)
@@ -195,10 +198,24 @@ def _set_object(table: Table, stage: Stage, owner: int) -> None:
 
 
 @device
-def _is_shut_off(table: Table, stage: Stage, position: Vector, axis: Vector, kind: int) -> bool:
+def _bulbs_around(table: Table, stage: Stage, position: Vector) -> int:
+    """As bits, the objects that have `emission` and hold the point: a solid within it, and a mesh within its box."""
+    bodies, bulbs = stage.bodies, 0
+    for owner in range(1, MOST_OBJECTS + 1):
+        if table[THING.ground + owner, OBJECT_IN.present] >= 0.5 and bodies[owner, BODY.emission]:
+            x, y, z = into_body(bodies, owner, difference(position, vector_at(bodies, owner, BODY.centre)))
+            half = vector_at(stage.stock.shapes, int(bodies[owner, BODY.shape]), SHAPE.half)
+            in_box = bodies[owner, BODY.level] > 0.0 and max(abs(x) - half[0], abs(y) - half[1], abs(z) - half[2]) < 0.0
+            if (in_box or _holds(bodies, owner, position)) and not bodies[owner, BODY.is_room]:
+                bulbs |= 1 << owner - 1
+    return bulbs
+
+
+@device
+def _is_shut_off(table: Table, stage: Stage, position: Vector, axis: Vector, kind: int, bulbs: int) -> bool:
     """Whether the ground or a solid's wall stands between a lamp and all that the camera sees."""
     for owner in range(1, MOST_OBJECTS + 1):
-        if table[THING.ground + owner, OBJECT_IN.present] >= 0.5:
+        if table[THING.ground + owner, OBJECT_IN.present] >= 0.5 and not bulbs >> owner - 1 & 1:
             is_inside = kind != SUN and _holds(stage.bodies, owner, position)
             if is_inside != (stage.bodies[owner, BODY.is_room] > 0.0):
                 return True
@@ -231,7 +248,9 @@ def _set_lamp(table: Table, thing: int, stage: Stage, lamp: int) -> bool:
     lamps[lamp, LAMP.kind], lamps[lamp, LAMP.half] = kind, half
     lamps[lamp, LAMP.cone], lamps[lamp, LAMP.blend] = outer + blend / 2.0, blend
     lamps[lamp, LAMP.solid_angle] = math.pi * (1.0 if kind == SQUARE else 2.0 * (1.0 - outer) - blend)
-    return bool(dot(intensity, intensity) > 0.0 and not _is_shut_off(table, stage, position, axis, kind))
+    bulbs = _bulbs_around(table, stage, position) if stage.shot[0, SHOT.emits] and kind != SUN else 0
+    lamps[lamp, LAMP.bulbs] = bulbs
+    return bool(dot(intensity, intensity) > 0.0 and not _is_shut_off(table, stage, position, axis, kind, bulbs))
 
 
 @device
@@ -242,7 +261,7 @@ def set_stage(table: Table, height: int, width: int, stage: Stage) -> None:
     _set_paint(table, THING.ground, stage.bodies, GROUND)
     for column in range(0, SPHERES.size, WIDTH):
         store(stage.spheres, 0, column, repeat(0.0))
-    objects = lamps = 0
+    objects = lamps = shot[0, SHOT.emits] = 0
     for owner in range(1, MOST_OBJECTS + 1):
         if table[THING.ground + owner, OBJECT_IN.present] >= 0.5:
             _set_object(table, stage, owner)

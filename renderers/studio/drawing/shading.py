@@ -12,7 +12,7 @@ from .lamps import light_directly
 from .mirrors import REFLECTIONS, follow_mirrors
 from .shadow_maps import Shadows
 from .stage import SHOT, SKY, Stage
-from .surfaces import describe
+from .surfaces import add_emitted, describe
 
 
 class Lighting(NamedTuple):
@@ -32,6 +32,8 @@ def shade(stage: Stage, lighting: Lighting, bundle: Plane, active: int) -> None:
         light_directly(stage, lighting.shadows, bundle, active, True)
         if has_indirect_light(stage.shot):
             light_indirectly(stage, lighting.glows, bundle, active, reflections < REFLECTIONS)
+        if stage.shot[0, SHOT.emits]:
+            add_emitted(bundle, active)
         remaining = active
         while remaining:
             packet, remaining = next_bit(remaining)

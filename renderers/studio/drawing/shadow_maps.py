@@ -21,7 +21,7 @@ from ...kit.records import record
 from ...kit.teams import member, takes_turn
 from ...kit.vectors import Vector, along, difference, dot, put_vector, scaled, vector_at
 from ..inputs import MOST_LAMPS, MOST_OBJECTS
-from ..preparing.stock import LEVEL
+from ..preparing.stock import LEVEL, SHAPE
 from .bundle import next_bit
 from .raster import ALL_ROWS, FAR, NEAR, SIDE, TILE, View, bounds_in, draw_object, put_projection
 from .shadow_pool import AREA, TABLES_PER_TEXEL, TABLES_SIZE, Pool, reserve
@@ -171,7 +171,8 @@ def _draw_map(
     put_vector(maps, number, MAP.axes + 3, down)
     maps[number, MAP.middle], maps[number, MAP.middle + 1] = middle_x, middle_y
     error = stage.stock.levels[level, LEVEL.error] * stage.bodies[owner, BODY.scale]
-    maps[number, MAP.error] = 0.0 if level == visible else error * focal / w
+    tilt = stage.stock.shapes[int(stage.bodies[owner, BODY.shape]), SHAPE.tilt]
+    maps[number, MAP.error] = tilt + (0.0 if level == visible else error * focal / w)
     floor = _ground_nearness(view, stage.shot)
     # Where an object stands on the ground, its blurred outline would darken the side that faces the lamp. So the
     # object's foot casts no shadow, which would only have fallen under it.
@@ -203,7 +204,7 @@ def draw_shadow_maps(stage: Stage, shadows: Shadows, pool: Pool, scratch: Plane)
             place, remaining = next_bit(remaining)
             row, faces = lamp * MOST_OBJECTS + place, range(6) if _is_close(stage, lamp, place + 1) else range(-1, 0)
             first = number
-            for face in faces:
+            for face in range(0) if int(stage.lamps[lamp, LAMP.bulbs]) >> place & 1 else faces:
                 if takes_turn():
                     _draw_map(stage, lamp, place + 1, face, side, shadows.maps, number, pool, scratch)
                 number += 1

@@ -21,6 +21,7 @@ from ...kit.vectors import (
 )
 from ..inputs import LAMP_KINDS, SOLIDS
 from ..preparing.stock import LEVEL, SHAPE, Stock
+from ..preparing.tracing import Tree
 
 CUBE, SPHERE = SOLIDS.index("cube"), SOLIDS.index("sphere")
 SUN, SQUARE = LAMP_KINDS.index("sun"), LAMP_KINDS.index("square")
@@ -38,6 +39,7 @@ SHOT = record(
     objects=1,  # Bit i is set if object i + 1 is present.
     screens=1,  # The same, for those that are screens at all.
     lamps=1,
+    emits=1,  # Whether any object gives off light.
     sky=3,
     backdrop=1,
     bounce=1,
@@ -61,6 +63,7 @@ BODY = record(
     shape=1,
     level=1,  # Its row among the levels of detail, or 0 for a solid.
     rounding=1,
+    emission=1,
     is_room=1,  # Whether it is a solid with the camera inside.
     scale=1,  # The greatest along any axis.
     centre=3,
@@ -87,6 +90,7 @@ LAMP = record(
     cone=1,  # The cosine of the angle at which a spot is half as bright.
     blend=1,  # The range of cosines over which it fades.
     solid_angle=1,  # All its light, over its intensity.
+    bulbs=1,  # As bits, the glowing objects that it lies in. They cast no shadow from it.
 )
 
 
@@ -152,6 +156,19 @@ def level_within(stage: Stage, owner: int, error: float, most_triangles: float) 
         if levels[coarser, LEVEL.error] * stage.bodies[owner, BODY.scale] <= allowed:
             level = coarser
     return level
+
+
+@inline
+def tree_of(levels: Any, level: int) -> Tree:
+    return Tree(
+        int(levels[level, LEVEL.triangles]),
+        int(levels[level, LEVEL.leaves]),
+        int(levels[level, LEVEL.corners]),
+        int(levels[level, LEVEL.bounds]),
+        int(levels[level, LEVEL.sides]),
+        int(levels[level, LEVEL.cuts]),
+        int(levels[level, LEVEL.opacities]),
+    )
 
 
 @inline

@@ -15,7 +15,7 @@ from .rays import follow, in_square, look_through, on_sphere, scattered
 from .screens import ramp, side_towards
 from .shadow_maps import Shadows
 from .stage import BODY, GROUND, MISS, SHOT, SKY, Stage, combination
-from .surfaces import describe
+from .surfaces import add_emitted, describe
 
 _PACKETS = 4  # In a round. Each object has one round, so that a small one has its say.
 _ROUNDS = 8  # Over the whole image.
@@ -105,6 +105,8 @@ def measure_screens(stage: Stage, shadows: Shadows, glows: Glows, bundle: Plane,
         if lit:
             light_as_matte(stage, shadows, bundle, every, True)
             light_indirectly(stage, glows, bundle, every, False)
+            if shot[0, SHOT.emits]:
+                add_emitted(bundle, every)
         for packet in range(_PACKETS):
             _tally(stage, glows.objects, bundle, packet)
     remaining = int(shot[0, SHOT.screens])

@@ -17,11 +17,10 @@ from ...kit.lanes import (
     positive,
     repeat,
     sqrt,
-    truncated,
     where,
 )
 from ...kit.vectors import Vector, along, dot, product, saturate, scaled
-from ..preparing.mipmaps import CHANNEL_BITS
+from ..preparing.mipmaps import CHANNEL_BITS, SAMPLER, texel_before
 from ..preparing.stock import MIPMAP, PICTURE, Stock
 
 _MOST_TAPS = 8
@@ -35,21 +34,17 @@ def _add_texel(colour: Vector, weight: Lanes, texel: Lanes) -> Vector:
 
 
 @inline
-def _wrapped(coordinate: Lanes, size: Lanes) -> tuple[Lanes, Lanes]:
-    """The texel before the coordinate, and the next one's share."""
-    coordinate = minimum(maximum(coordinate, -1e6), 1e6)
-    coordinate = (coordinate - truncated(coordinate)) * size - 0.5
-    coordinate = where(coordinate < 0.0, coordinate + size, coordinate)
-    coordinate = where(coordinate < 0.0, coordinate + size, coordinate)
-    texel = minimum(truncated(coordinate), size - 1.0)
-    return texel, coordinate - texel
+def _texel(stock: Stock, picture: int, axis: int, coordinate: Lanes, size: Lanes, beam: Lanes) -> tuple[Lanes, Lanes]:
+    """The texel before the coordinate, and the next one's share. `beam` is the square of its width in texels."""
+    texel, share = texel_before(coordinate, size, stock.pictures[picture, PICTURE.sampler + axis])
+    if stock.pictures[picture, PICTURE.sampler + SAMPLER.sharp]:
+        share = saturate((share - 0.5) / sqrt(minimum(beam + 1e-8, 1.0)) + 0.5)
+    return texel, share
 
 
 @inline
-def _add_bilinear(colour: Vector, weight: Lanes, values: Plane, start: int, mipmap: Any, u: Lanes, v: Lanes) -> Vector:
-    width = mipmap[MIPMAP.width]
-    column, right = _wrapped(u, width)
-    row, lower = _wrapped(v, mipmap[MIPMAP.height])
+def _add_bilinear(colour: Vector, weight: Lanes, values: Plane, start: int, mipmap: Any, x: Any, y: Any) -> Vector:
+    width, (column, right), (row, lower) = mipmap[MIPMAP.width], x, y
     for below in range(2):
         texels = gather(values, 0, start, mipmap[MIPMAP.row] + row + below, width + 1.0, column)
         share = weight * (lower if below else 1.0 - lower)
@@ -91,5 +86,7 @@ def read_picture(
         weight = (coarser if step else 1.0 - coarser) * (1.0 / (taps * (2**CHANNEL_BITS - 1) ** 2))
         for tap in range(taps):
             offset = (tap + 0.5) / taps - 0.5
-            colour = _add_bilinear(colour, weight, stock.values, start, mipmap, u + u_run * offset, v + v_run * offset)
+            across = _texel(stock, picture, 0, u + u_run * offset, mipmap[MIPMAP.width], a)
+            down = _texel(stock, picture, 1, v + v_run * offset, mipmap[MIPMAP.height], c)
+            colour = _add_bilinear(colour, weight, stock.values, start, mipmap, across, down)
     return colour

@@ -20,12 +20,13 @@ Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int32]
 
 QUADRIC = record(x=3, y=3, z=3, linear=3, constant=1, weight=1)  # The first three are the rows of its matrix.
-ATTRIBUTES = record(normal=3, uv=2, colour=3)
+ATTRIBUTES = record(normal=3, uv=2, colour=3, opacity=1)
 
 _CREASE = 0.75  # The cosine of the sharpest angle between two faces that counts as smooth.
 _MOST_NEIGHBOURS = 64  # The middle of a fan may have a million.
 _BORDER_WEIGHT = 2.0
 _COLOUR_WEIGHT = 0.1
+_SAME_PAINT = 0.002
 
 
 @allocating
@@ -61,7 +62,9 @@ def _add_plane(quadrics: Floats, vertex: int, normal: Vector, point: Vector, wei
     quadrics[vertex, QUADRIC.weight] += weight
 
 
-def _survey(points: Floats, triangles: Indices, faces: Floats, quadrics: Floats, normals: NDArray[np.float32]) -> None:
+def _survey(
+    points: Floats, triangles: Indices, faces: Floats, paints: Floats, quadrics: Floats, normals: NDArray[np.float32]
+) -> None:
     """Fill in each vertex's quadric, and a smooth normal for each corner. `faces` are normals as long as the areas."""
     starts, corners = _fans(triangles, len(points))
     for triangle in range(len(triangles)):
@@ -75,14 +78,16 @@ def _survey(points: Floats, triangles: Indices, faces: Floats, quadrics: Floats,
             for slot in range(starts[vertex], min(starts[vertex + 1], starts[vertex] + _MOST_NEIGHBOURS)):
                 neighbour = corners[slot] // 3
                 if neighbour != triangle:
-                    sharing += _has(triangles, neighbour, following)
                     other = vector_at(faces, neighbour, 0)
                     cosine = dot(unit(other), normal)
+                    is_back = cosine < -0.999 and triangles[neighbour, (corners[slot] + 2) % 3] == following
+                    is_alike = abs(paints[neighbour, corners[slot] % 3] - paints[triangle, place]) < _SAME_PAINT
+                    sharing += _has(triangles, neighbour, following) and is_alike and not is_back
                     if abs(cosine) > _CREASE:  # The neighbour may be flipped.
                         smooth = along(smooth, 1.0 if cosine > 0.0 else -1.0, other)
             put_vector(normals, 3 * triangle + place, 0, unit(smooth))
             if sharing == 0 and starts[vertex + 1] - starts[vertex] <= _MOST_NEIGHBOURS:
-                # The edge of a hole or of a sheet stays in place if a plane stands on it.
+                # The edge of a hole, a sheet or a patch of paint stays in place if a plane stands on it.
                 edge = difference(vector_at(points, following, 0), point)
                 for end in vertex, following:
                     _add_plane(quadrics, end, unit(cross(edge, normal)), point, _BORDER_WEIGHT * dot(edge, edge))
@@ -131,7 +136,10 @@ def _price(
                 vector_at(attributes, sources[triangle, here], ATTRIBUTES.colour),
                 vector_at(attributes, sources[triangle, there], ATTRIBUTES.colour),
             )
-            cost += dot(way, way) * stretch * stretch + _COLOUR_WEIGHT * areas[vertex] * dot(change, change)
+            opacity = attributes[sources[triangle, here], ATTRIBUTES.opacity]
+            fading = opacity - attributes[sources[triangle, there], ATTRIBUTES.opacity]
+            unlike = dot(change, change) + fading * fading
+            cost += dot(way, way) * stretch * stretch + _COLOUR_WEIGHT * areas[vertex] * unlike
             if cost < costs[vertex] and target != refused[vertex]:
                 costs[vertex], targets[vertex] = cost, target
 
@@ -210,6 +218,8 @@ def _collapse(
 
 
 _MESH = "f8[:, ::1], i4[:, ::1], i4[:, ::1], f4[:, ::1], f8[:, ::1]"
-SURVEY = Kernel("the survey of meshes", _survey, "void(f8[:, ::1], i4[:, ::1], f8[:, ::1], f8[:, ::1], f4[:, ::1])")
+SURVEY = Kernel(
+    "the survey of meshes", _survey, "void(f8[:, ::1], i4[:, ::1], f8[:, ::1], f8[:, ::1], f8[:, ::1], f4[:, ::1])"
+)
 PRICE = Kernel("the pricing of edges", _price, f"void({_MESH}, f8, i4[::1], f8[::1], i4[::1])")
 COLLAPSE = Kernel("the collapse of edges", _collapse, f"void({_MESH}, i4[::1], i4[::1], i4[::1], b1[::1])")

@@ -20,7 +20,7 @@ _TEXTURE_STRETCH = 0.04
 class Level(NamedTuple):
     corners: Floats  # (T, 3, 3): each triangle's three points.
     attributes: NDArray[np.float32]  # (T, 3, ATTRIBUTES.size).
-    textures: Indices  # (T,), as in `Mesh.triangle_textures`.
+    originals: NDArray[np.intp]  # (T,): the mesh's triangle that each comes from.
     error: float  # About how far it lies from the mesh, whose longest side is 1.
 
 
@@ -41,17 +41,18 @@ def levels_of(mesh: Mesh, advance: Callable[[int], object]) -> Iterator[Level]:
     faces = faces_of(points[triangles])
     originals = np.flatnonzero(dots(faces, faces) > 0.0)
     if len(originals) == 0:  # No triangle has an area.
-        yield Level(np.zeros((1, 3, 3)), np.ones((1, 3, ATTRIBUTES.size), np.float32), np.full(1, -1, np.int32), 0.0)
+        yield Level(np.zeros((1, 3, 3)), np.ones((1, 3, ATTRIBUTES.size), np.float32), np.zeros(1, np.intp), 0.0)
         return
     triangles, faces = triangles[originals], faces[originals]
     quadrics, smooth = np.zeros((len(points), QUADRIC.size)), np.zeros((triangles.size, 3), np.float32)
-    SURVEY.load()(points, triangles, faces, quadrics, smooth)
-    textures = np.full(len(mesh.triangles), -1, np.int32) if mesh.triangle_textures is None else mesh.triangle_textures
-    textures, vertices = textures[originals], mesh.triangles[originals].ravel()
+    SURVEY.load()(points, triangles, faces, _paints(mesh)[originals], quadrics, smooth)
+    vertices = mesh.triangles[originals].ravel()
     if len(triangles) <= MOST_TRIANGLES:
         # Faces without normals are flat. They are smooth in the coarser levels, whose facets are not the file's.
         flat = np.repeat(faces / np.sqrt(dots(faces, faces))[:, None], 3, axis=0)
-        yield Level(points[triangles], _attributes(mesh, vertices, flat).reshape(-1, 3, ATTRIBUTES.size), textures, 0.0)
+        yield Level(
+            points[triangles], _attributes(mesh, vertices, flat).reshape(-1, 3, ATTRIBUTES.size), originals, 0.0
+        )
 
     attributes, sources = _attributes(mesh, vertices, smooth), np.arange(triangles.size, dtype=np.int32).reshape(-1, 3)
     stretch = 0.0 if mesh.uvs is None else _TEXTURE_STRETCH
@@ -69,14 +70,14 @@ def levels_of(mesh: Mesh, advance: Callable[[int], object]) -> Iterator[Level]:
         worst, kept = max(worst, costs[moved].max(initial=0.0)), triangles[:, 0] >= 0
         idle += int(kept.sum() > 0.99 * len(kept))
         advance(int(len(kept) - kept.sum()))
-        triangles, sources, textures = triangles[kept], sources[kept], textures[kept]
+        triangles, sources, originals = triangles[kept], sources[kept], originals[kept]
         # Large levels are spaced more widely, to save memory.
         if 0 < len(triangles) <= min(MOST_TRIANGLES, last_count * (0.75 if last_count < 50_000 else 0.5)):
             last_count = len(triangles)
-            yield Level(_refitted(points, quadrics, triangles), attributes[sources], textures, float(np.sqrt(worst)))
+            yield Level(_refitted(points, quadrics, triangles), attributes[sources], originals, float(np.sqrt(worst)))
     if last_count > MOST_TRIANGLES:  # Nothing would collapse.
         some = slice(None, None, -(-len(triangles) // MOST_TRIANGLES))
-        yield Level(points[triangles[some]], attributes[sources[some]], textures[some], float(np.sqrt(worst)))
+        yield Level(points[triangles[some]], attributes[sources[some]], originals[some], float(np.sqrt(worst)))
 
 
 def _welded(mesh: Mesh) -> tuple[Floats, Indices]:
@@ -85,6 +86,18 @@ def _welded(mesh: Mesh) -> tuple[Floats, Indices]:
     keys = cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]
     _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
     return mesh.vertices[firsts].astype(np.float64), numbers.astype(np.int32)[mesh.triangles]
+
+
+def _paints(mesh: Mesh) -> Floats:
+    """A number for each corner, which differs between two at one point if their colour, texture or material does."""
+    paints = np.zeros(mesh.triangles.shape)
+    if mesh.colours is not None:
+        paints += dots(mesh.colours, np.array([0.14159, 0.27183, 0.41421]))[mesh.triangles]
+    if mesh.opacities is not None:
+        paints += 0.17321 * mesh.opacities[mesh.triangles, 0]
+    for numbers, step in (mesh.triangle_textures, 1.0), (mesh.triangle_materials, 2.0**20):
+        paints += 0.0 if numbers is None else step * numbers[:, None]
+    return paints
 
 
 def _attributes(mesh: Mesh, vertices: Indices, spare_normals: NDArray[Any]) -> NDArray[np.float32]:
@@ -96,7 +109,9 @@ def _attributes(mesh: Mesh, vertices: Indices, spare_normals: NDArray[Any]) -> N
     if mesh.uvs is not None:
         attributes[:, ATTRIBUTES.uv : ATTRIBUTES.colour] = mesh.uvs[vertices]
     if mesh.colours is not None:
-        attributes[:, ATTRIBUTES.colour :] = mesh.colours[vertices]
+        attributes[:, ATTRIBUTES.colour : ATTRIBUTES.opacity] = mesh.colours[vertices]
+    if mesh.opacities is not None:
+        attributes[:, ATTRIBUTES.opacity :] = mesh.opacities[vertices]
     return attributes
 
 

@@ -5,47 +5,97 @@ brightness. Each row ends with a copy of its first texel, and each size with a c
 texel's neighbours follow it even where the picture repeats.
 """
 
-from collections.abc import Callable
 from decimal import Context, Decimal
-from typing import Any
+from functools import cache
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from tqdm import tqdm
 
-from worldgen.assets.decoded import Picture
+from worldgen.assets.decoded import MIRRORED, Picture
+from worldgen.compiling import inline
+
+from ...kit.lanes import Lanes, absolute, maximum, minimum, truncated, where
+from ...kit.records import record
+
+Mipmaps: TypeAlias = list[NDArray[np.uint32]]  # The largest first.
+# What a picture's opacity does. A scene's picture lies on white, and so shows the colour of the surface under it. Where
+# a surface is cut, its colour must not seep into what is left. Otherwise opacity is ignored, and normals are not sRGB.
+Use: TypeAlias = Literal["on white", "cut", "whole", "normals"]
 
 CHANNEL_BITS = 10
+SAMPLER = record(across=1, down=1, sharp=1)  # As in `Mesh.samplers`.
 
 
-def _linear(level: int) -> float:
-    """In decimal arithmetic, because the C library's powers differ between systems."""
-    shown = level / 255
-    return (
-        shown / 12.92
-        if shown <= 0.04045
-        else float(Context(20).power(Decimal((shown + 0.055) / 1.055), Decimal("2.4")))
-    )
+@cache
+def _darkness() -> NDArray[np.float32]:
+    """One less the light of each level. In decimal, because the C library's powers differ between systems."""
+    powers = (Context(20).power(Decimal((level / 255 + 0.055) / 1.055), Decimal("2.4")) for level in range(11, 256))
+    return 1 - np.array([*(level / 255 / 12.92 for level in range(11)), *map(float, powers)], np.float32)
 
 
-def mipmaps_of(picture: Picture, advance: Callable[[int], object]) -> list[NDArray[np.uint32]]:
-    """The largest first. What is transparent is white, and so shows the colour of the surface under it."""
-    darkness = 1 - np.array([_linear(level) for level in range(256)], np.float32)
-    mipmaps: list[NDArray[np.uint32]] = []
+def progress(name: str, total: int) -> "tqdm[Any]":
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+    return tqdm(desc=f"Preparing {name}", total=total, delay=2.0, leave=False, disable=None, bar_format=layout)
+
+
+def mipmaps_of(picture: Picture, use: Use, finest: int) -> Mipmaps:
+    """Those whose longer side is at most `finest`."""
+    pixels, table = picture.pixels, np.arange(256, dtype=np.float32) / 255 if use == "normals" else 1 - _darkness()
+    opacity = pixels[..., 3] / np.float32(255) if use in ("on white", "cut") and pixels[..., 3].min() < 255 else None
+    weights = _sizes(opacity + np.float32(1e-3)) if opacity is not None and use == "cut" else None
+    mipmaps: dict[int, NDArray[np.uint32]] = {}
     for channel in range(3):
-        light: NDArray[Any] = 1 - darkness[picture.pixels[..., channel]] * (picture.pixels[..., 3] / np.float32(255))
-        for size in range(max(light.shape).bit_length()):
-            if size:
-                light = _halved(_halved(light).T).T
-            if channel == 0:
-                mipmaps.append(np.zeros(light.shape, np.uint32))
-            mipmaps[size] |= np.rint(np.sqrt(light) * (2**CHANNEL_BITS - 1)).astype(np.uint32) << CHANNEL_BITS * channel
-        advance(1)
-    return [np.pad(texels, (0, 1), "wrap") for texels in mipmaps]
+        if opacity is not None and use == "on white":
+            light: NDArray[Any] = 1 - _darkness().take(pixels[..., channel]) * opacity
+        else:
+            light = table.take(pixels[..., channel])
+        for size, mean in enumerate(_sizes(light * weights[0] if weights else light)):
+            if max(mean.shape) <= finest:
+                roots = np.rint(np.sqrt(mean / weights[size] if weights else mean) * (2**CHANNEL_BITS - 1))
+                mipmaps[size] = mipmaps.get(size, np.uint32(0)) | roots.astype(np.uint32) << CHANNEL_BITS * channel
+    return [_repeating(texels) for texels in mipmaps.values()]
 
 
-def mean_colour(mipmaps: list[NDArray[np.uint32]]) -> list[float]:
+def opacities_of(picture: Picture, finest: int) -> NDArray[np.float32]:
+    """At one size only, laid out as texels are. An edge that was blurred first would move when it is cut."""
+    opacities = picture.pixels[..., 3] / np.float32(255)
+    return _repeating(next(each for each in _sizes(opacities) if max(each.shape) <= finest))
+
+
+def mean_colour(mipmaps: Mipmaps) -> list[float]:
     most = 2**CHANNEL_BITS - 1
     return [(int(mipmaps[-1][0, 0]) >> CHANNEL_BITS * channel & most) ** 2 / most**2 for channel in range(3)]
+
+
+@inline
+def texel_before(coordinate: Lanes, size: Lanes, wrap: Any) -> tuple[Lanes, Lanes]:
+    """The texel before the coordinate, and the next one's share."""
+    coordinate = minimum(maximum(coordinate, -1e6), 1e6)
+    if wrap:
+        if wrap == MIRRORED:
+            coordinate = absolute(coordinate) * 0.5
+            coordinate = 1.0 - absolute(1.0 - (coordinate - truncated(coordinate)) * 2.0)
+        coordinate = minimum(maximum(coordinate * size - 0.5, 0.0), size - 1.0)
+    else:
+        coordinate = (coordinate - truncated(coordinate)) * size - 0.5
+        coordinate = where(coordinate < 0.0, coordinate + size, coordinate)
+        coordinate = where(coordinate < 0.0, coordinate + size, coordinate)
+    texel = minimum(truncated(coordinate), size - 1.0)
+    return texel, coordinate - texel
+
+
+def _repeating(texels: NDArray[Any]) -> NDArray[Any]:
+    wider = np.concatenate([texels, texels[:, :1]], axis=1)
+    return np.ascontiguousarray(np.concatenate([wider, wider[:1]]))
+
+
+def _sizes(values: NDArray[Any]) -> list[NDArray[Any]]:
+    sizes = [values]
+    while sizes[-1].size > 1:
+        sizes.append(_halved(_halved(sizes[-1]).T).T)
+    return sizes
 
 
 def _halved(rows: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -16,8 +16,9 @@ from ...kit.bare import bare
 from ...kit.lanes import WIDTH, Lanes, Plane, bits, maximum, minimum, repeat, store, where
 from ...kit.records import record
 from ...kit.vectors import Vector, cross, difference, dot, load_vector, slab, vector_at
+from .cuts import CUT_OUT, ONE_SIDED, is_left
 from .detail import dots
-from .geometry import GROUP, LEAF, NODE, leaves_for
+from .geometry import GROUP, LEAF, NODE, in_packets, leaves_for
 
 OPENNESS = record(slope=3, mean=1)
 GRID_POINTS = 20  # Along each axis; x changes fastest.
@@ -27,8 +28,11 @@ GRID_STEP = 1 / 15
 class Tree(NamedTuple):
     triangles: int
     leaves: int
-    corners: int  # With the next, where the section starts among the values.
+    corners: int  # With the rest, where the section starts among the values, or -1.
     bounds: int
+    sides: int
+    cuts: int
+    opacities: int
 
 
 @inline
@@ -37,8 +41,9 @@ def _corner(values: Plane, at: int) -> Vector:
 
 
 @inline
-def _hit_triangle(values: Plane, at: int, origin: Vector, direction: Vector) -> tuple[Any, Lanes]:
+def _hit_triangle(values: Plane, tree: Tree, triangle: int, origin: Vector, direction: Vector) -> tuple[Any, Lanes]:
     """Möller and Trumbore's test."""
+    at = tree.corners + triangle // WIDTH * GROUP.size + triangle % WIDTH
     first = _corner(values, at + GROUP.first)
     second, third = (
         difference(_corner(values, at + GROUP.second), first),
@@ -47,13 +52,21 @@ def _hit_triangle(values: Plane, at: int, origin: Vector, direction: Vector) -> 
     offset, aside = difference(origin, first), cross(direction, third)
     inverse, other = 1.0 / dot(second, aside), cross(offset, second)
     u, v, distance = dot(offset, aside) * inverse, dot(direction, other) * inverse, dot(third, other) * inverse
-    return (minimum(u, v) > -1e-4) & (u + v < 1.0001) & (distance > 0.0), distance
+    inside = (minimum(u, v) > -1e-4) & (u + v < 1.0001) & (distance > 0.0)
+    if tree.sides >= 0:
+        sides = int(values[0, tree.sides + triangle])
+        if sides & ONE_SIDED:
+            inside = inside & (inverse > 0.0)
+        if sides & CUT_OUT and bits(inside):
+            u, v = where(inside, u, 0.0), where(inside, v, 0.0)
+            inside = inside & is_left(values, tree.cuts, tree.opacities, triangle, (1.0 - u - v, u, v))
+    return inside, distance
 
 
 @device
 def hit_mesh(values: Plane, tree: Tree, origin: Vector, direction: Vector, nearest: Lanes) -> tuple[Lanes, Lanes]:
     """The distance and the triangle, where one is nearer than `nearest`. All lanes walk the tree together."""
-    count, leaves, corners, bounds = tree
+    count, leaves, bounds = tree.triangles, tree.leaves, tree.bounds
     inverse = 1.0 / (direction[0] + 1e-20), 1.0 / (direction[1] + 1e-20), 1.0 / (direction[2] + 1e-20)
     found, node = repeat(0.0), 1
     while node:
@@ -68,8 +81,7 @@ def hit_mesh(values: Plane, tree: Tree, origin: Vector, direction: Vector, neare
                 node *= 2
                 continue
             for triangle in range((node - leaves) * LEAF, min((node - leaves + 1) * LEAF, count)):
-                at = corners + triangle // WIDTH * GROUP.size + triangle % WIDTH
-                inside, distance = _hit_triangle(values, at, origin, direction)
+                inside, distance = _hit_triangle(values, tree, triangle, origin, direction)
                 nearer = inside & (distance < nearest)
                 nearest, found = where(nearer, distance, nearest), where(nearer, triangle, found)
         while node & 1:  # On to the next subtree. After the last, the node is 0.
@@ -78,7 +90,7 @@ def hit_mesh(values: Plane, tree: Tree, origin: Vector, direction: Vector, neare
     return nearest, found
 
 
-def _look_out(values: Plane, tree: tuple[int, int, int, int], points: Plane, directions: Plane, free: Plane) -> None:
+def _look_out(values: Plane, tree: Any, points: Plane, directions: Plane, free: Plane) -> None:
     for row in range(len(directions)):
         x, y, z = vector_at(directions, row, 0)
         for packet in range(len(points)):
@@ -88,8 +100,16 @@ def _look_out(values: Plane, tree: tuple[int, int, int, int], points: Plane, dir
 
 
 LOOK_OUT = Kernel(
-    "the openness of meshes", _look_out, "void(f4[:, ::1], UniTuple(i8, 4), f4[:, ::1], f4[:, ::1], f4[:, ::1])"
+    "the openness of meshes", _look_out, "void(f4[:, ::1], UniTuple(i8, 7), f4[:, ::1], f4[:, ::1], f4[:, ::1])"
 )
+
+
+def laid_out(triangles: int, sections: dict[str, NDArray[np.float32]]) -> tuple[Plane, tuple[int, ...]]:
+    """The values and the tree of one level on its own."""
+    names = [name for name in Tree._fields[2:] if name in sections]
+    starts = dict(zip(names, itertools.accumulate((sections[name].size for name in names), initial=0), strict=False))
+    values = np.concatenate([*(sections[name].ravel() for name in names), np.zeros(WIDTH, np.float32)])
+    return values[None], (triangles, leaves_for(triangles), *(starts.get(name, -1) for name in Tree._fields[2:]))
 
 
 def openness_of(triangles: int, sections: dict[str, NDArray[np.float32]]) -> NDArray[np.float32]:
@@ -99,14 +119,9 @@ def openness_of(triangles: int, sections: dict[str, NDArray[np.float32]]) -> NDA
     directions = np.array([each * signs for each in orbits for signs in itertools.product((1, -1), repeat=3)])
     directions = (directions / np.sqrt(dots(directions, directions))[:, None]).astype(np.float32)
     points = (np.indices((GRID_POINTS,) * 3)[::-1] - (GRID_POINTS - 1) / 2) * GRID_STEP
-    packets = np.ascontiguousarray(points.reshape(3, -1, WIDTH).transpose(1, 0, 2), np.float32).reshape(-1, 3 * WIDTH)
-    values, free = (
-        np.concatenate([sections["corners"], sections["bounds"]]),
-        np.empty((len(directions), GRID_POINTS**3), np.float32),
-    )
-    LOOK_OUT.load()(
-        values[None], (triangles, leaves_for(triangles), 0, len(sections["corners"])), packets, directions, free
-    )
+    packets = in_packets(points.reshape(3, -1).T)
+    values, tree = laid_out(triangles, sections)
+    LOOK_OUT.load()(values, tree, packets, directions, free := np.empty((len(directions), GRID_POINTS**3), np.float32))
     openness = np.zeros((GRID_POINTS**3, OPENNESS.size), np.float32)
     for direction, clear in zip(directions, free, strict=True):
         openness += clear[:, None] * np.array([*2 * direction, 1], np.float32) / len(directions)
