@@ -151,8 +151,8 @@ class Studio(DrawsOnDevices, Renderer):
         (defaults, places, given), side = table, max(out["image"].shape[1:3])
         with filling_boxes(on, out) as per_pixel:
             for rows, values, stock in stocked_parts(self._library, inputs, places, given, side):
-                part = {key: array[rows] for key, array in per_pixel.items()}
-                kernel.draw(on, defaults, places, values, stock, motions[rows], part)
+                part = {key: array[rows] for key, array in per_pixel.items()} if rows else per_pixel
+                kernel.draw(on, defaults, places, values, stock, motions[rows] if rows else motions, part)
         if "pixel_noise" in inputs and inputs["pixel_noise"].any():
             from ..kit import pixel_noise
 

@@ -1,22 +1,29 @@
 """Turn the labels of shapes and pictures, with the indices of members, into rows of a stock that holds them."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .inputs import DEFAULTS, INDEX_OF, PLACES
-from .library import Catalogue, Library, Numbers
+from .inputs import INDEX_OF, PLACES
+from .library import Library
 
 if TYPE_CHECKING:
     from .preparing.stock import Stock
 
 _NEW_AT_ONCE = 64  # Members that one call of the kernel may add. It bounds how far a shelf outgrows its limit.
 _NAMES = {PLACES[name]: name for name in INDEX_OF}
-_IS_SHAPE, _IS_PICTURE = np.zeros((2, *DEFAULTS.shape), np.bool_)
-for _place, _name in _NAMES.items():
-    (_IS_SHAPE if _name.endswith("_shape") else _IS_PICTURE)[_place] = True
+
+
+@lru_cache(maxsize=64)
+def _choosing(places: bytes, first_picture: int) -> tuple[NDArray[np.intp], list[str], NDArray[np.intp]]:
+    """Which of these places have a shape or a picture, their inputs' names, and the numbers of their first labels."""
+    names = [_NAMES.get((thing, column), "") for thing, column in np.frombuffer(places, np.int64).reshape(-1, 2)]
+    own = np.flatnonzero(list(map(bool, names)))
+    firsts = np.array([0 if names[row].endswith("_shape") else first_picture for row in own], np.intp)
+    return own, [names[row] for row in own], firsts[:, None]
 
 
 def stocked_parts(
@@ -25,24 +32,21 @@ def stocked_parts(
     places: NDArray[np.int64],
     given: NDArray[np.float64],
     side: int,
-) -> Iterator[tuple[slice, NDArray[np.float64], "Stock"]]:
-    """Runs of rows, each with its values as the kernel takes them, and its stock. `given` has a row for each place."""
-    kinds = [np.flatnonzero(is_kind[places[:, 0], places[:, 1]]) for is_kind in (_IS_SHAPE, _IS_PICTURE)]
-    numbers: list[Numbers] = []
-    catalogues: list[Catalogue[Any]] = [library.shapes, library.pictures]
-    for catalogue, own in zip(catalogues, kinds, strict=True):
-        numbers.append(given[own].astype(np.intp))
-        for row, (thing, column) in enumerate(places[own] if catalogue.collections else ()):
-            numbers[-1][row] = catalogue.numbers(numbers[-1][row], inputs.get(INDEX_OF[_NAMES[thing, column]], 0.0))
-    keys, count = library.keys(*numbers), given.shape[1]
-    step = max(1, _NEW_AT_ONCE // sum(map(len, kinds))) if library.lacks_members(keys, side) else max(count, 1)
-    for start in range(0, count, step):
-        rows = slice(start, start + step)
-        keys = keys if step >= count else library.keys(*(each[:, rows] for each in numbers))
-        (stock, row_of), values = library.stock(keys, side), given[:, rows].copy() if keys or step < count else given
-        for is_shape, own, each in zip((True, False), kinds, numbers, strict=True):
-            if found := [key for key in keys if key[0] == is_shape]:
-                table = np.arange(each.max() + 1)  # What needs no preparing has its number as its row.
-                table[[number for _, number in found]] = [row_of[key] for key in found]
-                values[own] = table[each[:, rows]]
-        yield rows, values, stock
+) -> Iterator[tuple[slice | None, NDArray[np.float64], "Stock"]]:
+    """Runs of rows, or None for all, each with its values as the kernel takes them, and its stock.
+
+    `given` has the values of each place, and is used up.
+    """
+    own, names, firsts = _choosing(places.tobytes(), library.pictures.first)
+    numbers = given.take(own, axis=0).astype(np.intp) + firsts
+    for row, name in enumerate(names if library.has_members else ()):
+        catalogue = library.shapes if name.endswith("_shape") else library.pictures
+        numbers[row] = catalogue.numbers(given[own[row]], inputs.get(INDEX_OF[name], 0.0))
+    if not (library.has_members and library.lacks(numbers, side)):
+        stock, given[own] = library.stock(numbers, side)
+        yield None, given, stock
+        return
+    for start in range(0, given.shape[1], step := max(1, _NEW_AT_ONCE // len(own))):
+        values = given[:, start : start + step].copy()
+        stock, values[own] = library.stock(numbers[:, start : start + step], side)
+        yield slice(start, start + step), values, stock

@@ -10,7 +10,7 @@ import io
 import json
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import zstandard
@@ -107,8 +107,8 @@ def _unpacked(packed: bytes) -> Asset:
 def _plain_form(asset: Asset) -> Iterator[Any]:
     if isinstance(asset, Picture):
         arrays = [("pixels", asset.pixels)]
-    elif isinstance(asset, Folder):
-        arrays = [("picture", picture.pixels) for picture in asset.pictures]
+    elif isinstance(asset, Collection):
+        arrays = [("picture", picture.pixels) for picture in cast(Folder, asset).pictures]
     else:
         arrays = [(name, array) for name in _MESH_TYPES if (array := getattr(asset, name)) is not None]
         arrays += [("texture", texture.pixels) for texture in asset.textures]

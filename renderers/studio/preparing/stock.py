@@ -1,7 +1,7 @@
 """Prepared meshes and pictures, in the few arrays that the kernel takes. More can be added while it reads them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,17 +38,16 @@ class Stock(NamedTuple):
 
 
 class Shelf(NamedTuple):
-    """A stock, and each thing's row in it. The stock's values are the start of `room`, which later shelves share."""
+    """A stock whose values are the start of `room`, which later shelves share."""
 
     stock: Stock
     room: Plane
-    rows: Mapping[Any, int]
 
 
 def empty_shelf() -> Shelf:
     solids = [(0, 0, 0.5, 0.5, 0.5, *measures, 1, 1, 1, 0, 0, 0, 0, 0, 0) for measures in _SOLID_MEASURES]
     room, levels, pictures = aligned_zeros((1, WIDTH)), np.zeros((1, LEVEL.size)), np.zeros((1, PICTURE.size))
-    return Shelf(Stock(room, np.array(solids, float), levels, pictures, np.array([(1, 1, 0, 0)], np.float32)), room, {})
+    return Shelf(Stock(room, np.array(solids, float), levels, pictures, np.array([(1, 1, 0, 0)], np.float32)), room)
 
 
 class _Additions:
@@ -93,12 +92,10 @@ class _Additions:
         return self.count("pictures") - 1
 
 
-def extended(shelf: Shelf, things: Mapping[Any, Shape | Mipmaps]) -> Shelf:
-    """A shelf with these too. Only the latest of a line of shelves may be extended, since they share their room."""
+def extended(shelf: Shelf, things: Sequence[Shape | Mipmaps]) -> tuple[Shelf, list[int]]:
+    """A shelf with these too, and their rows. Shelves share their room, so only the latest may be extended."""
     new, room, kept = _Additions(shelf.stock), shelf.room, shelf.stock.values
-    rows = {
-        key: new.add_shape(each) if isinstance(each, Shape) else new.add_picture(each) for key, each in things.items()
-    }
+    rows = [new.add_shape(each) if isinstance(each, Shape) else new.add_picture(each) for each in things]
     if (end := new.end + WIDTH) > room.size:  # A gather reads a little beyond what it needs.
         room = aligned_zeros((1, max(end, 2 * room.size)))
         room[:, : kept.size] = kept
@@ -109,4 +106,4 @@ def extended(shelf: Shelf, things: Mapping[Any, Shape | Mipmaps]) -> Shelf:
         np.concatenate([table, np.array(added, table.dtype).reshape(-1, table.shape[1])])
         for table, added in zip(before, new.tables.values(), strict=True)
     )
-    return Shelf(Stock(room[:, :end], *tables), room, {**shelf.rows, **rows})
+    return Shelf(Stock(room[:, :end], *tables), room), rows

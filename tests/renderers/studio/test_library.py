@@ -101,7 +101,8 @@ def test_a_pick_of_a_picture(name, monkeypatch):
     inputs = CAMERA | {name: "photo", "ground_present": int(name == "ground_texture")}
     world = wg.load(spec_of({"greys": greys}, {"photo": {"picks": "greys"}}, inputs))
     batch, at = world.samples(150)[:], 32 if name == "object1_texture" else 0
-    np.testing.assert_allclose(batch["image"][:, at, at, 0], 2 * world.files(batch)["photo"].astype(int), atol=2)
+    numbers = [int(name.removeprefix("images[")[:-1]) for name in world.files(batch)["photo"]]
+    np.testing.assert_allclose(batch["image"][:, at, at, 0], 2 * np.array(numbers), atol=2)
 
 
 def test_as_many_assets_as_the_manual_allows(tmp_path):
