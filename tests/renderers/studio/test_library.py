@@ -98,7 +98,7 @@ def test_placement_sees_each_row_s_own_member(spec):
 def test_a_pick_of_a_picture(name, monkeypatch):
     monkeypatch.setitem(library._MOST_BYTES, Picture, 1000)
     greys = np.arange(0, 250, 2, dtype=np.uint8)[:, None, None].repeat(8, 1).repeat(8, 2)
-    inputs = CAMERA | {name: "photo", "ground_present": int(name == "ground_texture")}
+    inputs = CAMERA | {name: "photo"} | {f"{thing}_present": int(thing in name) for thing in ("ground", "object1")}
     world = wg.load(spec_of({"greys": greys}, {"photo": {"picks": "greys"}}, inputs))
     batch, at = world.samples(150)[:], 32 if name == "object1_texture" else 0
     numbers = [int(name.removeprefix("images[")[:-1]) for name in world.files(batch)["photo"]]
