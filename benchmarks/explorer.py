@@ -36,7 +36,7 @@ def main() -> None:
     times: list[float] = []
     with explorer("shapes3d") as address, chromium() as browser:
         page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.goto(f"{address}?at.shape=cube")
+        page.goto(f"{address}&at.shape=cube")
         page.wait_for_selector("#joint img", timeout=120_000)
         for name in _SLIDERS:
             page.get_by_role("button", name="Clear").click()

@@ -85,6 +85,7 @@ USES = {
     "--graph": "mermaid",
     "--check": "",
     "--port": "1234",
+    "--allow-host": "hub.example",
     "--no-browser": "",
     "--rerender": "",
     "--model": "vae",
@@ -173,7 +174,7 @@ def outcome(folder, capsys, monkeypatch):
     monkeypatch.setattr(sheets, "_FRAMES", 2)
     monkeypatch.setattr(sheets, "title_of", lambda _: "")  # A picture must differ by more than its title.
     monkeypatch.setattr(cluster, "connected", nullcontext)  # Neither this nor the server opens a socket.
-    monkeypatch.setattr(server, "serve", lambda subject, port, announce: announce(f"{subject} {port}"))
+    monkeypatch.setattr(server, "serve", lambda *settings: settings[-1](str(settings[:-1]), ""))
     monkeypatch.setattr(webbrowser, "open", lambda _: print("opened"))
 
     def outcome(line):

@@ -1,7 +1,8 @@
 import argparse
 import base64
+import http.client
 import io
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import numpy as np
 from PIL import Image
@@ -20,6 +21,17 @@ def subject_of(*arguments):
 
 def ask(subject, part, fields=()):
     return answer(part, subject.now(), read_state(urlencode(fields)))
+
+
+def request(address, path, body=None, query=None, **headers):
+    """By default with the address's token."""
+    parts = urlsplit(address)
+    connection = http.client.HTTPConnection(parts.netloc)
+    connection.request(
+        "GET" if body is None else "POST", path + (f"?{parts.query}" if query is None else query), body, headers
+    )
+    response = connection.getresponse()
+    return response.status, response.read().decode(errors="replace"), response.headers
 
 
 def pixels_of(address):

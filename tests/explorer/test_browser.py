@@ -2,6 +2,8 @@
 
 import json
 import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from playwright.sync_api import expect
 
 import worldgen as wg
 from tests.explorer.driving import CHROMIUM, chromium, explorer
-from tests.explorer.helpers import MARKUP, pixels_of, run_python
+from tests.explorer.helpers import MARKUP, pixels_of, request, run_python
 from tests.helpers import ROOT
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
@@ -45,8 +47,10 @@ def visit(browser, served):
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
-        page.on("request", lambda sent: sent.url.startswith((address, "data:")) or faults.append(sent.url))
-        page.goto(f"{address}?{query}")
+        page.on(
+            "request", lambda sent: sent.url.startswith((address.partition("?")[0], "data:")) or faults.append(sent.url)
+        )
+        page.goto(f"{address}&{query}")
         expect(page.locator(shows).first).to_be_visible()
         return page
 
@@ -81,7 +85,7 @@ def test_by_keyboard_alone_and_the_address_keeps_the_state(visit):
     page.keyboard.press("End")
     expect(page.locator("#doing .command")).to_contain_text("--set spread=0.1 --do paint=red --do scale=1.24")
     expect(page.get_by_label("spread", exact=True)).to_be_focused()
-    expect(page).to_have_url(re.compile(r"\?at.paint=red&at.scale=1.24&set.spread=0.1$"))
+    expect(page).to_have_url(re.compile(r"\?token=\w+&at.paint=red&at.scale=1.24&set.spread=0.1$"))
 
     shown = sources(page, "#comparison img")
     rows = run_python(page.locator("#doing .python").text_content())
@@ -180,6 +184,31 @@ def test_a_store_is_filtered_and_paged(visit, tmp_path):
             expect(page.locator("#sheet dl > :first-child dd")).to_have_text(list(map(str, rows)))
             np.testing.assert_array_equal(list(map(pixels_of, sources(page, "#sheet img"))), data[rows]["image"])
             page.get_by_role("button", name=button).click()
+
+
+def test_under_a_proxy_s_path_and_port(visit, served):
+    class Proxy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers["Content-Length"])) if self.command == "POST" else None
+            status, text, headers = request(served[1], self.path.removeprefix("/user/a"), body, "", **self.headers)
+            self.send_response(status)
+            self.send_header("Content-Type", headers["Content-Type"])
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+        do_POST = do_GET
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        address = f"http://localhost:{proxy.server_port}/user/a/?{served[1].partition('?')[2]}"
+        page = visit("at.paint=red", address, shows="#doing img")
+        page.get_by_role("button", name="Clear").click()
+        expect(page).to_have_url(address)
+        page.get_by_role("link", name="Start again").click()
+        expect(page.locator("#sheet img")).to_have_count(12)
+        page.goto(address.partition("?")[0])
+        expect(page.locator("body")).to_contain_text("lacks the explorer's token")
+        proxy.shutdown()
 
 
 def test_a_spec_s_text_stays_text(visit, spec):

@@ -4,6 +4,8 @@ import asyncio
 import http.client
 import json
 import multiprocessing
+import os
+import re
 import signal
 import socket
 import subprocess
@@ -15,42 +17,46 @@ import pytest
 
 import worldgen as wg
 from tests.explorer.driving import explorer
-from tests.explorer.helpers import subject_of
+from tests.explorer.helpers import request, subject_of
 from tests.helpers import ROOT
 from worldgen.commands.main import main
 from worldgen.explorer import server, worker
+from worldgen.explorer.access import Access
 from worldgen.explorer.state import read_state
 
 
 @pytest.fixture(scope="module")
 def host():
-    with explorer() as address:
-        yield urlsplit(address).netloc
-
-
-def request(host, path, body=None, **headers):
-    connection = http.client.HTTPConnection(host)
-    connection.request("GET" if body is None else "POST", path, body, headers)
-    response = connection.getresponse()
-    return response.status, response.read().decode(), response.headers
+    with explorer("--allow-host", "Hub.example:443") as address:
+        yield address
 
 
 def test_it_offers_the_bundled_scenes(host):
     assert "clevr" in json.loads(request(host, "/api/status")[1])["scenes"]
-    assert json.loads(request(host, "/api/world", "scene=mixing", Origin=f"http://{host}")[1])["name"] == "mixing"
+    assert json.loads(request(host, "/kept/by/a/proxy/api/world", "scene=mixing")[1])["name"] == "mixing"
 
 
-@pytest.mark.parametrize(("path", "body"), [("/", None), ("/api/status", None), ("/api/world", "scene=mixing")])
-def test_another_host_or_origin_is_refused(host, path, body):
-    port = host.partition(":")[2]
-    for other in "example.invalid", f"example.invalid:{port}", f"localhost:{port}", "127.0.0.1:1", f"{host}0":
+@pytest.mark.parametrize(
+    ("path", "body"), [("/", None), ("/index.html", None), ("/api/status", None), ("/api/world", "scene=mixing")]
+)
+def test_it_asks_for_its_token_and_one_of_its_names(host, path, body):
+    for query in "", "?token=", "?token=%C3%A9", f"?{urlsplit(host).query[:-1]}":
+        assert request(host, path, body, query)[0] == 403
+    for other in "example.invalid", f"example.invalid:{urlsplit(host).port}", "localhost.invalid", "127.0.0.1.invalid":
         assert request(host, path, body, Host=other)[0] == 403
         assert request(host, path, body, Origin=f"http://{other}")[0] == 403
-    for origin in "null", "", f"https://{host}":
+    for origin in "null", "", "http://[":
         assert request(host, path, body, Origin=origin)[0] == 403
-    status, _, headers = request(host, path, body)
-    assert (status, headers["Access-Control-Allow-Origin"]) == (200, None)
-    assert "default-src 'self'" in headers["Content-Security-Policy"]
+    for name in "localhost:9", "LOCALHOST", "127.0.0.1:9", "[::1]:9", "hub.example":
+        status, _, headers = request(host, path, body, Host=name, Origin=f"https://{name}")
+        assert (status, headers["Access-Control-Allow-Origin"]) == (200, None)
+        assert "default-src 'self'" in headers["Content-Security-Policy"]
+
+
+def test_the_token_is_new_each_time_unless_it_is_given(monkeypatch):
+    assert Access().query != Access().query
+    monkeypatch.setenv("WORLDGEN_TOKEN", "a b&c")
+    assert (Access().query, Access().admits("a b&c")) == ("?token=a+b%26c", True)
 
 
 def test_it_serves_its_own_files_and_no_others(host, tmp_path):
@@ -88,11 +94,11 @@ def test_a_request_s_size_is_bounded(host):
 def test_only_so_many_requests_wait(host):
     """The first takes minutes, so none is answered before they are all given up."""
     slow = urlencode({"scene": "pong", "recipe": "--frames 60", "given": "4.9 < ball_y < 5.1"})
-    waiting = [http.client.HTTPConnection(host) for _ in range(server._MOST_WAITING)]
+    waiting = [http.client.HTTPConnection(urlsplit(host).netloc) for _ in range(server._MOST_WAITING)]
     for connection in waiting:
         connection.request("GET", "/api/status")
         connection.getresponse().read()
-        connection.request("POST", "/api/world", slow)
+        connection.request("POST", f"/api/world?{urlsplit(host).query}", slow)
     request(host, "/api/status")
     assert request(host, "/api/world", "scene=mixing")[0] == 429
     for connection in waiting:
@@ -116,6 +122,10 @@ def test_an_answer_is_stopped_when_its_time_is_up_or_nobody_waits(monkeypatch):
                 await own.answer("world", subject, slow, abandoned)
             assert not process.is_alive()
             monkeypatch.undo()
+        (process,) = set(multiprocessing.active_children()) - others
+        process.kill()
+        with pytest.raises(wg.WorldgenError, match="was ended"):
+            await own.answer("world", subject, slow, asyncio.Event())
 
     own = worker.Worker()
     try:
@@ -124,18 +134,24 @@ def test_an_answer_is_stopped_when_its_time_is_up_or_nobody_waits(monkeypatch):
         own.stop()
 
 
-def test_it_listens_on_loopback_alone_and_ends_cleanly():
-    command = [sys.executable, ROOT / "cli.py", "explore", "mixing", "--no-browser", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+@pytest.mark.parametrize(("number", "ending"), [(signal.SIGINT, ("interrupted\n", 130)), (signal.SIGTERM, ("", 143))])
+def test_it_listens_on_loopback_alone_opens_a_browser_and_ends_with_its_group(number, ending):
+    command = [sys.executable, ROOT / "cli.py", "explore", "mixing", "--port", "0"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=os.environ | {"BROWSER": "echo %s"}, process_group=0, **pipes) as process:
         try:
-            address = process.stdout.readline()
+            address, _, opened = (process.stdout.readline().strip() for _ in range(3))
             (listening,) = psutil.Process(process.pid).net_connections()
+            first, second = (request(opened, "/") for _ in range(2))
+            assert request(address, "/api/world", "")[0] == 200
             children = psutil.Process(process.pid).children()
+            os.killpg(process.pid, number)
+            assert (process.communicate(timeout=30)[1], process.returncode) == ending
         finally:
-            process.send_signal(signal.SIGINT)
-        assert address == f"http://127.0.0.1:{listening.laddr.port}/\n"
-        assert listening.laddr.ip == "127.0.0.1"
-        assert (process.stderr.read(), process.wait()) == ("interrupted\n", 130)
+            process.kill()
+    assert re.fullmatch(rf"http://127.0.0.1:{listening.laddr.port}/\?token=\w{{48}}", address)
+    assert listening.laddr.ip == "127.0.0.1"
+    assert (first[0], first[2]["Location"], second[0]) == (302, f"?{urlsplit(address).query}", 403)
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, 5)[1])
 
 

@@ -20,6 +20,9 @@ _GRAMMAR = Grammar(
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", nargs="?", metavar="SCENE|STORE")
     parser.add_argument("--port", type=int, default=0, metavar="P", help="on 127.0.0.1 (default: 0, any free one)")
+    parser.add_argument(
+        "--allow-host", action="append", default=[], metavar="NAME", help="also answer under this name, a proxy's"
+    )
     parser.add_argument("--no-browser", action="store_true", help="print the address, and do not open it")
     add_scene_flags(parser)
     recipe_flags.add_arguments(parser, recipes=False)
@@ -29,12 +32,12 @@ def run(options: argparse.Namespace) -> None:
     require_extra("tornado", "explore", "worldgen explore")
     from ..explorer.server import serve
 
-    def announce(address: str) -> None:
+    def announce(address: str, for_browser: str) -> None:
         print(address, "Press Ctrl-C to stop.", sep="\n", flush=True)
         if not options.no_browser:  # A browser that runs in the terminal does not return.
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[for_browser], daemon=True).start()
 
-    serve(subject_of(options), whole_number("--port", options.port, 0, 65_535), announce)
+    serve(subject_of(options), whole_number("--port", options.port, 0, 65_535), options.allow_host, announce)
 
 
 def subject_of(options: argparse.Namespace) -> Subject:

@@ -1,9 +1,9 @@
-"""The HTTP server. It listens on 127.0.0.1, and answers only the page that it served itself."""
+"""The HTTP server. It listens on 127.0.0.1, and tells only those who have its token about the subject."""
 
 import asyncio
 import logging
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import resources
 from pathlib import PurePath
 from typing import Any
@@ -12,6 +12,7 @@ from tornado import httpserver, netutil, web
 
 from ..errors import WorldgenError
 from ..spec.sources import bundled_names
+from .access import Access
 from .state import read_state
 from .subject import Subject
 from .worker import Worker
@@ -39,9 +40,15 @@ class _Guarded(web.RequestHandler):
             self.set_header(name, value)
 
     def prepare(self) -> None:
-        host, headers = self.settings["host"], self.request.headers
-        if headers.get("Host") != host or headers.get("Origin", f"http://{host}") != f"http://{host}":
-            self._refuse(403, f"the explorer answers only at http://{host}/")
+        self.access: Access = self.settings["access"]
+        self.token = self.get_query_argument("token", "", strip=False)
+        host = self.request.headers.get("Host", "")
+        if not (self.access.knows(host) and self.access.knows(self.request.headers.get("Origin", host))):
+            self._refuse(403, "the explorer answers only under localhost; for a proxy, name it with --allow-host")
+
+    def _ask_for_token(self) -> None:
+        if not self.access.admits(self.token):
+            self._refuse(403, "this address lacks the explorer's token; open the one that worldgen explore printed")
 
     def _refuse(self, status: int, why: str) -> None:
         self.set_status(status)
@@ -50,8 +57,12 @@ class _Guarded(web.RequestHandler):
 
 class _File(_Guarded):
     def get(self, name: str) -> None:
-        """Send one of the page's files. Its name is looked up, and never joined to a path."""
-        name = name or "index.html"
+        """Send one of the page's files. Its name is looked up, and never joined to a path. Scripts are no secret."""
+        if (name := name or "index.html") == "index.html":
+            if self.access.redeems(self.token):
+                self.redirect(self.access.query)
+                return
+            self._ask_for_token()
         if name not in self.settings["files"]:
             self._refuse(404, "the explorer has no such file")
         self.set_header("Content-Type", f"{_TYPES[PurePath(name).suffix]}; charset=utf-8")
@@ -60,6 +71,7 @@ class _File(_Guarded):
 
 class _Status(_Guarded):
     def get(self) -> None:
+        self._ask_for_token()
         subject: Subject = self.settings["subject"]
         self.write({"stamp": subject.current_stamp(), "scenes": None if subject.source else bundled_names()})
 
@@ -72,6 +84,7 @@ class _Answer(_Guarded):
         self._abandoned.set()
 
     async def post(self, part: str) -> None:
+        self._ask_for_token()
         waiting: set[_Answer] = self.settings["waiting"]
         if len(waiting) >= _MOST_WAITING:
             self._refuse(429, "the explorer is busy with other requests")
@@ -86,29 +99,32 @@ class _Answer(_Guarded):
             waiting.remove(self)
 
 
-def serve(subject: Subject, port: int, announce: Callable[[str], None]) -> None:
-    """Serve the page until interrupted. `announce` gets the address, once that can be opened."""
+def serve(subject: Subject, port: int, hosts: Sequence[str], announce: Callable[[str, str], None]) -> None:
+    """Serve the page until interrupted. `announce` gets its address, and one with which to start a browser."""
     try:
         sockets = netutil.bind_sockets(port, _HOST, socket.AF_INET)
     except OSError as error:
         raise WorldgenError(f"cannot listen on port {port}: {error.strerror}; --port 0 picks a free one") from None
     logging.getLogger("tornado.access").disabled = True
-    asyncio.run(_serve(subject, sockets, announce))
+    asyncio.run(_serve(subject, sockets, Access(hosts), announce))
 
 
-async def _serve(subject: Subject, sockets: list[socket.socket], announce: Callable[[str], None]) -> None:
-    host = f"{_HOST}:{sockets[0].getsockname()[1]}".removesuffix(":80")
+async def _serve(
+    subject: Subject, sockets: list[socket.socket], access: Access, announce: Callable[[str, str], None]
+) -> None:
+    address = f"http://{_HOST}:{sockets[0].getsockname()[1]}/"
     static = (resources.files(__package__) / "static").iterdir()
     files = {file.name: file for file in static if PurePath(file.name).suffix in _TYPES}
-    routes: Any = [("/api/status", _Status), ("/api/(world|comparison|joint)", _Answer), ("/(.*)", _File)]
+    # Some proxies leave their own path in front.
+    routes: Any = [(".*/api/status", _Status), (".*/api/(world|comparison|joint)", _Answer), (".*/(.*)", _File)]
     worker = Worker()
     try:
-        application = web.Application(routes, host=host, files=files, subject=subject, worker=worker, waiting=set())
+        application = web.Application(routes, access=access, files=files, subject=subject, worker=worker, waiting=set())
         server = httpserver.HTTPServer(
             application, max_body_size=_MOST_BYTES, max_header_size=_MOST_HEADER_BYTES, body_timeout=_READING_SECONDS
         )
         server.add_sockets(sockets)
-        announce(f"http://{host}/")
+        announce(address + access.query, address + access.ticket_query)
         await asyncio.Event().wait()
     finally:
         worker.stop()

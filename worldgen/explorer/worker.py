@@ -1,9 +1,14 @@
-"""Answers come from a process of their own, one at a time, so that one that takes too long can be stopped."""
+"""Answers come from a process of their own, one at a time, so that one that takes too long can be stopped.
+
+It shares only a pipe with the server. A pool's locks would stay taken if a signal to the whole group killed it.
+"""
 
 import asyncio
+import contextlib
 import multiprocessing
 import signal
-from multiprocessing.pool import Pool
+import traceback
+from multiprocessing.connection import Connection
 from typing import Any
 
 from ..errors import WorldgenError
@@ -14,13 +19,13 @@ from .subject import Subject
 _ANSWER_SECONDS = 30.0
 _COMPILING_SECONDS = 600.0  # That depends on the subject alone, and not on what a request asks.
 _GRACE_SECONDS = 2.0  # For an answer that nobody waits for any more. A new process would take about as long.
+_FAILED = "The explorer could not answer. Its terminal says why."
 
 
 class Worker:
     def __init__(self) -> None:
-        self._pool = _started()
         self._turn = asyncio.Lock()
-        self._ready_for: Subject | None = None
+        self._start()
 
     async def answer(self, part: str, subject: Subject, state: State, abandoned: asyncio.Event) -> dict[str, Any]:
         async with self._turn:
@@ -30,30 +35,50 @@ class Worker:
             return {} if abandoned.is_set() else await self._run((part, subject, state), _ANSWER_SECONDS, abandoned)
 
     def stop(self) -> None:
-        self._pool.terminate()
+        self._process.kill()
+        self._process.join()
 
-    async def _run(self, arguments: tuple[Any, ...], seconds: float, abandoned: asyncio.Event) -> dict[str, Any]:
-        loop, ended = asyncio.get_running_loop(), asyncio.Event()
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, far_end = context.Pipe()
+        self._process = context.Process(target=_work, args=[far_end], daemon=True)
+        self._process.start()
+        far_end.close()
+        self._ready_for: Subject | None = None
 
-        def wake(_: object) -> None:
-            loop.call_soon_threadsafe(ended.set)
-
+    async def _run(self, question: tuple[Any, ...], seconds: float, abandoned: asyncio.Event) -> dict[str, Any]:
         async def give_up() -> None:
             await abandoned.wait()
             await asyncio.sleep(_GRACE_SECONDS)
 
-        result = self._pool.apply_async(answer, arguments, callback=wake, error_callback=wake)
-        waits = [loop.create_task(ended.wait()), loop.create_task(give_up())]
-        await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-        for wait in waits:
-            wait.cancel()
-        if ended.is_set():
-            return result.get()
+        asking, giving_up = map(asyncio.ensure_future, (asyncio.to_thread(_ask, self._pipe, question), give_up()))
+        await asyncio.wait([asking, giving_up], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        giving_up.cancel()
+        if (has_ended := asking.done()) and (result := asking.result()) is not None:
+            return dict(result)
         self.stop()
-        self._pool, self._ready_for = _started(), None
+        self._start()
+        if has_ended:
+            raise WorldgenError("the process that draws the page was ended, perhaps for lack of memory")
         raise WorldgenError(f"this was stopped after {seconds:g} seconds; a rare condition is the usual cause")
 
 
-def _started() -> Pool:
-    """Start a worker that ignores Ctrl-C, which reaches both processes and is for the server to act on."""
-    return multiprocessing.get_context("spawn").Pool(1, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+def _ask(pipe: Connection, question: tuple[Any, ...]) -> Any:
+    """The answer, or None if the process has ended."""
+    with contextlib.suppress(EOFError, OSError):
+        pipe.send(question)
+        return pipe.recv()
+    return None
+
+
+def _work(pipe: Connection) -> None:
+    """Answer for as long as the server lives. Ctrl-C reaches both processes, and is for the server to act on."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with contextlib.suppress(EOFError, OSError):
+        while question := pipe.recv():
+            try:
+                result = answer(*question)
+            except Exception:
+                traceback.print_exc()
+                result = {"error": _FAILED}
+            pipe.send(result)

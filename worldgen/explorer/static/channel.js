@@ -1,8 +1,18 @@
 // Asks the server for one part of the page. It has one request under way at most, and then sends only the newest
 // question. So answers are shown in order, and a dragged slider builds up no queue.
 
-export const STOPPED = "The explorer does not answer. Is worldgen explore still running?";
+import { addressOf } from "./state.js";
+
+const STOPPED = "The explorer does not answer. Is worldgen explore still running?";
 const PATIENCE_MS = 5000; // With a request that a newer question waits for.
+
+// Without a body it is a GET. Whatever goes wrong is an answer with an `error`.
+export async function fetched(part, body, signal) {
+  const method = body === undefined ? "GET" : "POST";
+  const response = await fetch(`api/${part}${addressOf()}`, { method, body, signal }).catch(() => null);
+  const fault = response?.status === 400 ? "The address is too long." : STOPPED;
+  return (await response?.json().catch(() => null)) ?? { error: fault };
+}
 
 export class Channel {
   #part;
@@ -37,7 +47,7 @@ export class Channel {
         const body = this.#next;
         this.#next = null;
         this.#request = new AbortController();
-        const answer = await this.#answer(body, this.#request.signal);
+        const answer = await fetched(this.#part, body, this.#request.signal);
         if (this.#request.signal.aborted) continue;
         if (!answer.error) this.#answered = body;
         await this.#show(answer, body === this.#answered);
@@ -45,12 +55,5 @@ export class Channel {
     } finally {
       this.#request = null;
     }
-  }
-
-  async #answer(body, signal) {
-    const response = await fetch(`api/${this.#part}`, { method: "POST", body, signal }).catch(() => null);
-    if (!response) return { error: STOPPED };
-    const cause = response.status === 400 ? "The address is too long." : "Its terminal says why.";
-    return response.json().catch(() => ({ error: `The explorer could not answer. ${cause}` }));
   }
 }

@@ -1,6 +1,6 @@
 // Ties the state to the parts of the page, and watches for the spec to be saved.
 
-import { Channel, STOPPED } from "./channel.js";
+import { Channel, fetched } from "./channel.js";
 import { showComparison } from "./comparison.js";
 import { showControls, syncControls } from "./controls.js";
 import { find, showMistake } from "./dom.js";
@@ -56,27 +56,23 @@ function refresh() {
   jointPause = setTimeout(() => channels.joint.ask(state.query("row", ...unused)), JOINT_PAUSE_MS);
 }
 
-const status = () =>
-  fetch("api/status")
-    .then((response) => response.json())
-    .catch(() => null);
-
 async function watch(now) {
-  if (!now !== Boolean(mistakes.server)) report("server", now ? null : { error: STOPPED });
-  if (now && now.stamp !== stamp) {
+  if (now.error !== mistakes.server?.error) report("server", now);
+  if (!now.error && now.stamp !== stamp) {
     for (const channel of Object.values(channels)) channel.forget();
     refresh();
   }
-  stamp = now?.stamp;
+  stamp = now.stamp;
   const isBusy = Object.values(channels).some((channel) => channel.isBusy);
   const wait = find("#world").hidden ? "Drawing. A renderer's first use compiles it, for up to a minute." : "Drawing";
   find("#working").textContent = isBusy ? wait : "";
-  setTimeout(async () => watch(await status()), WATCH_MS);
+  setTimeout(async () => watch(await fetched("status")), WATCH_MS);
 }
 
-const first = await status();
-if (first?.scenes) showScenes(first.scenes);
-if (!first?.scenes || state.get("scene")) {
+const first = await fetched("status");
+find("#again").href = state.addressOf(first.scenes ? { scene: state.get("scene") } : {});
+if (first.scenes) showScenes(first.scenes);
+if (!first.scenes || state.get("scene")) {
   find("#page").hidden = false;
   state.onChange(refresh);
   watch(first);

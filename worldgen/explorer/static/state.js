@@ -1,9 +1,16 @@
-// The state is the query of the page's address. Controls change it, and everything else follows from it.
+// The state is the query of the page's address, but for the token. Controls change it, and all else follows from it.
 
-const fields = new URLSearchParams(location.search);
+const token = new URLSearchParams(location.search).get("token") ?? "";
 const listeners = [];
-let writing;
+let fields, writing;
 
+function read() {
+  fields = new URLSearchParams(location.search);
+  fields.delete("token");
+}
+
+// Addresses are relative, so that they hold under a proxy's path.
+export const addressOf = (some = {}) => `?${new URLSearchParams([["token", token], ...new URLSearchParams(some)])}`;
 export const get = (key) => fields.get(key);
 export const keys = (prefix) => [...fields.keys()].filter((key) => key.startsWith(prefix));
 export const onChange = (listener) => listeners.push(listener);
@@ -15,7 +22,7 @@ export function change(changes) {
     else fields.delete(key);
   }
   clearTimeout(writing); // Browsers refuse an address that changes as often as a slider does.
-  writing = setTimeout(() => history.replaceState(null, "", fields.size ? `?${fields}` : "/"), 100);
+  writing = setTimeout(() => history.replaceState(null, "", addressOf(fields)), 100);
   for (const listener of listeners) listener();
 }
 
@@ -24,3 +31,5 @@ export const clear = (prefix) => change(Object.fromEntries(keys(prefix).map((key
 // Without the fields that start so, which some part of the page does not depend on.
 export const query = (...without) =>
   String(new URLSearchParams([...fields].filter(([key]) => !without.some((start) => key.startsWith(start)))));
+
+read();
