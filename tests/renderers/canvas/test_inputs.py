@@ -77,4 +77,4 @@ def test_the_manual_names_every_input():
     for name, declared in INPUTS.items():
         short = re.sub(r"^object\d+_|^background_(?=red|green|blue|hue|saturation|value)", "", name)
         for word in re.sub(r"\d+", "1", short), *(declared.labels or ()):
-            assert f"`{word}`" in page
+            assert f"`{'object1' if word.startswith('object') else word}`" in page

@@ -90,7 +90,7 @@ def _on_wheel(flow: NDArray[Any]) -> NDArray[np.uint8]:
     steps = np.arctan2(down, right) / (2 * np.pi) % 1.0 * _WHEEL_STEPS[-1]
     hues = np.stack([np.interp(steps, _WHEEL_STEPS, channel) for channel in _WHEEL.T], axis=-1)
     colours: NDArray[Any] = 255.0 * (1.0 - np.minimum(np.hypot(right, down), 1.0)[..., None] * (1.0 - hues))
-    return np.rint(colours).astype(np.uint8)
+    return (colours + 0.5).astype(np.uint8)
 
 
 def _outlined(picture: NDArray[Any], boxes: NDArray[Any]) -> NDArray[np.uint8]:
