@@ -73,7 +73,7 @@ def read_holdout(node: Node, variables: Mapping[str, Domain]) -> Holdout:
     if not where and not (share and picks):
         raise node.error("this holds nothing out; give a condition, or a share of files")
     canonical: Any = where
-    if not where or share != _USUAL_SHARE:
+    if not where or share != _USUAL_SHARE or ("files" in fields and fields["files"].names_parameter):
         canonical = {"files": fields["files"].canonical_number() if "files" in fields else share}
         canonical |= {"where": where} if where else {}
     return Holdout(where, share, tuple(picks) if share else (), canonical)
