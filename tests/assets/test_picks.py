@@ -248,3 +248,19 @@ def test_stored_collections_open_whole(tmp_path):
     assert_same(wraps.world.grid()[:], wraps[:])
     assert_same(picks.world.samples(12)[:], picks[:])
     assert set(picks.world.files(picks[:])["object1_shape"]) == {"x_test[0]"}
+
+
+def test_the_studio_draws_a_pick_as_it_draws_that_file(root):
+    def studio(textures, factors, **sections):
+        inputs = dict(zip(("object1_texture", "ground_texture", "backdrop"), textures, strict=True))
+        render = {"renderer": "studio", "size": 16, "inputs": inputs | {"ground_size": 3}}
+        return wg.load(spec_in(root, factors=factors, **sections) | {"render": render})
+
+    world = studio(["photo", "view", "sky"], FACTORS | {"sky": {"picks": "places"}}, holdout=0.2).split("test")
+    world.samples(3).save(root / "a.zarr")
+    stored = wg.open_dataset(root / "a.zarr")
+    batch = stored.world.counterfactual(stored[:], {"bird": "water", "place": "land"})
+    for image, *names in zip(batch["image"], *world.files(batch).values(), strict=True):
+        paths = [str(root / folder / name) for folder, name in zip(("birds", "places", "places"), names, strict=True)]
+        alone = studio("abc", {"object1_x": {"levels": [0]}}, assets=dict(zip("abc", paths, strict=True)))
+        np.testing.assert_array_equal(image, alone.samples(1)[0]["image"])
