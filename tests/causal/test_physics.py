@@ -8,6 +8,7 @@ import trimesh
 
 import worldgen as wg
 from tests.helpers import facts
+from worldgen.renderers.studio.meshes import MESHES
 
 
 def studio(bodies, physics=None, inputs=None, **sections):
@@ -121,6 +122,13 @@ def test_a_mesh_rests_on_its_hull_and_a_group_on_its_parts(tmp_path):
     bodies = {"object1": {"shape": "slab", "scale": 2, "z": 0.5}, "table": {"parts": legs, "x": 5, "z": 1}}
     film = facts(studio(bodies, assets={"slab": str(tmp_path / "slab.obj")}).sequences(1, frames=24))
     assert (film["object1_z"][0, -1], film["table_z"][0, -1]) == pytest.approx((0.25, 0.7), abs=0.01)
+
+
+def test_a_built_in_mesh_lies_on_the_ground_as_it_is_drawn():
+    world = studio({"object1": {"shape": "teapot", "z": 1, "rotation": "random"}})
+    poses = wg.load(world.spec, layers=["poses"]).sequences(3, frames=48).select("poses")[:][0][:, -1, 0]
+    heights = MESHES["teapot"]().vertices @ poses[:, 2, :3].T + poses[:, 2, 3]
+    np.testing.assert_allclose(heights.min(axis=0), 0, atol=0.01)
 
 
 BALL = {"shape": "sphere", "z": 2}

@@ -75,6 +75,11 @@ def test_a_renderer_that_cannot_pose_a_body_is_refused(renderer):
         wg.load({"worldgen": 1, "physics": {"bodies": {"object1": {}}}, "render": {"renderer": renderer}})
 
 
+def test_a_body_cannot_be_drawn_at_another_size(tmp_path):
+    spec = SPEC.replace("mass: 2", "scale: §2") + "    object1_scale: 1\n"
+    assert "would not show what collides" in mistake_in(tmp_path, spec)
+
+
 def test_a_body_that_nothing_draws_is_refused():
     with pytest.raises(wg.SpecError, match="Name its body as one of the renderer's objects"):
         wg.load({"worldgen": 1, "physics": {"bodies": {"ball": {}}}, "render": {"renderer": "studio"}})

@@ -24,6 +24,11 @@ def shared_inputs(outline: Outline, domains: Mapping[str, Domain]) -> dict[str, 
             for name, text in {f"{body.name}_rotation_z": degrees, f"{body.name}_rotation": f"-{degrees}"}.items():
                 inputs[name], following[name] = body.key._replace(content=text, written=""), angle
         _check_following(body, outline, following, domains)
+    for name, node in inputs.items():  # A mesh may well collide as a plainer shape.
+        drawn = outline.inputs.get(name)
+        is_shared = name.startswith("ground_") or name.endswith(tuple(f"_{key}" for key in ("present", *keys.SIZES)))
+        if drawn and is_shared and drawn.text().strip() != node.text().strip():
+            raise node.error(f"render.inputs gives {name} another value, so the picture would not show what collides")
     return inputs
 
 
