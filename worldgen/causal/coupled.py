@@ -13,21 +13,21 @@ from ..portable import Floats
 from ..spec.couplings import Group
 from ..spec.scene import Scene
 from ..tracing import Program
-from .mechanisms import by_weight
+from .mechanisms import Rows, by_weight
 
-_MOST_TRACED = 6  # Members. A program looks up the weights for every pattern of kept ones.
+_MOST_TRACED = 6  # Members. A program holds the weights for every pattern of kept ones.
 
 
 def draw_group(scene: Scene, group: Group, words: rng.Words, known: Mapping[str, Floats]) -> dict[str, Floats]:
     """The values of the whole group, given those of its members that are `known`."""
     values = dict(known)
     positions = {name: scene.variables[name].domain.positions(column) for name, column in known.items()}
-    lines = np.arange(len(words))
     for name in group.names:
         if name not in values:
             domain = scene.variables[name].domain
-            weights = np.broadcast_to(_weights(group, name, positions), (len(words), len(domain.levels)))
-            values[name] = by_weight(domain, words[:, scene.column[name]], weights, lines)
+            values[name] = by_weight(
+                domain, words[:, scene.column[name]], *_weights(group, name, positions, len(words))
+            )
             positions[name] = domain.positions(values[name])
     return values
 
@@ -45,29 +45,40 @@ class Redraw:
         return dict(zip(self._group.names, values.T, strict=True))
 
     def _redrawn(self, old_words: rng.Words, new_words: rng.Words, kept: NDArray[np.bool_]) -> tuple[Floats]:
-        scene, names, lines = self._scene, self._group.names, np.arange(len(kept))
+        scene, names = self._scene, self._group.names
         values = draw_group(scene, self._group, old_words, {})
         positions = {name: scene.variables[name].domain.positions(column) for name, column in values.items()}
 
-        def weights_in(name: str, pattern: int, some: Some) -> Floats:
+        def lines_in(name: str, pattern: int, tables: list[Floats], some: Some) -> Rows:
             given = (other for bit, other in enumerate(names) if pattern >> bit & 1 and other != name)
-            return _weights(self._group, name, {other: positions[other][some] for other in given})
+            theirs, start = {other: positions[other][some] for other in given}, sum(map(len, tables))
+            table, lines = _weights(self._group, name, theirs, len(kept[some]))
+            tables.append(table)
+            return start + lines
 
         patterns: Any = sum(column * (1 << bit) for bit, column in enumerate(kept.T))
         for axis, name in enumerate(names):
             # Earlier members are known in every row. So only the weights go by pattern, and all rows are drawn at once.
             domain, step = scene.variables[name].domain, 2 << axis
-            known, weights = patterns | step - 1, np.empty((len(kept), len(domain.levels)), like=kept)
+            known, tables = patterns | step - 1, [np.empty((0, len(domain.levels)))]
+            lines = np.zeros(len(kept), np.int64, like=kept)
             for pattern in range(step - 1, 1 << len(names), step) if is_traced(kept) else np.unique(known).tolist():
-                fill_where(weights, known == pattern, partial(weights_in, name, pattern))
-            drawn = by_weight(domain, new_words[:, scene.column[name]], weights, lines)
+                fill_where(lines, known == pattern, partial(lines_in, name, pattern, tables))
+            drawn = by_weight(domain, new_words[:, scene.column[name]], np.concatenate(tables), lines)
             values[name] = np.where(kept[:, axis], values[name], drawn)
             positions[name] = domain.positions(values[name])
         return (np.stack([values[name] for name in names], axis=1),)
 
 
-def _weights(group: Group, name: str, given: Mapping[str, NDArray[np.int64]]) -> Floats:
-    """The weights of a member's levels, given the positions of some others."""
+def _weights(group: Group, name: str, given: Mapping[str, Rows], count: int) -> tuple[Floats, Rows]:
+    """A table of the weights of a member's levels, and the line of each row, given the positions of some others.
+
+    A trace gets the whole table, so that all the work on it is done once. NumPy gets only the rows' own lines.
+    """
     table = np.moveaxis(group.marginal(frozenset([*given, name])), group.names.index(name), -1)
-    weights: Floats = take(table, *(given.get(other, 0) for other in group.names if other != name))
-    return weights
+    places, lines = [given.get(other, 0) for other in group.names if other != name], np.zeros(count, np.int64)
+    if not given or any(map(is_traced, places)):
+        for place, size in zip(places, table.shape, strict=False):
+            lines = lines * size + place
+        return table.reshape(-1, table.shape[-1]), lines
+    return take(table, *places), np.arange(count)

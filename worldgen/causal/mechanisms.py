@@ -96,7 +96,8 @@ def _draw(draw: Draw, columns: Mapping[str, Floats], rows: Rows, u: Floats) -> F
 def _inverse_cdf(u: Floats, weights: Floats, row: NDArray[np.int64]) -> NDArray[np.int64]:
     """The first position whose cumulative weight passes u, by bisection in each row's own line of the table."""
     cumulative = np.cumsum(weights, axis=1)
-    cumulative = cumulative / cumulative[:, -1:]
+    with np.errstate(invalid="ignore"):  # A line that no row can have may be all zeros.
+        cumulative = cumulative / cumulative[:, -1:]
     low, high = np.zeros(len(row), np.int64), np.full(len(row), weights.shape[1] - 1)
     for _ in range(weights.shape[1].bit_length()):
         middle = (low + high) >> 1
