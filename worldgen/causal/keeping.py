@@ -44,9 +44,8 @@ class Kept:
         old = objects.coordinates_of(then.values)
         start = objects.run(_drawn_again, EVERY_ROW, old, redrawn)[0] if redrawn.any() else old.copy()
         for at, name in zip(np.ndindex(objects.shape[:2]), objects.placement.coordinates, strict=True):
-            if objects.parents_of(name) and len(
-                some := np.flatnonzero(_have_changed(objects, name, then) & ~redrawn[at])
-            ):
+            reads = name in objects.searches.may_have_parents
+            if reads and len(some := np.flatnonzero(_have_changed(objects, name, then) & ~redrawn[at])):
                 start[at][some] = _followed(then, objects, name, some, old[at][some])
             if self.previous and not objects.is_step(name):
                 self._carry_over(objects, name, old[at], start[at])

@@ -181,8 +181,8 @@ class Model:
             if self.mover and moved is not None:
                 self.mover.move(rows, values, previous, moved)
                 continue
-            fill, arrays = partial(self._filled, names, outside, layout), (words, rows, values, is_set, *packed)
-            values, is_set = program(fill, *arrays) if program else fill(*arrays)
+            fill, arrays = partial(self._filled, names, outside, layout), (words, rows, values, is_set)
+            values, is_set = program(fill, *arrays, *packed) if program else fill(*arrays)
         return State(rows, values, words, is_set)
 
     def _split(self, order: Sequence[str], settings: Settings) -> list[_Stretch]:
@@ -208,7 +208,8 @@ class Model:
     def _filled(self, names: Sequence[str], outside: Outside, layout: Layout, *arrays: Any) -> tuple[Floats, Mask]:
         """Add these variables to the arrays `values` and `is_set`, and give both."""
         words, rows, values, is_set = arrays[0], arrays[1], arrays[2].T, arrays[3].T
-        scene, count, (settings, instead, previous) = self.scene, len(rows), outside.unpacked(*arrays[4:])
+        scene, count = self.scene, len(rows)
+        settings, instead, previous = outside.unpacked(*arrays[4:]) if arrays[4:] else outside
         columns = dict(zip(scene.variables, values, strict=True)) | dict(previous)
         jointly: dict[str, Floats] = {}
 

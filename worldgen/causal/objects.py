@@ -49,6 +49,7 @@ class Searches:
         if any(used is not scene.variables[name].mechanism for name, used in mechanisms.items()):
             read.update(map(previous, mechanisms))  # An object that takes steps may have to stop.
         self.previous = sorted(read - scene.variables.keys())
+        self.may_have_parents = {name for name in mechanisms if name in links or mechanisms[name].parents}
         self.columns = np.array([scene.column[name] for name in mechanisms], np.int64)
 
 
@@ -74,7 +75,7 @@ class Objects:
     def balls(self) -> tuple[Ball, ...]:
         return self.placement.balls
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int, int]:
         return len(self.balls), len(self.balls[0].coordinates), len(self.rows)
 
