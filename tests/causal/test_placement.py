@@ -9,6 +9,7 @@ import worldgen as wg
 from tests.helpers import Meter, assert_frequencies, assert_same, facts, metered, mistake_in, take
 from worldgen.causal import objects
 from worldgen.commands.main import main
+from worldgen.threads import Sharing, run_all
 from worldgen.tracing import programs, searches
 
 OBJECTS = range(1, 7)
@@ -76,6 +77,20 @@ def test_each_object_is_uniform_on_the_room_that_is_left(world):
         tried = np.hypot(*(random.uniform(-2, 2, (50, 2)) - [x, y]).T)
         distances.append(tried[tried >= a + b + 0.2][0])
     assert stats.ks_2samp(distances, np.hypot(rows["x1"] - rows["x2"], rows["y1"] - rows["y2"])).pvalue > 1e-3
+
+
+def test_threads_that_share_the_sampling_give_the_same_rows(monkeypatch):
+    parts = []
+
+    def in_parts(_, work, rows, threads):
+        parts.append(rows)
+        run_all(work, [slice(200, rows), slice(0, 7), slice(7, 200)], threads)
+
+    expected = wg.load("kandinsky", size=8, threads=1).samples(300)[:]
+    data = wg.load("kandinsky", size=8, threads=3).samples(300)
+    monkeypatch.setattr(Sharing, "run", in_parts)
+    assert_same(data[:], expected)
+    assert parts == [300, 300]  # Sampling, and then drawing.
 
 
 def test_rows_depend_on_neither_batch_nor_stages(load, monkeypatch):

@@ -11,9 +11,10 @@ import numpy as np
 from ..assets.packing import PackedAssets, none_packed
 from ..causal.batches import DIMENSIONS, interleaved
 from ..causal.mechanisms import Rows
+from ..causal.model import State
 from ..engine import Batch, Engine, Rendered, engine_of_spec
 from ..errors import SpecError, WorldgenError
-from ..recipes import Recipe, from_canonical
+from ..recipes import Recipe, Samples, from_canonical
 from ..rendering.assets import from_store
 from ..rendering.binding import check_batch_size
 from ..spec import python
@@ -24,15 +25,18 @@ from ..storage.manifest import Array, Manifest
 from ..storage.options import ReadRows, WriteOptions
 from ..storage.origin import is_imported, rendered_origin
 from ..storage.paths import AnyPath
+from ..threads import Sharing
 from ..tracing import Arrays, Program
 
 _MANY_ROWS = 256  # Sampling so many by the compiled program, which releases the GIL, is worth sharing among threads.
+_PLACING_TURN = 1e-3  # Seconds for which sampling placed objects holds the GIL, between its runs of the kernels.
 
 
 class LiveRows:
     def __init__(self, engine: Engine, recipe: Recipe, length: int) -> None:
         self._engine = engine.under(recipe.regime)
         self.recipe, self._program = recipe, Program()
+        self._placing = Sharing(0, _PLACING_TURN)
         self.manifest = self._manifest_of(length)
         self.light_keys = [*engine.binding.without_pixels, *self.manifest.describing_keys]
         check_batch_size(1, self.manifest.row_bytes)
@@ -82,7 +86,26 @@ class LiveRows:
             batch = engine.completed(self._program(self._prepared, rows))
             batch["index"] = rows
             return batch
+        if rendered and len(rows) >= _MANY_ROWS and engine.threads != 1 and self._is_placed_sample:
+            with suppress(WorldgenError):  # Likewise.
+                return engine.batch(self._placed_in_parts(rows, engine.threads)) | {"index": rows}
         return drawn(engine, self.recipe, rows, rendered)
+
+    @property
+    def _is_placed_sample(self) -> bool:
+        """Whether sampling is mostly the searches of placement, which release the GIL."""
+        scene = self.recipe.scene
+        return self.recipe.kind == Samples.kind and scene.placement is not None and not scene.functions
+
+    def _placed_in_parts(self, rows: Rows, threads: int | None) -> State:
+        parts: dict[int, State] = {}
+
+        def sample(part: slice) -> None:
+            (parts[part.start or 0],) = self.recipe.draw(rows[part]).views
+
+        self._placing.run(sample, len(rows), threads)
+        states = [parts[start] for start in sorted(parts)]
+        return State._make(map(np.concatenate, zip(*states, strict=True))) if states[1:] else states[0]
 
     def _prepared(self, rows: Rows) -> Arrays:
         return self._engine.prepared(self.recipe.draw(rows).views[0])

@@ -9,7 +9,7 @@ from .jobs import run_all, thread_count
 
 # About as long as each thread holds the GIL for its part. With n threads, work of w seconds takes w / n + n times this.
 _TURN_SECONDS = 8e-5
-_PART_SECONDS = 2e-3  # A thread's share is not cut into parts shorter than this.
+_PART_TURNS = 25  # A thread's share is not cut into parts shorter than so many turns.
 _LEAST_GAIN = 1.1  # Cores kept busy. Work that keeps fewer busy holds the GIL, or the other cores are taken.
 _FREE_FAILURES, _LONGEST_REST = 2, 32  # Calls.
 _BYTES_PER_SECOND = 1e9  # A first guess, before any row has been timed.
@@ -18,8 +18,8 @@ _BYTES_PER_SECOND = 1e9  # A first guess, before any row has been timed.
 class Sharing:
     """The timings of one kind of work. They decide only which thread does which rows."""
 
-    def __init__(self, row_bytes: int) -> None:
-        self._row_seconds = row_bytes / _BYTES_PER_SECOND
+    def __init__(self, row_bytes: int, turn_seconds: float = _TURN_SECONDS) -> None:
+        self._row_seconds, self._turn_seconds = row_bytes / _BYTES_PER_SECOND, turn_seconds
         self._failures = self._rest = 0
 
     def run(self, work: Callable[[slice], None], rows: int, threads: int | None) -> None:
@@ -27,7 +27,7 @@ class Sharing:
         if rows < 2 or threads == 1:
             work(EVERY_ROW)
             return
-        repaid = min(rows, int(math.sqrt(rows * self._row_seconds / _TURN_SECONDS)))
+        repaid = min(rows, int(math.sqrt(rows * self._row_seconds / self._turn_seconds)))
         threads = 1 if repaid < 2 or self._rest else min(repaid, thread_count(threads))
         seconds: list[float] = []
 
@@ -49,7 +49,7 @@ class Sharing:
 
     def _parts(self, rows: int, threads: int) -> Iterator[slice]:
         """Parts shrink towards the end, so that the threads finish together although some rows take longer."""
-        least, start = min(-(-rows // threads), math.ceil(_PART_SECONDS / self._row_seconds)), 0
+        least, start = min(-(-rows // threads), math.ceil(_PART_TURNS * self._turn_seconds / self._row_seconds)), 0
         while start < rows:
             size = max(least, (rows - start) // (2 * threads))
             yield slice(start, min(rows, start + size))
