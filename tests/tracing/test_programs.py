@@ -50,6 +50,11 @@ def test_each_function_of_floats(paths, ufunc):
     assert_same_bits(paths, lambda x: (ufunc(*x.T),), columns)
 
 
+def test_words_that_differ_in_one_bit_or_none(paths):
+    words = np.array([2**64 - 1, *(2**64 - 1 - 2**bit for bit in range(64))], np.uint64)
+    assert_same_bits(paths, lambda x: (x != words[:1],), words)
+
+
 def test_reductions_along_any_axis_but_the_rows(paths):
     def reduced(x):
         return x.sum(axis=1), x.T.sum(axis=0), (x.T > 0).all(axis=0), (x > 0).any(axis=1), (x[:, :0] > 0).all(axis=1)
@@ -59,7 +64,7 @@ def test_reductions_along_any_axis_but_the_rows(paths):
 
 
 @pytest.mark.parametrize(
-    "ufunc", [u for u in ufuncs.RULES["i"] if u not in ufuncs.RULES["u"]], ids=lambda u: u.__name__
+    "ufunc", [u for u in ufuncs.RULES["i"] if u not in ufuncs._INTEGER], ids=lambda u: u.__name__
 )
 def test_comparisons_and_remainders_of_integers(paths, ufunc):
     sizes = np.array([0, 1, 2, 3, 10, 2**32, 2**53 - 2, 2**53 - 1])

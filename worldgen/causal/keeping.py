@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..columns import EVERY_ROW
+from ..columns import EVERY_ROW, may_hold
 from ..portable import Floats
 from ..spec.mechanisms import Draw, Formula
 from ..spec.scene import Scene
@@ -38,18 +38,22 @@ class Kept:
     pushes: bool = True  # Whether an object that finds no room may make others move.
     settles: bool = True  # False leaves overlaps as they are, which is quicker.
 
+    @property
+    def is_traceable(self) -> bool:
+        return not self.settles
+
     def __call__(self, objects: Objects, imposed: Imposed) -> Floats:
         then = replace(objects, values=self.before.values, previous=self.previous)
         redrawn = objects.coordinates_of(objects.words != self.before.words)
         old = objects.coordinates_of(then.values)
-        start = objects.run(_drawn_again, EVERY_ROW, old, redrawn)[0] if redrawn.any() else old.copy()
+        start = objects.run(_drawn_again, EVERY_ROW, old, redrawn)[0] if may_hold(redrawn) else old.copy()
         for at, name in zip(np.ndindex(objects.shape[:2]), objects.placement.coordinates, strict=True):
             reads = name in objects.searches.may_have_parents
             if reads and len(some := np.flatnonzero(_have_changed(objects, name, then) & ~redrawn[at])):
                 start[at][some] = _followed(then, objects, name, some, old[at][some])
             if self.previous and not objects.is_step(name):
                 self._carry_over(objects, name, old[at], start[at])
-        if imposed.where.any():
+        if may_hold(imposed.where):
             start = imposed.applied(start, False)
         if not self.settles:
             return start

@@ -67,6 +67,7 @@ class _Stretch(NamedTuple):
     program: Program | None  # If they can be traced.
     changes: tuple[Change, ...]  # The settings'.
     moved: Rows | None = None  # For the step of physics, which has no names: its places in `Mover.columns`.
+    only_places: bool = False  # Whether nothing but the layout may keep it from being traced.
 
 
 def streams(scene: Scene, seed: int, salt: Mapping[str, Any]) -> rng.Streams:
@@ -175,8 +176,8 @@ class Model:
         values, is_set = np.zeros(shape, like=words).T, np.zeros(shape, bool, like=words).T
         order, packed = self.order if order is None else tuple(order), outside.packed(len(rows))
         stretches = self._stretches.get((order, outside.form()), lambda: self._split(order, settings))
-        for names, program, _, moved in stretches:
-            if program is None and is_traced(words):
+        for names, program, _, moved, only_places in stretches:
+            if is_traced(words) and not (program or (only_places and getattr(layout, "is_traceable", False))):
                 raise TypeError(f"{names[0] if names else 'physics'} cannot be traced")
             if self.mover and moved is not None:
                 self.mover.move(rows, values, previous, moved)
@@ -188,16 +189,20 @@ class Model:
     def _split(self, order: Sequence[str], settings: Settings) -> list[_Stretch]:
         changes = {name: [setting.change for setting in own if setting.change] for name, own in settings.items()}
 
-        def can_trace(name: str) -> bool:
+        def is_plain(name: str) -> bool:
             others = *(link.change for link in self.links.get(name, ())), *changes.get(name, ())
             mechanisms = self._own.get(name), *(change.mechanism for change in others)
-            return name not in self._placed and all(map(is_traceable, filter(None, mechanisms)))
+            return all(map(is_traceable, filter(None, mechanisms)))
 
         kept = tuple(itertools.chain(*changes.values()))
 
+        def stretch(names: tuple[str, ...], can_trace: bool) -> _Stretch:
+            only_places = self._searches.can_draw and all(map(is_plain, names))
+            return _Stretch(names, Program() if can_trace else None, kept, None, only_places)
+
         def stretches(part: Sequence[str]) -> list[_Stretch]:
-            groups = itertools.groupby(part, can_trace)
-            return [_Stretch(tuple(names), Program() if can else None, kept) for can, names in groups]
+            groups = itertools.groupby(part, lambda name: name not in self._placed and is_plain(name))
+            return [stretch(tuple(names), can_trace) for can_trace, names in groups]
 
         first = next((place for place, name in enumerate(order) if name in self._moved), None)
         if self.mover is None or first is None:
@@ -236,7 +241,7 @@ class Model:
                 self.objects(State(rows, values.T, words, is_set.T), previous),
                 [scene.column[name] for name in self._placed],
             )
-            fixed, shifts = np.zeros((len(places), count), bool), False
+            fixed, shifts = np.zeros((len(places), count), bool, like=words), False
             for line, name in zip(fixed, self._placed, strict=True):
                 line |= name in self.links or name in instead
                 shifts |= name in self.links and name in self._own

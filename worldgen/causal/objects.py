@@ -124,8 +124,10 @@ class Objects:
         """
         names = tuple(name for name in self.searches.previous if name in self.previous)
         rows, shape = self.rows[places], self.shape[:2]
-        earlier = np.reshape([self.previous[name][places] for name in names], (len(names), len(rows))).T
-        ranks = [array.ndim for array in arrays]
+        earlier = (
+            np.stack([self.previous[name][places] for name in names], axis=1) if names else np.empty((len(rows), 0))
+        )
+        ranks = [len(array.shape) for array in arrays]
 
         def on_rows(rows: Rows, values: Floats, words: rng.Words, earlier: Floats, *flat: NDArray[Any]) -> Arrays:
             own = replace(

@@ -51,7 +51,7 @@ class Stepper:
         self._drawn_coordinates = np.isin(scene.names("factors"), drawn)
         attributes = [name for name in scene.variables if name not in (*coordinates, *scene.names("noise"))]
         self._is_attribute = np.append(np.isin(list(scene.variables), attributes), False)
-        self._order, self._program = self._order_of_step(), Program()
+        self._order, self._program, self._parting = self._order_of_step(), Program(), Program()
 
     def words(self, before: State, counters: Rows) -> rng.Words:
         """Fresh words for every stream."""
@@ -137,20 +137,29 @@ class Stepper:
 
         Drawing the whole step again would favour its other targets' small counts and sizes, and might never succeed.
         """
-        drawn = targets[:, : len(self._drawn_coordinates)] & self._drawn_coordinates
-        waiting = np.flatnonzero(drawn.any(axis=1))
+        assert self._scene.placement is not None
+        places = [self._scene.column[name] for name in self._scene.placement.coordinates]
+        waiting = np.flatnonzero(self._drawn(targets).any(axis=1))
         for _ in range(_ROUNDS_TO_PART):
             if not len(waiting):
                 break
-            kept = Kept(before.take(waiting), settles=False)
-            state = self._frame(kept, targets[waiting], orders[waiting], fresh[waiting])
-            objects = self.regime.later_model.objects(state)
-            (radii, present), is_drawn = objects.sizes, objects.coordinates_of(drawn[waiting])
-            is_fixed = objects.coordinates_of(state.is_set | self.regime.targets).all(axis=1)
-            overlap = overlaps(objects.coordinates_of(state.values), radii, present & is_fixed, objects.placement.gap)
-            # Of two that were both drawn, the one that is listed first stays.
-            may_stay = ~is_drawn.any(axis=1) | np.tri(len(radii), dtype=bool)[..., None]
-            again = is_drawn & (overlap & may_stay).any(axis=1, keepdims=True)
-            cells = waiting[:, None], np.array([self._scene.column[name] for name in objects.placement.coordinates])
-            fresh[cells] = np.where(again.reshape(-1, len(waiting)).T, rng.mix(~fresh[cells]), fresh[cells])
-            waiting = waiting[again.any(axis=(0, 1))]
+            own = *before.take(waiting), targets[waiting], orders[waiting], fresh[waiting]
+            (again,) = self._parting(self._on_top, *own)
+            fresh[waiting[:, None], places] = np.where(again, rng.mix(~own[-1][:, places]), own[-1][:, places])
+            waiting = waiting[again.any(axis=1)]
+
+    def _on_top(self, *arrays: Any) -> tuple[Mask]:
+        """The coordinates, (n, coordinates), that have to be drawn again."""
+        before, (targets, orders, fresh) = State(*arrays[:4]), arrays[4:]
+        state = self._frame(Kept(before, settles=False), targets, orders, fresh)
+        objects = self.regime.later_model.objects(state)
+        (radii, present), is_drawn = objects.sizes, objects.coordinates_of(self._drawn(targets))
+        is_fixed = objects.coordinates_of(state.is_set | self.regime.targets).all(axis=1)
+        overlap = overlaps(objects.coordinates_of(state.values), radii, present & is_fixed, objects.placement.gap)
+        # Of two that were both drawn, the one that is listed first stays.
+        may_stay = ~is_drawn.any(axis=1) | np.tri(len(radii), dtype=bool)[..., None]
+        again = is_drawn & (overlap & may_stay).any(axis=1)[:, None]
+        return (again.reshape(-1, len(fresh)).T,)
+
+    def _drawn(self, targets: Mask) -> Mask:
+        return targets[:, : len(self._drawn_coordinates)] & self._drawn_coordinates

@@ -112,8 +112,12 @@ _SIGNED: dict[Any, Rule] = {
     **{ufunc: _as_floats(_FLOAT[ufunc]) for ufunc in _COMPARISONS},
     np.remainder: _as_floats(lambda trace, a, b: trace.step(Op.TO_INTEGER, trace.step(Op.REMAINDER, a, b))),
 }
+_UNSIGNED: dict[Any, Rule] = {
+    **_INTEGER,
+    np.not_equal: lambda trace, a, b: converted(trace, trace.step(Op.XOR, a, b), "i", "b"),
+}
 # By the kind of the first argument, after NumPy's promotion.
-RULES = {"b": _TRUTH, "i": _SIGNED, "u": _INTEGER, "f": _FLOAT}
+RULES = {"b": _TRUTH, "i": _SIGNED, "u": _UNSIGNED, "f": _FLOAT}
 
 
 def converted(trace: Trace, x: int, source: str, target: str) -> int:
