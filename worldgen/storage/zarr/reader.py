@@ -62,6 +62,12 @@ class Reader:
         self._keeping = keeping_for(manifest, folder.remote)
         self._shard = lru_cache(self._keeping.shards)(self._open_shard)
         self._file_of = {key: shard_file(manifest, key, "{}").format for key in manifest.arrays}
+        self._chunk_counts = {key: chunks_per_shard(manifest, key) for key in manifest.arrays}
+        self._loaded_bytes = {key: index_length(chunks) for key, chunks in self._chunk_counts.items()}
+        for key in self._keeping.arrays:
+            self._loaded_bytes[key] += (
+                manifest.shard_rows * manifest.arrays[key].row_bytes + 4 * self._chunk_counts[key]
+            )
 
     def is_at(self, path: AnyPath) -> bool:
         return str(folder_at(path)) == str(self._folder)
@@ -162,14 +168,11 @@ class Reader:
 
     def _part_to_load(self, shard: _Shard, key: str) -> Part:
         """The part of a file to load, and a byte more, which shows a file that is too long without another request."""
-        manifest, chunks = self.manifest, chunks_per_shard(self.manifest, key)
-        length = index_length(chunks)
-        if key in self._keeping.arrays:
-            length += manifest.shard_rows * manifest.arrays[key].row_bytes + 4 * chunks
+        length = self._loaded_bytes[key]
         return self._file_of[key](shard.number), max(0, shard.entries[key]["bytes"] - length), length + 1
 
     def _to_keep(self, shard: _Shard, key: str, content: bytes) -> bytes:
-        array, chunks = self.manifest.arrays[key], chunks_per_shard(self.manifest, key)
+        array, chunks = self.manifest.arrays[key], self._chunk_counts[key]
         if key not in self._keeping.arrays:
             return checked_index(content, index_length(chunks))
         values, kept_type = b"".join(chunks_in(content, shard.entries[key], chunks)), self._keeping.arrays[key].dtype

@@ -1,6 +1,6 @@
 """A shard counts as written once its *record* is there, and as sound while its files match the record."""
 
-import base64
+import binascii
 import json
 import re
 from collections.abc import Mapping
@@ -45,8 +45,8 @@ def read_entries(folder: Folder, manifest: Manifest, shard: int) -> dict[str, di
 
 def _decoded(text: str) -> bytes:
     """Checksums of four bytes each. Damage could hide in base64's padding, and in the spare bits before it."""
-    content = base64.b64decode(text)
-    if len(content) % 4 or base64.b64encode(content).decode() != text:
+    content = binascii.a2b_base64(text)
+    if len(content) % 4 or binascii.b2a_base64(content, newline=False).decode() != text:
         raise DamageError("is damaged")
     return content
 

@@ -20,6 +20,7 @@ PLACE = struct.Struct("<QQ")  # A chunk's offset and length.
 
 _ABSENT = 2**64 - 1
 _RESIDUE = 0x48674BC7  # The CRC-32C of any bytes that end in their own.
+_MISMATCH = "does not match its checksum: it is damaged, or was replaced"
 
 
 class DamageError(Exception):
@@ -77,7 +78,7 @@ def place_in(index: bytes, chunk: int) -> tuple[int, int]:
 def checked(chunk: bytes, checksum: bytes) -> bytes:
     """Still compressed, and checked against the record, which a sound shard from elsewhere would not match."""
     if chunk[-4:] != checksum or google_crc32c.value(chunk) != _RESIDUE:
-        raise DamageError("does not match its checksum: it is damaged, or was replaced")
+        raise DamageError(_MISMATCH)
     return chunk[:-4]
 
 
@@ -94,5 +95,8 @@ def chunks_in(data: bytes, entry: dict[str, Any], chunks_per_shard: int) -> list
     check_size(len(data), entry)
     tail = index_length(chunks_per_shard)
     places = PLACE.iter_unpack(checked_index(data[-tail:], tail))
-    chunks = [data[start : start + length] for start, length in places if start != _ABSENT]
-    return [checked(chunk, entry["crc32c"][4 * at : 4 * at + 4]) for at, chunk in enumerate(chunks)]
+    spans = [(start, start + length - 4) for start, length in places if start != _ABSENT]
+    chunks, own = [data[start:end] for start, end in spans], b"".join([data[end : end + 4] for _, end in spans])
+    if not own == entry["crc32c"] == struct.pack(f"<{len(chunks)}I", *map(google_crc32c.value, chunks)):
+        raise DamageError(_MISMATCH)
+    return chunks
