@@ -63,9 +63,7 @@ def test_reductions_along_any_axis_but_the_rows(paths):
     assert paths.compiled(lambda: Program()(lambda x: (x - x.sum(axis=0),), np.ones((4, 2))))[0][0, 0] == -3.0
 
 
-@pytest.mark.parametrize(
-    "ufunc", [u for u in ufuncs.RULES["i"] if u not in ufuncs._INTEGER], ids=lambda u: u.__name__
-)
+@pytest.mark.parametrize("ufunc", [u for u in ufuncs.RULES["i"] if u not in ufuncs._INTEGER], ids=lambda u: u.__name__)
 def test_comparisons_and_remainders_of_integers(paths, ufunc):
     sizes = np.array([0, 1, 2, 3, 10, 2**32, 2**53 - 2, 2**53 - 1])
     pairs = np.array(np.meshgrid([*sizes, *-sizes], [*sizes, *-sizes])).reshape(2, -1).T
