@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The version that the tests run on. The package itself takes a wide range.
 TORCH := torch==2.13.0
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/installed
 	$(BIN)/worldgen render shapes3d demo/shapes3d.zarr -n 10000 --overwrite
@@ -17,6 +17,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/installed-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" mkdocs build --strict
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "worldgen needs Python 3.11 or later: try make PYTHON=python3.12")'
