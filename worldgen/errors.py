@@ -12,7 +12,10 @@ from typing import Any, NamedTuple
 
 
 class WorldgenError(Exception):
-    """Bad input, or data that cannot be trusted. The message names the cause."""
+    """Bad input, or data that cannot be trusted. The message names the cause.
+
+    A row that does not exist is also an `IndexError`, and a missing extra an `ImportError`.
+    """
 
 
 class Location(NamedTuple):

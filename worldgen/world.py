@@ -78,8 +78,11 @@ class Dataset(Indexed):
         """Give the rows as tuples of these batch keys, variables and texts: `data.select("image", "shape")`.
 
         A key wins over a variable of its name, which is then written as "factors.label". Labels come as int64
-        positions, whole-number levels as int64 values, and texts as lists of strings. `transform` maps a batch's tuple
-        to another tuple.
+        positions, whole-number levels as int64 values, and texts as lists of strings ("texts.NAME" if the name is
+        taken). With views, each row has a list of texts, which a DataLoader collates view first.
+
+        `transform` maps a whole batch's tuple to a tuple of arrays, tensors or lists with an entry for each row. For
+        spawned workers it must be picklable. A selection keeps its `world`, but cannot be saved or selected from again.
         """
         return Dataset(Selection(self._table, names, transform), self._world)
 
@@ -125,6 +128,7 @@ class World:
 
     @property
     def name(self) -> str:
+        """The scene's name."""
         return self._engine.scene.name
 
     @property
@@ -162,7 +166,10 @@ class World:
 
     @property
     def edges(self) -> tuple[tuple[str, str], ...]:
-        """Each cause with each of its direct effects, after any `do`: the acyclic graph of a sample or first frame."""
+        """Each cause with each of its direct effects, after any `do`: the acyclic graph of a sample or first frame.
+
+        `networkx.DiGraph` takes it. Couplings are left out.
+        """
         return self._edges("edges")
 
     @property
@@ -333,8 +340,10 @@ class World:
     def render(self, values: Mapping[str, Any], *, seed: int = 0, layers: Names | None = None) -> Any:
         """Images, (n, H, W, 3), of exactly these values. `seed` draws the pixel noise.
 
-        Give a list or a single value for each variable that the renderer reads. Labels go by text or position, and
-        numbers may lie between levels. Numeric noise that is left out takes its median.
+        Give a list or a single value for each variable that the renderer reads. No mechanism is run on them, and
+        numbers may lie between levels. Numeric noise that is left out takes its median, and a constant confounder its
+        value. Labels go by text or position. Where labels look like numbers, write the text, "2"; an array of numbers
+        holds positions, as a batch does.
 
         With `layers`, such as ["mask"], the result is a dict of `image` and those.
         """
@@ -391,7 +400,10 @@ def load(
 def open_dataset(
     path: str | os.PathLike[str], *, renderer: Renderer | None = None, mechanisms: Sequence[Mechanism] | None = None
 ) -> Dataset:
-    """The rows of a store. Only its `.world` needs Python `mechanisms`, or a `renderer` that is not a plug-in."""
+    """The rows of a store. Only its `.world` needs Python `mechanisms`, or a `renderer` that is not a plug-in.
+
+    `path` is a .zarr store, also as an s3:// address, or an .h5 file.
+    """
     return Dataset(Whole(StoredRows(path, renderer, mechanisms)))
 
 

@@ -24,6 +24,10 @@ def infomec(codes: ArrayLike, levels: ArrayLike) -> Result:
 
     Only information above chance counts, and only latents that hold some. The authors instead count all of it, and
     leave out latents with a narrow range, which depends on their units. The result's `by_range` has their scores.
+
+    Information is estimated from 10 nearest neighbours, and divided by the factor's entropy. `compactness` is how far
+    a factor's information is in one latent. `explicitness` is the share of its entropy that a logistic regression on
+    all latents removes. That weights all rows equally, where the authors weight all levels equally.
     """
     latents, factors = codes_and_factors(codes, levels)
     if (used := varying(factors)).sum() < 2:

@@ -29,7 +29,8 @@ def irs(codes: ArrayLike, levels: ArrayLike, estimator: str | None = None, quant
 
     "dlib" is disentanglement_lib's estimator, which assumes independent factors. "adjusted" is right under confounding
     too, and averages over nuisance noise, but needs rows for every combination of levels. The default is "dlib" where
-    the factors are independent. Elsewhere the estimator must be named.
+    the factors are independent. Elsewhere the estimator must be named. "adjusted" is wrong if a confounder also drives
+    the noise. The library's `compute_irs` first puts factors into bins; to match it, pass the bins as `levels`.
     """
     if isinstance(estimator, str) and estimator == "interventional":
         raise WorldgenError("the interventional estimator renders images: call worldgen.evaluate(encode, world)")

@@ -41,6 +41,10 @@ def r2(
     `model` is "linear" or "nonlinear", which is kernel ridge regression. `blocks` names groups of columns, as in
     {"content": [0, 1], "style": [2]}, and the result's `blocks` has each one's mean. `periods` and `unordered` are as
     for `mcc`.
+
+    Leave-one-out error picks the penalty and the kernel: an RBF or a spline for each latent, on the latents or on
+    their ranks. A factor keeps its linear score if that is higher. The RBF kernel is approximated from 250 to 1,000
+    rows, an eighth of the training rows, so give more rows for a strongly curved code. Noise gets about 0, or less.
     """
     choice("model", model, ("linear", "nonlinear"))
     latents, values = codes_and_factors(codes, factors)

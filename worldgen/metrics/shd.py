@@ -35,6 +35,7 @@ def shd(
     A graph is pairs (cause, effect), such as `world.edges`, or a square matrix with 1 at [cause, effect] and else 0.
     An edge that is given in both directions counts as one undirected edge, which differs by 1 from a directed one.
     With `lagged`, edges lead from one frame to the next: a node may cause itself, and each direction is its own edge.
+    Write numbered pairs as tuples, since a 2x2 array of 0 and 1 is read as a matrix.
 
     With `matching`, the result of `mcc` or its `parents`, `predicted` numbers the latents, and each latent stands for
     the factor that it was matched with. `factors` names the numbered factors; a result of `evaluate` has the names.

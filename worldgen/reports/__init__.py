@@ -32,6 +32,9 @@ def report(
 
     With `decode`, which turns codes into images, the page shows traversals and reconstructions. To compare models, let
     `encode` map each one's name to its encoder, or to a list with one for each seed; `decode` then does likewise.
+
+    `decode` gets float32 (n, latents), as a tensor if it is a module or a method of one. It returns bytes or floats
+    from 0 to 1, with the channels first or last. The arguments after it are those of `evaluate`.
     """
     ending = choice("ending of a report", ending_of(path), (".html", ".csv", ".json"))
     groups, request = _groups(encode, decode, world), Request(metrics, seed, factors, batch_size, progress)

@@ -51,10 +51,12 @@ def stream(
     """Fresh batches for ever, as tensors on `device`; `image` is float32 from 0 to 1, of shape (n, 3, H, W).
 
     A world gives its `samples`. A live data set, such as `world.match_pairs(n, ...)`, gives its rows and goes on past
-    n. `seed` is by default the data set's own, or else 0. A selection of one gives tuples.
+    n. `seed` is by default the data set's own, or else 0. A selection of one gives tuples: its transform runs first,
+    and then images that are still bytes are converted. A grid and a sum are refused. Other keys keep their types,
+    except that float64 becomes float32 on MPS.
 
     On a CUDA device the pixels are drawn there, ahead of the caller. Where the CPU draws them, `prefetch` has another
-    thread prepare so many batches ahead, in pinned memory for CUDA. The batches are the same. Plain "cuda" is
+    thread prepare so many batches ahead, up to 64, in pinned memory for CUDA. The batches are the same. Plain "cuda" is
     the rank's own GPU, even if the rank chooses that only after it has made the stream.
 
     Step s on rank r is the `batch_size` rows from (s * world_size + r) * batch_size. So ranks share no row, and a run

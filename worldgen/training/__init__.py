@@ -77,7 +77,12 @@ def load_encoder(
 def load_classifier(
     run_dir: str | os.PathLike[str], *, device: Any = None
 ) -> Callable[[NDArray[Any]], dict[str, NDArray[Any]]]:
-    """A GlanceNet run's predictions for a batch's images: `class`, `concepts`, and whether each is `accepted`."""
+    """A GlanceNet run's predictions for a batch's images: `class`, `concepts`, and whether each is `accepted`.
+
+    `class` is a position among the levels or labels of the outcome `target`, or else of the last discrete outcome.
+    `concepts` is tanh(z / 2) of the first latents, in the order of the labelled factors: one for a number or for two
+    labels, one for each of more labels, and a cosine and a sine for a cyclic factor.
+    """
     require_extra("torch", "torch", "loading a model")
     from . import encoder, runs
 
