@@ -34,7 +34,7 @@ physics:
   dimensions: 2
   frame_rate: 10
   steps: 10
-  overlap: allow
+  overlap: soft
   walls: {x_min: 7, x_max: 504, y_min: 7, y_max: 504}
   bodies:
     agent: {kind: driven, shape: circle, width: 30, target: {x: target_x, y: target_y}, stiffness: 100, drag: 20}

@@ -108,8 +108,8 @@ def test_pusht_s_block_ends_where_the_original_s_does(pusht):
         frame = world.step(frame, do={"target_x": x, "target_y": y})
     gaps = frame["factors"][:, :5] - episodes["states"][:, -1, :5]
     np.testing.assert_allclose(gaps[:, :2], 0, atol=1e-3)
-    assert np.median(np.hypot(gaps[:, 2], gaps[:, 3])) < 3
-    assert np.median(np.abs(np.angle(np.exp(1j * gaps[:, 4]), deg=True))) < 2
+    assert np.quantile(np.hypot(gaps[:, 2], gaps[:, 3]), 0.75) < 0.3
+    assert np.median(np.abs(np.angle(np.exp(1j * gaps[:, 4]), deg=True))) < 0.1
 
 
 def test_pusht_s_logging_policy_pushes_the_block_towards_the_goal():

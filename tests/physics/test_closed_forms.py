@@ -231,8 +231,20 @@ def test_a_light_cube_bears_a_heavy_one_on_a_driven_table(speed):
 def test_a_crushed_body_stays_within_the_walls_and_is_not_flung(friction):
     press = body((-1.2, 0.1, 0.5), velocity=(1, 0, 0), driven=1, shape=CYLINDER, friction=friction)
     states = path(world(press, body(friction=friction, restitution=0.5), walls_x_max=0.7), 24)[:, 1]
-    assert states[:, 0].max() < 0.3
+    assert states[:, 0].max() < 0.21
     assert np.abs(states[:, 7:10]).max() < 10
+
+
+@pytest.mark.parametrize("shape", [CUBE, CYLINDER])
+def test_a_press_sinks_into_a_stack_and_the_floor_holds(shape):
+    press = body((0, 0, 4), velocity=(0, 0, -1), driven=1, scale=3)
+    made = world(press, body(shape=shape), body((0.1, 0, 1.5)))
+    assert max(made.overlaps(state)[0, 1:, -2].max() for state in made.run(26)[0]) < 0.02
+
+
+def test_a_soft_overlap_falls_by_a_tenth_in_a_sixtieth_of_a_second():
+    heights = path(world(body((0, 0, 0.1)), gravity_z=0, soft=1), 2)[:, 0, 2]
+    assert 0.5 - heights == approx(0.4 * 0.9 ** np.array([0, 5, 10]), abs=1e-3)
 
 
 def test_a_body_too_wide_for_its_walls_stays_put():

@@ -38,9 +38,10 @@ def reached(edited, *histories):
     st.integers(0, 5),
     st.booleans(),
     st.sampled_from([1, 20]),
+    st.booleans(),
 )
-def test_an_edit_changes_no_bit_of_a_body_until_touches_link_them(seed, edit, edited, flat, steps):
-    made = crowd(seed, 6, 10, flat=flat)
+def test_an_edit_changes_no_bit_of_a_body_until_touches_link_them(seed, edit, edited, flat, steps, soft):
+    made = crowd(seed, 6, 10, flat=flat, space={"soft": soft})
     other = World(made.shapes, *(own.copy() for own in made[1:]))
     if edit == "state":
         other.state[:, edited, [0, -1]] += 0.3
@@ -117,7 +118,7 @@ def digest():
     return hashed.hexdigest()[:16]
 
 
-PINNED = "a1e5dda71e534522"
+PINNED = "fbdea996ceaf5fee"
 
 
 def test_the_bits_are_pinned():

@@ -25,5 +25,5 @@ def test_pusht_s_block_ends_where_gym_pusht_s_does():
     episodes = np.load(reference_file("reference/pusht_episodes.npz"))
     errors = pusht(episodes["states"][:, 0], episodes["actions"]) - episodes["states"][:, 1:, :5]
     assert np.abs(errors[..., :2]).max() < 1e-9
-    assert np.median(np.hypot(errors[:, -1, 2], errors[:, -1, 3])) < 1
-    assert np.median(np.abs((np.degrees(errors[:, -1, 4]) + 180) % 360 - 180)) < 0.6
+    assert np.median(np.hypot(errors[:, -1, 2], errors[:, -1, 3])) < 0.2
+    assert np.median(np.abs((np.degrees(errors[:, -1, 4]) + 180) % 360 - 180)) < 0.1

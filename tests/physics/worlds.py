@@ -110,7 +110,7 @@ def pusht(starts, actions):
     shapes = Shapes([[Part("cylinder", (30, 30, 1))], tee], flat=True)
     agent = flat_body(driven=1, stiffness=100, drag=20, friction=0)
     block = flat_body(shape=1, mass=1, inertia=3000, centre_x=0, centre_y=45, damping=1e9, spin_damping=1e9, friction=0)
-    one = world(agent, block, shapes=shapes, walls_x_min=7, walls_y_min=7, walls_x_max=504, walls_y_max=504)
+    one = world(agent, block, shapes=shapes, soft=1, walls_x_min=7, walls_y_min=7, walls_x_max=504, walls_y_max=504)
     made = World(shapes, *(own.repeat(len(starts), axis=0) for own in one[1:]))
     made.state[:, 0, :2], made.state[:, 1, :3] = starts[:, :2], starts[:, 2:5]
     states = []

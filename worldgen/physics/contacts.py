@@ -58,6 +58,17 @@ def find_contacts(
 
 
 @inline
+def keep_overlapping(contacts: Any) -> int:
+    """Move those without a gap to the front, and give their count."""
+    count = 0
+    for number in range(len(contacts)):
+        if contacts[number].gap <= 0.0:
+            contacts[count] = contacts[number]
+            count += 1
+    return count
+
+
+@inline
 def _plane(space: Any, plane: int, is_flat: bool) -> tuple[bool, Vector, float]:
     """Whether it is there, its normal, and how far along that it lies."""
     if plane == 0:

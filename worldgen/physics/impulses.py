@@ -30,10 +30,11 @@ from .vectors import (
 _MATTERS = 1e-3  # The share of the speeds at a contact by which its impulse must change them to count.
 _SLOWEST_BOUNCE = 4.0  # In units of what gravity adds in a step.
 _PARTING = 0.2  # The share of an overlap that a step removes.
+_SOFT_PARTING = 6.3216  # The rate at which a soft one decays: by a tenth in 1/60 s, which is Chipmunk's default.
 
 
 @device
-def solve(bodies: Any, contacts: Any, earlier: Any, seconds: float, fall: float) -> None:
+def solve(bodies: Any, contacts: Any, earlier: Any, seconds: float, fall: float, is_soft: bool) -> None:
     """Set each body's velocity, and the one at which it travels. `fall` is the speed that gravity adds in a step."""
     for contact in contacts:
         _prepare(contact, bodies[contact.a], bodies[contact.b], seconds, fall)
@@ -55,7 +56,8 @@ def solve(bodies: Any, contacts: Any, earlier: Any, seconds: float, fall: float)
     if is_struck:
         _bounce(bodies, contacts, seconds, fall)
     if is_overlapping:
-        _part(bodies, contacts, seconds)
+        decay = _SOFT_PARTING * seconds
+        _part(bodies, contacts, seconds, smaller(decay / (1.0 + 0.5 * decay), 1.0) if is_soft else _PARTING)
 
 
 @inline
@@ -170,12 +172,12 @@ def _keep_from_gaining(bodies: Any, contacts: Any, island: int) -> None:
 
 
 @device
-def _part(bodies: Any, contacts: Any, seconds: float) -> None:
+def _part(bodies: Any, contacts: Any, seconds: float, share: float) -> None:
     for contact in contacts:
         gap = _gap_after(contact, bodies[contact.a], bodies[contact.b], seconds)
         contact.target, contact.seen = -larger(gap, 0.0) / seconds, 1
         if contact.gap < -contact.slop and gap < -contact.slop:
-            contact.target, contact.seen = _PARTING * (-larger(gap, contact.gap) - 0.5 * contact.slop) / seconds, 0
+            contact.target, contact.seen = share * (-larger(gap, contact.gap) - 0.5 * contact.slop) / seconds, 0
             contact.enough += _MATTERS * contact.normal_mass * contact.target
         contact.pressure, contact.friction = 0.0, 0.0
         put(contact.grip, ZERO)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from ..compiling import Kernel, device
-from .contacts import find_contacts
+from .contacts import find_contacts, keep_overlapping
 from .impulses import solve
 from .manifolds import SCRATCH_ROWS
-from .motion import accelerate, travel
+from .motion import accelerate, drive, travel
 from .records import CONTACT, GIVEN_BODY, GIVEN_SPACE, MOVING_BODY, PART, SHAPE
 from .setting import set_body, set_ground, write_state
 from .vectors import ZERO, larger, length, put
@@ -62,7 +62,7 @@ def _advance_row(
     depths: Any,
 ) -> bool:
     bodies, parts, scratch, (contacts, earlier) = work
-    is_flat = state.shape[1] == 6
+    is_flat, is_soft = state.shape[1] == 6, space.soft >= 0.5
     gravity = space.gravity_x, space.gravity_y, 0.0 if is_flat else space.gravity_z
     present, used = 0, 0
     for number in range(len(given)):
@@ -80,8 +80,11 @@ def _advance_row(
     for _ in range(max(steps, 1)):
         if steps:
             for body in moving:
-                accelerate(body, given[body.number], seconds, is_flat)
-        count = find_contacts(everything, parts, tables[2], space, scratch, seconds, is_flat, contacts)
+                if not is_soft:
+                    drive(body, given[body.number], seconds, is_flat)
+                accelerate(body, seconds)
+        ahead = 0.0 if is_soft else seconds
+        count = find_contacts(everything, parts, tables[2], space, scratch, ahead, is_flat, contacts)
         if count > len(contacts):
             return False
         if not steps:
@@ -90,11 +93,15 @@ def _advance_row(
                     cell = row, bodies[contact.a].number, contact.column
                     depths[cell] = larger(depths[cell], -contact.gap)
             return True
-        solve(everything, contacts[:count], earlier[:before], seconds, seconds * length(gravity))
+        if is_soft:
+            count = keep_overlapping(contacts[:count])
+        solve(everything, contacts[:count], earlier[:before], seconds, seconds * length(gravity), is_soft)
         for contact in contacts[:count]:
             if contact.has_acted or contact.gap <= contact.slop:
                 touched[row, bodies[contact.a].number, contact.column] = True
         for body in moving:
+            if is_soft:  # So what it pushes lags a step behind.
+                drive(body, given[body.number], seconds, is_flat)
             travel(body, parts, seconds, is_flat)
         contacts, earlier, before = earlier, contacts, count
     for body in moving:

@@ -33,14 +33,19 @@ _MIDPOINT_ROUNDS = 3
 
 
 @inline
-def accelerate(body: Any, given: Any, seconds: float, is_flat: bool) -> None:
-    if body.inverse_mass > 0.0:
-        put(body.velocity, along(get(body.kick), body.kept, get(body.velocity)))
-        put(body.spin, scaled(get(body.spin), body.kept_spin))
-    else:
+def drive(body: Any, given: Any, seconds: float, is_flat: bool) -> None:
+    if body.inverse_mass == 0.0:
         target = given.target_x, given.target_y, 0.0 if is_flat else given.target_z
         pull = along(scaled(minus(target, get(body.origin)), given.stiffness), -given.drag, get(body.velocity))
         put(body.velocity, along(get(body.velocity), seconds, pull))
+        put(body.moving, get(body.velocity))
+
+
+@inline
+def accelerate(body: Any, seconds: float) -> None:
+    if body.inverse_mass > 0.0:
+        put(body.velocity, along(get(body.kick), body.kept, get(body.velocity)))
+        put(body.spin, scaled(get(body.spin), body.kept_spin))
     put(body.free_velocity, get(body.velocity))
     put(body.free_spin, get(body.spin))
     body.sweep = seconds * body.lever * length(get(body.spin))

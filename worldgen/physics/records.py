@@ -35,6 +35,7 @@ SPACE = {
     "walls_y_max": math.inf,
     "walls_friction": 1.0,
     "walls_restitution": 1.0,
+    "soft": 0.0,  # Things push each other only once they overlap, and part slowly, as in Chipmunk.
 }
 
 CUBE, SPHERE, CYLINDER, HULL = range(4)

@@ -15,6 +15,7 @@ from .vectors import ZERO, Vector, along, cross, dot, get, get_matrix, is_zero, 
 _PLAIN_PASSES = 16
 _CRUSHING_PASSES = 24  # A driven body may crush another against a wall, and then there is no solution to find.
 _PASSES = 1024
+_NEVER = 1 << 62
 _ROUNDING = 1e-9  # A change by this share of an impulse never counts.
 
 
@@ -54,10 +55,12 @@ def relax(bodies: Any, contacts: Any, may_hasten: bool) -> None:
                     is_settled = False
                     a.changed = clock if a.inverse_mass > 0.0 else 0
                     b.changed = clock if b.inverse_mass > 0.0 else 0
-        if is_settled or (number == _PLAIN_PASSES and not may_hasten):
+        if is_settled or (number == 2 * _PLAIN_PASSES and not may_hasten):
             break
-        if _PLAIN_PASSES <= number < _PASSES - _PLAIN_PASSES:
-            _hasten(bodies, contacts, number, start, clock)
+        if number >= _CRUSHING_PASSES if may_hasten else number == _PLAIN_PASSES:
+            _let_drives_yield(bodies, contacts, may_hasten)
+        if may_hasten and _PLAIN_PASSES <= number < _PASSES - _PLAIN_PASSES:
+            _hasten(bodies, contacts, start, clock)
 
 
 @inline
@@ -108,8 +111,26 @@ def _may_be_crushed(head: Any) -> bool:
     return bool(head.is_driven_on and head.is_between)
 
 
+@inline
+def _holder_of(contact: Any, bodies: Any) -> int:
+    """Which of its bodies nothing pushes, or -1."""
+    holder = contact.a if bodies[contact.a].inverse_mass == 0.0 else contact.b
+    return int(holder if bodies[holder].inverse_mass == 0.0 else -1)
+
+
 @device
-def _hasten(bodies: Any, contacts: Any, number: int, start: int, clock: int) -> None:
+def _let_drives_yield(bodies: Any, contacts: Any, only_crushing: bool) -> None:
+    """Leave driven bodies' impulses as they are, so that floor and walls hold, and the driven body sinks in instead."""
+    for contact in contacts:
+        holder = _holder_of(contact, bodies)
+        if 0 <= holder < len(bodies) - 1 and (not only_crushing or _may_be_crushed(_head_of(contact, bodies))):
+            contact.seen = _NEVER
+            put(contact.change, ZERO)
+            put(contact.heading, ZERO)
+
+
+@device
+def _hasten(bodies: Any, contacts: Any, start: int, clock: int) -> None:
     """Carry each unsettled island's impulses on in the direction that they were going. The pass began at `start`."""
     join_islands(bodies, contacts)
     for body in bodies:
@@ -123,8 +144,8 @@ def _hasten(bodies: Any, contacts: Any, number: int, start: int, clock: int) -> 
         if contact.has_acted:
             head = _head_of(contact, bodies)
             head.residual += dot(get(contact.change), get(contact.change)) / contact.normal_mass
-            holder = contact.a if bodies[contact.a].inverse_mass == 0.0 else contact.b
-            if bodies[holder].inverse_mass == 0.0:
+            holder = _holder_of(contact, bodies)
+            if holder >= 0 and contact.seen != _NEVER:
                 head.is_between |= head.holder >= 0 and head.holder != holder
                 head.is_driven_on |= not (is_zero(get(bodies[holder].velocity)) and is_zero(get(bodies[holder].spin)))
                 head.holder = holder
@@ -140,6 +161,5 @@ def _hasten(bodies: Any, contacts: Any, number: int, start: int, clock: int) -> 
             apply(contact, bodies[contact.a], bodies[contact.b], heading)
         put(contact.heading, plus(heading, get(contact.change)))
     for body in bodies:
-        head = bodies[body.island]
-        if head.is_unsettled:
-            body.changed = 0 if _may_be_crushed(head) and number >= _CRUSHING_PASSES else clock
+        if bodies[body.island].is_unsettled:
+            body.changed = clock

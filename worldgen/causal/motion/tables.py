@@ -50,6 +50,7 @@ class Tables:
 
         space = _evaluated(self._physics.space, keys.SPACE, columns, rows, None)
         space["gravity_z"] = -space.pop("gravity", np.array([keys.SPACE["gravity"].default]))
+        space["soft"] = np.array([float(self._physics.is_soft)])
         for axis in "xy":
             if {low := f"walls_{axis}_min", high := f"walls_{axis}_max"} <= space.keys():
                 self._physics.space[high].require(space[low] < space[high], f"this is not above {low}", columns, rows)

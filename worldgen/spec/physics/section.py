@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _FRAME_RATE = keys.Bounded(24.0, 0.01, 1e4)
 _STEPS_A_SECOND = 240  # By default.
-_OVERLAPS = ("refuse", "allow")
+_OVERLAPS = ("refuse", "allow", "soft")
 _ANY_NUMBER = Domain(-limits.NUMBER, limits.NUMBER)
 
 
@@ -49,6 +49,7 @@ class Physics:
     seconds: float  # From one frame to the next.
     steps: int
     may_overlap: bool  # At the start.
+    is_soft: bool
     contacts: dict[str, tuple[int, int]]  # See `Outline.contacts`.
     inputs: dict[str, Node]  # For a renderer that has them, unless `render.inputs` does.
     location: Location
@@ -127,7 +128,8 @@ def read_physics(outline: Outline, variables: Mapping[str, "Variable"]) -> Physi
         is_flat=outline.is_flat,
         seconds=1.0 / rate,
         steps=steps,
-        may_overlap=bool(overlap and overlap.text() == "allow"),
+        may_overlap=bool(overlap and overlap.text() != "refuse"),
+        is_soft=bool(overlap and overlap.text() == "soft"),
         contacts={name: (one, other) for name, one, other in outline.contacts()},
         inputs={},
         location=outline.node.location,
