@@ -25,9 +25,11 @@ import worldgen as wg
 from worldgen.commands.main import main as command
 from worldgen.inspection.pictures.layers import picture_of
 from worldgen.inspection.pictures.page import GAP, INK, LINE, blank_page, font
+from worldgen.spec.sources import bundled_names
 
 DOCS = Path(__file__).resolve().parent
 PICTURES, EXAMPLES = DOCS / "pictures", DOCS.parent / "examples"
+THUMBNAILS = DOCS.parent / "worldgen" / "explorer" / "thumbnails"
 ACROSS, SIDE = 8, 96
 
 
@@ -156,6 +158,28 @@ def physics() -> None:
     strips("physics", lines)
 
 
+def moving() -> None:
+    """One video of each scene with physics, side by side."""
+    side, frames = 192, 48
+    films = [
+        wg.load("movi-a", size=side).sequences(2, frames=frames)[1]["image"],
+        wg.load("clevrer", size=(side, side * 3 // 2)).sequences(1, frames=2 * frames)[0]["image"][::2],
+        wg.load("pusht", size=side).sequences(1, frames=frames)[0]["image"],
+    ]
+    strip = Image.fromarray(np.vstack(np.concatenate(films, axis=2))).quantize(255, dither=Image.Dither.NONE)
+    first, *others = (strip.crop((0, frame * side, strip.width, (frame + 1) * side)) for frame in range(frames))
+    first.save(PICTURES / "moving.gif", save_all=True, append_images=others, duration=80, loop=0)
+
+
+def thumbnails() -> None:
+    """The pictures in the explorer's menu of scenes."""
+    for name in bundled_names():
+        batch = wg.load(name, size=SIDE).samples(ACROSS)[:]
+        key = next(iter(batch))
+        row = batch[key][bundled_names().index(name) % ACROSS]  # So that a scene and its variants differ.
+        Image.fromarray(picture_of({key: row}, {key: row.ndim > 1})).save(THUMBNAILS / f"{name}.webp", quality=90)
+
+
 def previews() -> None:
     for name, flags in {
         "traversals": "shapes3d --traversals",
@@ -193,7 +217,8 @@ def guides() -> None:
     strips("shortcut", {heading: group.samples(ACROSS)[:]["image"] for heading, group in groups.items()})
 
 
-DRAWINGS = worlds, seeing_and_doing, sequences, gallery, studio, canvas, physics, previews, tutorial, guides
+DRAWINGS = worlds, moving, seeing_and_doing, sequences, gallery, studio, canvas, physics, thumbnails, previews
+DRAWINGS += tutorial, guides
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

@@ -1,4 +1,4 @@
-# In the manner of Temporal Causal3DIdent (Lippe et al. 2022). docs/scenes.md says where it differs.
+# A quick stand-in for Temporal Causal3DIdent (Lippe et al. 2022).
 worldgen: 1
 name: causal3d-temporal
 factors:

@@ -1,4 +1,4 @@
-# In the manner of Causal3DIdent (von Kügelgen et al. 2021). docs/scenes.md says where it differs.
+# A quick stand-in for Causal3DIdent (von Kügelgen et al. 2021), with six solids.
 worldgen: 1
 name: causal3d
 factors:

@@ -1,3 +1,4 @@
+# dSprites (Matthey et al. 2017): one white shape on black.
 worldgen: 1
 name: dsprites
 # Set one to 1 for disentanglement_lib's Color-dSprites or Noisy-dSprites.

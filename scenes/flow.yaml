@@ -1,3 +1,4 @@
+# CausalVAE's Flow (Yang et al. 2021): a ball raises the water in a cup, which drives a jet.
 worldgen: 1
 name: flow
 factors:

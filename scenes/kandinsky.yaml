@@ -1,3 +1,4 @@
+# In the manner of Kandinsky Patterns (Müller and Holzinger): do two objects share shape and colour?
 worldgen: 1
 name: kandinsky
 factors:

@@ -1,3 +1,4 @@
+# Vectors for nonlinear ICA: five sources, whose spreads a segment sets.
 worldgen: 1
 name: mixing
 confounders:

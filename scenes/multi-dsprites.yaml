@@ -1,3 +1,4 @@
+# Multi-dSprites (Kabra et al. 2019): one to four coloured sprites.
 worldgen: 1
 name: multi-dsprites
 factors:

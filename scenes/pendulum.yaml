@@ -1,3 +1,4 @@
+# CausalVAE's Pendulum (Yang et al. 2021): the pendulum and the sun cause a shadow.
 worldgen: 1
 name: pendulum
 parameters: {step: pi / 200}  # The angles' unit, in radians.

@@ -1,5 +1,5 @@
-# Interventional Pong (Lippe et al. 2022). The court is 28 wide and high, with (0, 0) in its middle and y up.
-# Every cause acts with a lag of one frame.
+# Interventional Pong (Lippe et al. 2022): a ball, two paddles and the score.
+# The court is 28 wide and high, with (0, 0) in its middle and y up. Every cause acts with a lag of one frame.
 worldgen: 1
 name: pong
 parameters:

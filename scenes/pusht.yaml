@@ -1,4 +1,5 @@
-# PushT (Chi et al. 2023): a disc has to push a T onto its goal. The arena is 512 wide, with y down.
+# PushT (Chi et al. 2023): a disc has to push a T onto its goal.
+# The arena is 512 wide, with y down.
 worldgen: 1
 name: pusht
 parameters: {goal_x: 256, goal_y: 256, goal_angle: 0.7853981633974483, wobble: 6}

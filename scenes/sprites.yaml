@@ -1,3 +1,4 @@
+# One anti-aliased sprite, on a grid of dSprites' size.
 worldgen: 1
 name: sprites
 factors:

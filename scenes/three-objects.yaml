@@ -1,3 +1,4 @@
+# Three solids in a room, with masks and depth.
 worldgen: 1
 name: three-objects
 factors:

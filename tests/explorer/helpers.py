@@ -7,10 +7,12 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 from PIL import Image
 
+from tests.helpers import ROOT
 from worldgen.commands import explore
 from worldgen.explorer.answers import answer
 from worldgen.explorer.state import read_state
 
+CHAIN = (ROOT / "scenes" / "chain.yaml").read_text().replace("0.05)", "spread)") + "parameters: {spread: 0.05}\n"
 MARKUP = "<img src=x onerror=document.title='ran'>"
 
 
@@ -36,6 +38,10 @@ def request(address, path, body=None, query=None, **headers):
 
 def pixels_of(address):
     return np.asarray(Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))))
+
+
+def sources(page, selector):
+    return page.locator(selector).evaluate_all("images => images.map(image => image.src)")
 
 
 def images_of(tiles):

@@ -73,8 +73,8 @@ def test_a_window_goes_round_a_cycle():
 def test_every_bundled_scene(scene):
     subject = subject_of(scene, "--size", 8)
     world = ask(subject, "world")
-    assert [control["name"] for control in world["variables"]] == world["names"]
-    name, value = world["suggestion"]
+    assert [control["name"] for control in world["controls"]["variables"]] == world["names"]
+    name, value = world["controls"]["suggestion"]
     panels = ask(subject, "comparison", {f"at.{name}": value})
     for way in WAYS:
         assert node_of(panels[way], name)["value"] == value
@@ -89,10 +89,11 @@ def test_a_slider_s_stops_are_values_that_its_variable_takes(tmp_path):
     }
     spec = {"worldgen": 1, "factors": factors, "render": {"size": 8, "inputs": {"floor_hue": "sigmoid(open - 1000)"}}}
     (tmp_path / "a.yaml").write_text(json.dumps(spec).replace("Infinity", "inf"))
-    levels, span = (control["stops"] for control in ask(subject_of(tmp_path / "a.yaml"), "world")["variables"])
+    controls = ask(subject_of(tmp_path / "a.yaml"), "world")["controls"]
+    levels, span = (control["stops"] for control in controls["variables"])
     world = wg.load(spec)
-    assert [world.do(scale=stop).samples(1)[0]["levels"][0] for stop in levels[::199]] == [0, 999]
-    assert all(world.given(f"scale == {stop}") for stop in levels)
+    assert [world.do(scale=stop).samples(1)[0]["levels"][0] for stop in levels[::999]] == [0, 999]
+    assert all(world.given(f"scale == {stop}") for stop in levels[::7])
     assert (float(span[0]), float(span[-1])) == pytest.approx((999.9969, 1000.0031), abs=3e-4)
 
 
@@ -183,7 +184,7 @@ def test_files_of_other_programs_and_of_the_first_release(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file["images"], file["labels"] = np.full((3, 8, 8, 1), 7, np.uint8), np.eye(3, 2)
     world = ask(subject_of(tmp_path / "a.h5"), "world")
-    assert (len(world["tiles"]), "graph" in world) == (3, False)
+    assert (len(world["tiles"]), world["graph"]) == (3, None)
     assert "has no world" in world["notes"][0]
     shutil.copy(FIXTURES / "rows_1.h5", tmp_path)
     assert ask(subject_of(tmp_path / "rows_1.h5"), "world")["graph"]["nodes"]

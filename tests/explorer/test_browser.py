@@ -10,57 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 import worldgen as wg
-from tests.explorer.driving import CHROMIUM, chromium, explorer
-from tests.explorer.helpers import MARKUP, pixels_of, request, run_python
-from tests.helpers import ROOT
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
-CHAIN = (ROOT / "scenes" / "chain.yaml").read_text().replace("0.05)", "spread)") + "parameters: {spread: 0.05}\n"
-expect.set_options(timeout=120_000)  # The first image may need its kernel compiled.
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    (spec := tmp_path_factory.mktemp("spec") / "chain.yaml").write_text(CHAIN)
-    with explorer(spec) as address:
-        yield spec, address
-
-
-@pytest.fixture
-def spec(served):
-    yield served[0]
-    served[0].write_text(CHAIN)
-
-
-@pytest.fixture
-def visit(browser, served):
-    """No page may throw, break its content policy, or ask for anything from another address."""
-    context, faults = browser.new_context(viewport={"width": 1400, "height": 900}), []
-
-    def visit(query="", address=served[1], shows="#sheet img"):
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
-        page.on(
-            "request", lambda sent: sent.url.startswith((address.partition("?")[0], "data:")) or faults.append(sent.url)
-        )
-        page.goto(f"{address}&{query}")
-        expect(page.locator(shows).first).to_be_visible()
-        return page
-
-    yield visit
-    context.close()
-    assert faults == []
-
-
-def sources(page, selector):
-    return page.locator(selector).evaluate_all("images => images.map(image => image.src)")
+from tests.explorer.driving import explorer
+from tests.explorer.helpers import CHAIN, MARKUP, pixels_of, request, run_python, sources
 
 
 def test_by_keyboard_alone_and_the_address_keeps_the_state(visit):
@@ -150,7 +101,7 @@ def test_saving_the_spec_and_a_mistake_beside_the_last_good_picture(visit, spec)
     page = visit("at.paint=red", shows="#doing img")
     good = sources(page, "#sheet img, #comparison img")
     spec.write_text(CHAIN.replace("given: [shape]", "given: [shap]"))
-    expect(page.locator("#mistake")).to_contain_text(re.compile(r"chain.yaml:8:13: .*did you mean 'shape'"))
+    expect(page.locator("#mistake")).to_contain_text(re.compile(r"chain.yaml:9:13: .*did you mean 'shape'"))
     expect(page.locator("#sheet img").first).to_be_visible()
     assert sources(page, "#sheet img, #comparison img") == good
     spec.write_text(CHAIN.replace("floor_hue: 0.1", "floor_hue: 0.7"))
@@ -222,7 +173,7 @@ def test_a_spec_s_text_stays_text(visit, spec):
         expect(page.locator(selector).first).to_contain_text("<img src=x")
     spec.write_text(f"worldgen: 1\n{MARKUP}: 1")
     expect(page.locator("#mistake pre")).to_contain_text(MARKUP)
-    expect(page.locator("img:not([src^='data:']), dd b")).to_have_count(0)
+    expect(page.locator("img[src]:not([src^='data:']), dd b")).to_have_count(0)
     assert page.title() == f"{MARKUP} · worldgen"
 
 

@@ -60,7 +60,7 @@ def check_page(subject, fields):
 
 def test_each_recipe_of_the_menu():
     subject = subject_of("shapes3d", "--size", "8x16", "--do", "wall_hue=0.3")
-    for _, flags in ask(subject, "world")["recipes"]:
+    for _, flags in ask(subject, "recipes")["recipes"]:
         world = ask(subject, "world", {"recipe": flags, "seed": 3, "given": "object_hue < 0.15"})
         check(world["code"], images_of(world["tiles"]))
 

@@ -98,6 +98,12 @@ def _of_views(manifest: Manifest, key: str) -> dict[str, Any]:
 
 def _object_numbers(origin: Mapping[str, Any]) -> dict[str, Any]:
     """The object that each variable feeds, unless it feeds several. An input without a number is object 1's."""
+    numbers = {name: {number or 1 for number in own} for name, own in objects_fed(origin).items()}
+    return {f"the object that {name} describes is": min(own) for name, own in numbers.items() if len(own) == 1}
+
+
+def objects_fed(origin: Mapping[str, Any]) -> dict[str, set[int]]:
+    """The N of the inputs objectN_* that each variable feeds, and 0 for any other input."""
     spec, fed = origin["spec"], dict[str, set[int]]()
     unseen = [(text, _object_of(input_)) for input_, text in spec.get("render", {}).get("inputs", {}).items()]
     while unseen:
@@ -106,12 +112,11 @@ def _object_numbers(origin: Mapping[str, Any]) -> dict[str, Any]:
             if number not in fed.setdefault(name, set()):
                 fed[name].add(number)
                 unseen.append((spec.get("let", {}).get(name, ""), number))
-    numbers = {name: fed.get(name, {_object_of(name)}) for name in origin["columns"]["variables"]}
-    return {f"the object that {name} describes is": min(own) for name, own in numbers.items() if len(own) == 1}
+    return {name: fed.get(name, {_object_of(name)}) for name in origin["columns"]["variables"]}
 
 
 def _object_of(input_: str) -> int:
-    return int(found[1]) if (found := re.match(r"object(\d+)_", input_)) else 1
+    return int(found[1]) if (found := re.match(r"object(\d+)_", input_)) else 0
 
 
 def _parts(spec: Mapping[str, Any]) -> dict[str, Any]:

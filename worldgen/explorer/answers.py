@@ -1,7 +1,9 @@
-"""The three parts of the page, each as JSON: the world with its sheet of rows, the comparison, the distributions."""
+"""The parts of the page, each as JSON: the world with its sheet, the recipes, the comparison, distributions, play."""
 
+import contextlib
 import dataclasses
 import gc
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,14 +17,16 @@ from ..inspection.views import is_film
 from ..spec import limits
 from ..tracing.programs import load_kernel
 from ..world import engine_of
-from . import controls, tiles, values
+from . import controls, playing, tiles
 from .comparison import Comparison
 from .diagram import diagram_of
+from .folding import folded_graph
+from .menu import recipe_menu
+from .repeats import copy_of, plates_among
 from .rows import Rows, opened, rows_of
 from .state import State
 from .subject import Subject
 
-_SHEET_PLACES = 12
 _JOINT_VIEWS, _JOINT_VALUES, _FIRST_JOINT, _MOST_JOINT = 20_000, 10_000_000, 6, 10
 
 
@@ -31,7 +35,11 @@ def answer(part: str, subject: Subject, state: State) -> dict[str, Any]:
     try:
         return PARTS[part](subject, state)
     except WorldgenError as error:
-        return {"error": str(error), "excerpt": _excerpt(subject, error)}
+        mistake = {"error": str(error), "excerpt": _excerpt(subject, error)}
+    with contextlib.suppress(WorldgenError):  # A page that opens with a mistake needs the controls to mend it.
+        if part == "world":
+            return mistake | {"controls": _controls(subject, _plain(subject))}
+    return mistake
 
 
 def _ready(subject: Subject, _: State) -> dict[str, Any]:
@@ -48,13 +56,16 @@ def _ready(subject: Subject, _: State) -> dict[str, Any]:
 def _world(subject: Subject, state: State) -> dict[str, Any]:
     rows = _sheet_of(subject, state)
     manifest, world = rows.manifest, opened(rows.subject).world
-    count = tiles.fitting(manifest, _SHEET_PLACES)
+    count = tiles.fitting(manifest, tiles.SHEET_PLACES)
     page = rows.search.page(state.row, count) if rows.search else None
     numbers = page.numbers if page else rows.numbers(count)
     batch = rows.data[numbers]
     has_texts = world and "caption" in engine_of(world).scene.texts and "exogenous" in batch
     texts = np.array(rows.data.world.captions(batch) if has_texts else [], object).reshape(len(numbers), -1)
-    sheet = [tiles.sheet_tile(manifest, row, own) for row, own in zip(tiles.rows_in(batch), texts, strict=True)]
+    copies = _copies(rows)
+    selected = copies.get(state.selected, [])
+    sheet = [tiles.sheet_tile(manifest, *own, selected) for own in zip(tiles.rows_in(batch), texts, strict=True)]
+    tiles.add_objects(sheet, rows.masks(batch), [n for n in rows.objects if f"object{n}" == state.selected])
     notes = opened(rows.subject).notes + rows.notes
     if (views := manifest.views or 1) > len(sheet[0]["views"]):
         notes.append(f"The first {len(sheet[0]['views'])} of each row's {views:,} views are shown.")
@@ -70,25 +81,43 @@ def _world(subject: Subject, state: State) -> dict[str, Any]:
         "names": manifest.origin["columns"]["variables"],
         "joint": _first_joint(rows),
         "most_joint": _MOST_JOINT,
-    } | (_scene(subject, rows) if world else {})
+        "copies": copies,
+        "controls": _controls(subject, rows) if world else {},
+        "graph": world and folded_graph(diagram_of(rows), state.opened, state.selected),
+        "task": world and (task := engine_of(world).scene.task) and task.canonical,
+    }
 
 
-def _scene(subject: Subject, rows: Rows) -> dict[str, Any]:
+def _copies(rows: Rows) -> dict[str, list[str]]:
+    """What can be selected, with its variables: each copy of a repeat, and each object of the pictures."""
+    copies: dict[str, list[str]] = {}
+    for name in itertools.chain(*plates_among(rows.manifest.origin["columns"]["variables"]).values()):
+        copies.setdefault(copy_of(name), []).append(name)
+    return copies | {f"object{number}": names for number, names in rows.objects.items()}
+
+
+def _controls(subject: Subject, rows: Rows) -> dict[str, Any]:
     diagram, first = diagram_of(rows), opened(subject).world
     assert first is not None
-    scene, regime = diagram.scene, engine_of(first).regime
+    scene = diagram.scene
     variables = controls.variable_controls(scene, diagram.spans)
-    name, value = controls.suggestion(variables, diagram.edges, columns_of(scene, rows.baseline))
-    recipes = controls.recipe_menu(scene, name, values.target(scene, name, value))
-    parameters = {} if subject.is_store else regime.scene.parameters.values
+    parameters = {} if subject.is_store else engine_of(first).scene.parameters.values
     return {
-        "graph": diagram.graph(scene.variables, diagram.counts),
         "variables": variables,
         "parameters": controls.parameter_controls(parameters, scene.parameters.values),
-        "suggestion": [name, value],
-        "recipes": [("as stored", ""), *recipes[1:]] if subject.is_store else recipes,
+        "suggestion": controls.suggestion(variables, diagram.arrows, columns_of(scene, rows.baseline)),
         "holdout": scene.holdout,
     }
+
+
+def _recipes(subject: Subject, _: State) -> dict[str, Any]:
+    return {"recipes": recipe_menu(_plain(subject))}
+
+
+def _play(subject: Subject, state: State) -> dict[str, Any]:
+    if state.action:
+        return playing.step(state.episode, state.action)
+    return playing.start(state.episode, _sheet_of(subject, state))
 
 
 def _comparison(subject: Subject, state: State) -> dict[str, Any]:
@@ -110,7 +139,9 @@ def _joint(subject: Subject, state: State) -> dict[str, Any]:
 PARTS: dict[str, Callable[[Subject, State], dict[str, Any]]] = {
     "ready": _ready,
     "world": _world,
+    "recipes": _recipes,
     "comparison": _comparison,
+    "play": _play,
     "joint": _joint,
 }
 
@@ -125,6 +156,11 @@ def _sheet_of(subject: Subject, state: State) -> Rows:
     known = engine_of(world).scene.parameters.values
     parameters = dict(subject.parameters) | {name: text for name, text in state.parameters if name in known}
     return rows_of(dataclasses.replace(subject, parameters=tuple(parameters.items())), state.flags, state.seed, False)
+
+
+def _plain(subject: Subject) -> Rows:
+    """Samples of the subject, with nothing that the address says."""
+    return rows_of(subject, (), 0, False)
 
 
 def _comparison_of(rows: Rows, state: State) -> Comparison | None:

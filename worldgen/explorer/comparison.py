@@ -153,8 +153,14 @@ class Comparison:
         names = [name for name, own in toggled.items() if own.any()]
         return _Result(rows, batches, counts, usual, moved, names, code, notes)
 
+    def _line(self, rows: Rows, batch: Batch, captioned: list[str]) -> list[dict[str, Any]]:
+        line = [tiles.brief_tile(rows.manifest, row, captioned) for row in tiles.rows_in(batch)]
+        marked = [number for number, names in self._sheet.objects.items() if self._chosen.keys() & names]
+        tiles.add_objects(line, self._sheet.masks(batch), marked)
+        return line
+
     def _panel(self, way: str, result: _Result, shown: set[str], captioned: list[str]) -> dict[str, Any]:
-        graph, manifest = self._diagram.graph(shown, result.counts), result.rows.manifest
+        graph, manifest = self._diagram.graph(shown, self._chosen, result.counts), result.rows.manifest
         for node in graph["nodes"]:
             if (name := node["name"]) in shown:
                 node["usual"], node["value"] = self._diagram.bars(name, result.usual), self._chosen.get(name)
@@ -167,7 +173,7 @@ class Comparison:
             "moved": list(result.moved),
             "toggled": briefly(result.toggled, self._diagram.scene.conditional),
             "unshown": len(self._diagram.scene.variables) - len(shown),
-            "lines": [[tiles.brief_tile(manifest, row, captioned) for row in tiles.rows_in(b)] for b in result.batches],
+            "lines": [self._line(result.rows, batch, captioned) for batch in result.batches],
             "plays": is_film(manifest),
             "size": tiles.image_size(manifest),
             "code": result.code,

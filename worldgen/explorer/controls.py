@@ -1,8 +1,6 @@
 """What the page's sliders and menus offer. A slider moves along a list of *stops*, which are values as text."""
 
 import math
-import shlex
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,8 +11,9 @@ from ..inspection.histograms import Columns
 from ..inspection.text import mechanism_text
 from ..spec.domains import Domain
 from ..spec.scene import Scene
+from .hubs import Arrow
 
-_MOST_LEVELS, _RANGE_STEPS = 200, 50
+_MOST_LEVELS, _RANGE_STEPS = 1000, 50
 
 
 def round_step(size: float) -> float:
@@ -45,14 +44,15 @@ def parameter_controls(first: Mapping[str, float], now: Mapping[str, float]) -> 
         end = 1.0 if value == 0 or 0.1 <= value <= 1 else 2 * value
         step = round_step(abs(end) / _RANGE_STEPS / 2)
         step = max(step, 1.0) if abs(value) > 1 and float(value).is_integer() else step  # It may be a count.
-        stops = _evenly(min(0.0, end), max(0.0, end), step)
+        stops = list(map(_text, _evenly(min(0.0, end), max(0.0, end), step)))
         controls.append({"name": name, "value": f"{now[name]:.10g}", "stops": stops})
     return controls
 
 
-def suggestion(controls: list[dict[str, Any]], edges: list[dict[str, Any]], occurring: Columns) -> tuple[str, str]:
+def suggestion(controls: list[dict[str, Any]], arrows: list[Arrow], occurring: Columns) -> tuple[str, str]:
     """A value that occurs, to try first. Seeing and doing differ for a variable with causes, and best with effects."""
-    causes, effects = (Counter(edge[end] for edge in edges if edge["from"] != edge["to"]) for end in ("to", "from"))
+    links = [own for own in arrows if own.cause != own.effect]
+    causes, effects = {own.effect for own in links}, {own.cause for own in links}
 
     def merit(control: dict[str, Any]) -> tuple[bool, ...]:
         name = control["name"]
@@ -66,44 +66,34 @@ def suggestion(controls: list[dict[str, Any]], edges: list[dict[str, Any]], occu
     return best["name"], min(best["stops"], key=lambda stop: abs(float(stop) - high))
 
 
-def recipe_menu(scene: Scene, name: str, value: str) -> list[tuple[str, str]]:
-    """Each recipe with flags to start from. `name` and `value` are a variable's, as `--do` takes them."""
-    domains = scene.domains
-    ordered = min(scene.names("factors"), key=lambda factor: bool(domains[factor].labels or domains[factor].period))
-    target = f"{name}={value}"
-    flags = {
-        "samples": [],
-        "sequences": ["--frames", "12"],
-        "sequences with interventions": ["--frames", "12", "--intervene", "0.1"],
-        "match pairs": ["--change", "1"],
-        "rank pairs": ["--rank", ordered],
-        "counterfactual pairs": ["--counterfactual", target],
-        "views": ["--view", "none", "--view", target],
-        "transfer triplets": ["--transfer", "1"],
-        "restricted labels": ["--label", "all", "--label-fraction", "0.5"],
-        "environments": ["--environment", target],
-        "action pairs": ["--action", "all"],
-        "action walks": ["--action", "all", "--walk", "11"],
-        "grid": ["--grid"],
-    }
-    return [(title, shlex.join(words)) for title, words in flags.items()]
-
-
 def _stops(domain: Domain, span: Domain) -> list[str]:
     if domain.labels:
         return list(domain.labels)
     if domain.levels:
         return [_shortest(domain, level) for level in spread_over(domain, _MOST_LEVELS).tolist()]
-    if span.low == span.high:
-        return [repr(span.low)]
-    return _evenly(span.low, span.high, round_step((span.high - span.low) / _RANGE_STEPS))
+    # The whole range, and more finely the span, if that is a small part of it. An open end has no last stop.
+    low, high = (end if math.isfinite(end) else own for end, own in ((domain.low, span.low), (domain.high, span.high)))
+    stops = [end for end in (domain.low, domain.high) if math.isfinite(end)] + _within(low, high)
+    if span.high - span.low < (high - low) / 2:
+        stops = [stop for stop in stops if not span.low < stop < span.high] + _within(span.low, span.high)
+    return list(map(_text, sorted(set(stops))))
+
+
+def _within(low: float, high: float) -> list[float]:
+    return _evenly(low, high, round_step((high - low) / _RANGE_STEPS))[1:-1] if low < high else [low]
+
+
+def _text(number: float) -> str:
+    return repr(number + 0.0).removesuffix(".0")
 
 
 def _shortest(domain: Domain, level: float) -> str:
     """The fewest digits that name it."""
     roundings = (float(f"{level:.{digits}g}") for digits in range(1, 18))
-    return repr(next(near for near in roundings if domain.find(near) == domain.find(level))).removesuffix(".0")
+    return _text(next(near for near in roundings if domain.find(near) == domain.find(level)))
 
 
-def _evenly(low: float, high: float, step: float) -> list[str]:
-    return [f"{count * step:.12g}" for count in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
+def _evenly(low: float, high: float, step: float) -> list[float]:
+    """Both ends, and the round numbers between them."""
+    counts = range(math.floor(low / step + 1e-9) + 1, math.ceil(high / step - 1e-9))
+    return [low, *(float(f"{count * step:.12g}") for count in counts), high]

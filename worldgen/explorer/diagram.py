@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import Batch
-from ..inspection.graph import arrows_in, graph_facts
+from ..inspection.graph import graph_facts
 from ..inspection.histograms import axis_of, columns_of, counts_of, heights_of
 from ..inspection.probes import spans_of
 from ..spec.scene import SECTIONS
 from ..world import engine_of
+from .hubs import HUBS, Arrow, arrows_of, without_returns
 from .rows import Rows
 
 _FEW, _MOST_COMPARED = 6, 7
@@ -28,15 +29,15 @@ class Diagram:
     """The graph of some rows' world. Their spans fix the bins, so that other rows can be compared with them."""
 
     def __init__(self, rows: Rows) -> None:
-        regime = engine_of(rows.data.world).regime
-        self.scene, facts = regime.scene, graph_facts(regime)
+        self.regime = engine_of(rows.data.world).regime
+        self.scene = self.regime.scene
         self.spans = spans_of(self.scene, rows.baseline, self.scene.variables)
         self._axes = {name: axis_of(self.scene.domains[name], span) for name, span in self.spans.items()}
         self.counts = self.counts_in(rows.baseline)
         # A coupling is a hidden confounder. No variable's name has a space.
-        self._couplings = {f"coupling {number}": names for number, names in enumerate(facts["coupled"], 1)}
-        arrows = arrows_in(facts) + [(hidden, name, "") for hidden, names in self._couplings.items() for name in names]
-        self.edges = [{"from": cause, "to": effect, "when": when} for cause, effect, when in arrows]
+        coupled = enumerate(graph_facts(self.regime)["coupled"], 1)
+        self.couplings = [Arrow(f"coupling {number}", name, "") for number, names in coupled for name in names]
+        self.arrows = arrows_of(self.regime, HUBS) + self.couplings
 
     def counts_in(self, batch: Batch) -> Counts:
         """Histograms of each row's last view: the views of one row are not independent, and effects take time."""
@@ -55,21 +56,32 @@ class Diagram:
         """The variables to compare: these, and in turns one from each list of those that moved and one neighbour."""
         if len(self.scene.variables) <= _FEW:
             return set(self.scene.variables)
-        ends = [(edge["from"], edge["to"]) for edge in self.edges if edge["from"] in names or edge["to"] in names]
+        ends = [(cause, effect) for cause, effect, _ in self.arrows if cause in names or effect in names]
         in_turns = itertools.chain(*itertools.zip_longest(*moved, itertools.chain(*ends)))
         found = [name for name in dict.fromkeys([*names, *in_turns]) if name in self.scene.variables]
         return set(found[: max(_MOST_COMPARED, len(names))])
 
-    def graph(self, names: Collection[str], counts: Counts) -> dict[str, Any]:
-        """The part of the graph among these variables."""
-        nodes = [
-            {"name": name, "kind": variable.section, "bars": self.bars(name, counts)}
-            for name, variable in self.scene.variables.items()
-            if name in names
+    def graph(self, names: Collection[str], chosen: Collection[str], counts: Counts) -> dict[str, Any]:
+        """The part of the graph among these variables, with the couplings and hubs that act on them."""
+        arrows = without_returns(self.arrows, chosen)
+        shown = {
+            *names,
+            *(own.cause for own in arrows if own.effect in names and own.cause not in self.scene.variables),
+        }
+        edges = [
+            {"from": cause, "to": effect, "when": when} for cause, effect, when in arrows if {cause, effect} <= shown
         ]
-        nodes += [{"name": name, "kind": "hidden"} for name, own in self._couplings.items() if set(own) & set(names)]
-        shown = {node["name"] for node in nodes}
-        return {"nodes": nodes, "edges": [dict(edge) for edge in self.edges if {edge["from"], edge["to"]} <= shown]}
+        nodes = [self.node(name, counts) for name in self.scene.variables if name in names]
+        return {"nodes": nodes + self.other_nodes(edges), "edges": edges}
+
+    def node(self, name: str, counts: Counts) -> dict[str, Any]:
+        return {"name": name, "kind": self.scene.variables[name].section, "bars": self.bars(name, counts)}
+
+    def other_nodes(self, edges: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+        """The hubs and couplings from which these edges start."""
+        causes, hidden = dict.fromkeys(edge["from"] for edge in edges), {own.cause for own in self.couplings}
+        hubs = [{"name": name, "label": HUBS[name], "kind": "hub"} for name in causes if name in HUBS]
+        return hubs + [{"name": name, "kind": "hidden"} for name in causes if name in hidden]
 
 
 diagram_of = lru_cache(4)(Diagram)

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..datasets.indexing import source_of
 from ..engine import Batch
@@ -16,6 +17,7 @@ from ..inspection.probes import Effort, described, rows_for, typical_rows
 from ..recipes import MOST_ROWS
 from ..world import World, load, open_dataset
 from . import spelling
+from .objects import masks_of, objects_in
 from .searching import Search
 from .subject import Flags, Subject, world_flags
 
@@ -91,6 +93,13 @@ class Rows:
             return f"{title}, newly drawn" if self.subject.is_store else title
         title += f", {self.manifest.rows:,} stored rows"
         return f"{title}, only those with {self.search.text}" if self.search.text else title
+
+    @cached_property
+    def objects(self) -> dict[int, list[str]]:
+        return objects_in(self.manifest.origin)
+
+    def masks(self, batch: Batch) -> NDArray[Any] | None:
+        return masks_of(opened(self.subject).world, batch) if self.objects else None
 
     def numbers(self, count: int) -> Sequence[int]:
         return self.search.typical(count, self.seed) if self.search else typical_rows(self.source, count, self.seed)

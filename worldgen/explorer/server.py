@@ -11,7 +11,7 @@ from typing import Any
 from tornado import httpserver, netutil, web
 
 from ..errors import WorldgenError
-from ..spec.sources import bundled_names
+from ..spec.sources import bundled_names, bundled_summary
 from .access import Access
 from .state import read_state
 from .subject import Subject
@@ -21,9 +21,14 @@ _HOST = "127.0.0.1"
 _MOST_BYTES = 16_384  # Of a request's body, which is the page's query.
 _MOST_HEADER_BYTES = 65_536  # With the query again, and the cookies of other local servers.
 _MOST_WAITING, _READING_SECONDS = 32, 10
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".webp": "image/webp",
+}
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none';"
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none';"
     " frame-ancestors 'none'; require-trusted-types-for 'script'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -65,7 +70,7 @@ class _File(_Guarded):
             self._ask_for_token()
         if name not in self.settings["files"]:
             self._refuse(404, "the explorer has no such file")
-        self.set_header("Content-Type", f"{_TYPES[PurePath(name).suffix]}; charset=utf-8")
+        self.set_header("Content-Type", _TYPES[PurePath(name).suffix])
         self.write(self.settings["files"][name].read_bytes())
 
 
@@ -73,7 +78,7 @@ class _Status(_Guarded):
     def get(self) -> None:
         self._ask_for_token()
         subject: Subject = self.settings["subject"]
-        self.write({"stamp": subject.current_stamp(), "scenes": None if subject.source else bundled_names()})
+        self.write({"stamp": subject.current_stamp(), "scenes": None if subject.source else self.settings["scenes"]})
 
 
 class _Answer(_Guarded):
@@ -113,13 +118,20 @@ async def _serve(
     subject: Subject, sockets: list[socket.socket], access: Access, announce: Callable[[str, str], None]
 ) -> None:
     address = f"http://{_HOST}:{sockets[0].getsockname()[1]}/"
-    static = (resources.files(__package__) / "static").iterdir()
+    static = (file for folder in ("static", "thumbnails") for file in (resources.files(__package__) / folder).iterdir())
     files = {file.name: file for file in static if PurePath(file.name).suffix in _TYPES}
     # Some proxies leave their own path in front.
-    routes: Any = [(".*/api/status", _Status), (".*/api/(world|comparison|joint)", _Answer), (".*/(.*)", _File)]
+    routes: Any = [
+        (".*/api/status", _Status),
+        (".*/api/(world|recipes|comparison|joint|play)", _Answer),
+        (".*/(.*)", _File),
+    ]
+    scenes = {name: bundled_summary(name) for name in bundled_names()}
     worker = Worker()
     try:
-        application = web.Application(routes, access=access, files=files, subject=subject, worker=worker, waiting=set())
+        application = web.Application(
+            routes, access=access, files=files, scenes=scenes, subject=subject, worker=worker, waiting=set()
+        )
         server = httpserver.HTTPServer(
             application, max_body_size=_MOST_BYTES, max_header_size=_MOST_HEADER_BYTES, body_timeout=_READING_SECONDS
         )

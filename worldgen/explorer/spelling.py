@@ -75,6 +75,11 @@ def python(rows: str, world: str = "") -> str:
     return "\n".join(["import worldgen as wg", *([f"world = {world}"] if world else []), f"rows = {rows}"])
 
 
+def environment(world: str, seed: int) -> str:
+    lines = "import worldgen as wg", "from worldgen.gym import Env", f"env = Env({world})"
+    return "\n".join([*lines, f"observation, info = env.reset(seed={seed})"])
+
+
 def render_command(subject: Subject, out: str, flags: Flags, count: int | None, seed: int) -> str:
     """Write the command for a POSIX shell. A grid takes no `count`."""
     words = ["worldgen", "render", subject.source, out, *(() if count is None else ("-n", str(count)))]

@@ -1,5 +1,6 @@
 """What the page asks for. It is the query of the page's address, so it may come from anyone."""
 
+import contextlib
 import shlex
 from typing import NamedTuple
 from urllib.parse import parse_qsl
@@ -7,7 +8,21 @@ from urllib.parse import parse_qsl
 from ..errors import WorldgenError, quoted, unknown
 from .subject import Flags, Pairs, flag
 
-_SINGLE = ("scene", "recipe", "given", "split", "seed", "row", "paired", "joint", "of")
+_SINGLE = (
+    "scene",
+    "recipe",
+    "given",
+    "split",
+    "seed",
+    "row",
+    "paired",
+    "joint",
+    "of",
+    "open",
+    "select",
+    "episode",
+    "act",
+)
 _MOST_FIELDS, _MOST_FLAGS = 600, 200
 
 
@@ -21,6 +36,10 @@ class State(NamedTuple):
     paired: bool  # Whether the counterfactual comes from the recipe of that name.
     joint: tuple[str, ...]  # The variables whose distributions are drawn.
     of: str  # In which rows: "seeing", "doing", or else the sheet's.
+    opened: tuple[str, ...]  # The graph's folds that are open.
+    selected: str  # A copy, such as object3.
+    episode: str  # The name of the one that is being played.
+    action: tuple[float, ...]  # Its next step. Without one, it begins.
 
 
 def read_state(query: str) -> State:
@@ -37,14 +56,36 @@ def read_state(query: str) -> State:
             raise WorldgenError(f"the {key} must be a whole number of at least 0, not {quoted(text)}")
         return int(text)
 
+    def listed(key: str) -> tuple[str, ...]:
+        return tuple(filter(None, fields.get(key, "").split(",")))
+
     def named(prefix: str) -> Pairs:
         return tuple(sorted((key.removeprefix(prefix), text) for key, text in fields.items() if key.startswith(prefix)))
 
     flags = _words(fields.get("recipe", ""))
     flags += tuple(word for name in ("given", "split") if name in fields for word in flag(name, fields[name]))
-    joint = tuple(filter(None, fields.get("joint", "").split(",")))
-    scene, of = fields.get("scene", ""), fields.get("of", "")
-    return State(scene, named("set."), flags, whole("seed"), whole("row"), named("at."), "paired" in fields, joint, of)
+    return State(
+        scene=fields.get("scene", ""),
+        parameters=named("set."),
+        flags=flags,
+        seed=whole("seed"),
+        row=whole("row"),
+        values=named("at."),
+        paired="paired" in fields,
+        joint=listed("joint"),
+        of=fields.get("of", ""),
+        opened=listed("open"),
+        selected=fields.get("select", ""),
+        episode=fields.get("episode", ""),
+        action=tuple(map(_share, listed("act"))),
+    )
+
+
+def _share(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= (share := float(text)) <= 1:
+            return share
+    raise WorldgenError(f"an action has numbers from 0 to 1, not {quoted(text)}")
 
 
 def _words(text: str) -> Flags:

@@ -3,7 +3,7 @@
 import base64
 import io
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..inspection.pictures.layers import fastest_in, pictures_of
 from ..inspection.views import Caption, Row, captions_of, is_film, layers_in, shown_values, value_text, view_of
 from ..storage.manifest import Manifest
 
+SHEET_PLACES = 12
 _MOST_FRAMES, _MOST_ABREAST, _LARGEST_SIDE = 64, 16, 512
 _SMALL_PIXELS = 128 * 128  # Larger images come half as many.
 _SHEET_VIEWS, _SHEET_PIXELS, _ROW_PIXELS = 144, 2**22, 2**25
@@ -45,10 +46,14 @@ def rows_in(batch: Batch) -> Iterator[Row]:
     return ({key: values[place] for key, values in batch.items()} for place in range(len(batch["factors"])))
 
 
-def sheet_tile(manifest: Manifest, row: Row, texts: Iterable[str] = ()) -> dict[str, Any]:
-    """A tile with every layer, the captions of `worldgen preview`, and any `texts` of the scene's own."""
+def sheet_tile(manifest: Manifest, row: Row, texts: Iterable[str], names: Collection[str]) -> dict[str, Any]:
+    """A tile with every layer, and any `texts` of the scene's own. Without `names`, the captions are a preview's."""
     captions = list(captions_of(manifest, row, _shown_views(manifest)))
-    tile = _tile(manifest, row, layers_in(manifest), lambda number, _: captions[number])
+
+    def caption(number: int, view: Row) -> Caption:
+        return [("row", str(row["index"])), *_values(manifest, view, names)] if names else captions[number]
+
+    tile = _tile(manifest, row, layers_in(manifest), caption)
     for view, text in zip(tile["views"], texts, strict=False):
         view["text"] = text
     return tile
@@ -56,12 +61,28 @@ def sheet_tile(manifest: Manifest, row: Row, texts: Iterable[str] = ()) -> dict[
 
 def brief_tile(manifest: Manifest, row: Row, names: Iterable[str]) -> dict[str, Any]:
     """A tile with the first layer, and these variables' values."""
+    first = dict([next(iter(layers_in(manifest).items()))])
+    return _tile(manifest, row, first, lambda _, view: _values(manifest, view, names))
 
-    def caption(_: int, view: Row) -> Caption:
-        values = shown_values(manifest.origin, view)
-        return [(name, value_text(manifest.origin, name, values[name])) for name in names]
 
-    return _tile(manifest, row, dict([next(iter(layers_in(manifest).items()))]), caption)
+def add_objects(tiles: list[dict[str, Any]], masks: NDArray[Any] | None, marked: Collection[int]) -> None:
+    """Give each view its mask, for clicks, and a box round each marked object, in shares of the picture."""
+    for tile, own in zip(tiles, () if masks is None else masks, strict=False):
+        for view, mask in zip(tile["views"], own, strict=False):
+            step = -(-max(mask.shape) // _LARGEST_SIDE)
+            view["objects"] = encoded(mask[::step, ::step].astype(np.uint8))
+            view["marks"] = [_box_round(mask == number) for number in marked if number in mask]
+
+
+def _box_round(pixels: NDArray[np.bool_]) -> dict[str, float]:
+    places = np.argwhere(pixels)
+    (top, left), (bottom, right) = places.min(axis=0) / pixels.shape, (places.max(axis=0) + 1) / pixels.shape
+    return {"left": left, "top": top, "width": right - left, "height": bottom - top}
+
+
+def _values(manifest: Manifest, view: Row, names: Iterable[str]) -> Caption:
+    values = shown_values(manifest.origin, view)
+    return [(name, value_text(manifest.origin, name, values[name])) for name in names]
 
 
 def data_address(png: bytes) -> str:
@@ -79,11 +100,11 @@ def _tile(
     for number in range(_shown_views(manifest)):
         view = view_of(manifest, row, number)
         pictures = pictures_of({key: view[key] for key in per_pixel}, per_pixel, _LARGEST_SIDE, fastest)
-        layers = [[key, _encoded(picture)] for key, picture in pictures.items()]
+        layers = [[key, encoded(picture)] for key, picture in pictures.items()]
         views.append({"layers": layers, "caption": caption(number, view)})
     return {"row": str(row["index"]), "views": views}
 
 
-def _encoded(picture: NDArray[np.uint8]) -> str:
+def encoded(picture: NDArray[np.uint8]) -> str:
     Image.fromarray(picture).save(png := io.BytesIO(), "PNG", compress_level=1)
     return data_address(png.getvalue())

@@ -47,10 +47,11 @@ def values_of(origin: Mapping[str, Any], view: Row) -> dict[str, float]:
 
 
 def shown_values(origin: Mapping[str, Any], view: Row) -> dict[str, float | None]:
-    """A view's values by name. Outcomes come first, so that a long caption keeps them. An absent factor is None."""
+    """A view's values by name. A few outcomes come first, so that a caption keeps them. An absent factor is None."""
     values, columns = values_of(origin, view), origin["columns"]
     absent = [name for name, there in zip(columns["factors"], view.get("present", ()), strict=False) if not there]
-    return {**dict.fromkeys(columns.get("outcomes", ())), **values, **dict.fromkeys(absent)}
+    first = outcomes if len(outcomes := columns.get("outcomes", ())) <= _MOST_STEADY_LINES else ()
+    return {**dict.fromkeys(first), **values, **dict.fromkeys(absent)}
 
 
 def value_text(origin: Mapping[str, Any], name: str, value: float | None) -> str:

@@ -27,6 +27,11 @@ def bundled_with(section: str) -> list[str]:
     return [name for name in bundled_names() if f"\n{section}:".encode() in _bundled_file(name).read_bytes()]
 
 
+def bundled_summary(name: str) -> str:
+    """What a bundled scene is, from the comment in its first line."""
+    return _bundled_file(name).read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
+
+
 def read(source: Source, parameters: Any = None) -> Node:
     """Read a spec, write out its repeats, and merge it with its parents. A stored spec never comes this way."""
     tally = Tally()

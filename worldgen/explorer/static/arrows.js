@@ -3,9 +3,11 @@
 import { shape } from "./dom.js";
 
 const HEAD = 6; // In pixels.
-const MOST_SWUNG = 12; // With more arrows, those that swing round nodes would only tangle.
+const MOST_SWUNG = 30; // With more arrows, those that swing round nodes would only tangle.
 
-function boxOf({ offsetLeft: left, offsetTop: top, offsetWidth: width, offsetHeight: height }) {
+function boxOf(node, origin) {
+  const { x, y, width, height } = node.getBoundingClientRect();
+  const [left, top] = [x - origin.x, y - origin.y];
   return { left, top, right: left + width, bottom: top + height, x: left + width / 2, y: top + height / 2, width };
 }
 
@@ -51,7 +53,8 @@ function arrowOf({ from, to, when, cut, minor }, points) {
 }
 
 export function drawArrows(graph, places, edges) {
-  const boxes = new Map([...places].map(([name, node]) => [name, boxOf(node)]));
+  const origin = graph.getBoundingClientRect();
+  const boxes = new Map([...places].map(([name, node]) => [name, boxOf(node, origin)]));
   const [all, middle] = [[...boxes.values()], graph.offsetWidth / 2];
   const curve = ({ from, to }) => curveOf(boxes.get(from), boxes.get(to), edges.length > MOST_SWUNG ? [] : all, middle);
   const arrows = edges.map((edge) => arrowOf(edge, curve(edge)));

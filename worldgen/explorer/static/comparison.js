@@ -17,7 +17,7 @@ const SUMMARIES = {
   distributions: ["Distributions that moved: ", "Present more or less often: ", "No other distribution moved noticeably.", "Other rows"],
   rows: ["Values that changed: ", "Appeared or vanished: ", "No other value changed.", "Before and after"],
 };
-const paired = element("input", { type: "checkbox", id: "paired", checked: Boolean(state.get("paired")) });
+const paired = element("input", { type: "checkbox", id: "paired" });
 const pairing = element("label", { className: "faint" }, paired, " Show new pairs, with their command");
 paired.addEventListener("change", () => state.change({ paired: paired.checked ? "1" : "" }));
 
@@ -57,6 +57,8 @@ function summaryOf(way, { moved, toggled, unshown, lines }) {
 }
 
 const panels = Object.keys(FORMULAS).map((way) => [way, panelOf(way)]);
+
+export const syncComparison = () => (paired.checked = Boolean(state.get("paired")));
 
 export async function showComparison(answer) {
   const sheets = panels.map(([way]) => answer[way]?.lines && sheetOf(answer[way].lines, answer[way]));

@@ -6,54 +6,51 @@ import * as state from "./state.js";
 const FILTER_FROM = 13;
 const lists = { variables: { key: "", controls: [] }, parameters: { key: "", controls: [] } };
 
-function slider(name, stops, onValue) {
+function slider(name, stops, key) {
   const input = element("input", { type: "range", max: stops.length - 1, ariaLabel: name });
   input.value = Math.floor(stops.length / 2);
-  input.addEventListener("input", () => onValue(stops[input.value]));
-  const moveTo = (value) => {
+  input.addEventListener("input", () => state.preview({ [key]: stops[input.value] }));
+  input.addEventListener("change", () => state.change({ [key]: stops[input.value] }));
+  const field = element("input", { className: "value", ariaLabel: `Value of ${name}`, placeholder: "any", spellcheck: false });
+  field.addEventListener("change", () => state.change({ [key]: field.value.trim() }));
+
+  function show(value) {
+    if (document.activeElement !== field) field.value = value;
+    input.ariaValueText = value || "any";
     const gaps = stops.map((stop) => Math.abs(stop - value));
-    input.value = gaps.indexOf(Math.min(...gaps));
-  };
-  return [input, moveTo];
+    if (value && Number.isFinite(gaps[0])) input.value = gaps.indexOf(Math.min(...gaps));
+  }
+  return { parts: [field, input], show, current: () => stops[input.value] };
+}
+
+function menu(name, stops, key) {
+  const input = element("select", { ariaLabel: name }, option("any", ""), stops.map((stop) => option(stop)));
+  input.addEventListener("change", () => state.change({ [key]: input.value }));
+  return { parts: [input], show: (value) => (input.value = value), current: () => stops[0] };
 }
 
 function variableControl({ name, section, unit, about, when, is_menu: isMenu, stops }) {
-  const set = (value) => state.change({ [`at.${name}`]: value });
-  const menu = isMenu && element("select", { ariaLabel: name }, option("any", ""), stops.map((stop) => option(stop)));
-  const [input, moveTo] = menu ? [menu] : slider(name, stops, set);
-  const current = () => (menu ? menu.value || stops[0] : stops[input.value]);
+  const key = `at.${name}`;
+  const { parts, show, current } = (isMenu ? menu : slider)(name, stops, key);
   const box = element("input", { type: "checkbox", ariaLabel: `Set ${name}` });
-  const shown = !menu && element("span", { className: "value" });
+  const label = element("label", {}, box, name, unit && element("span", { className: "faint" }, ` ${unit}`));
   const title = `${name}: ${about}${when ? `, when ${when}` : ""}`;
-  const row = element("div", { className: "control", title }, element("label", {}, box, name), shown, input);
-  box.addEventListener("change", () => set(box.checked ? current() : ""));
-  if (menu) menu.addEventListener("change", () => set(menu.value));
+  const row = element("div", { className: "control", title }, label, parts);
+  box.addEventListener("change", () => state.change({ [key]: box.checked ? current() : "" }));
 
   function sync() {
-    const value = state.get(`at.${name}`);
-    box.checked = Boolean(value);
+    box.checked = Boolean(state.get(key));
     row.classList.toggle("is-set", box.checked);
-    if (menu) return void (menu.value = value ?? "");
-    shown.textContent = input.ariaValueText = value ? `${value} ${unit ?? ""}`.trim() : "any";
-    if (value) moveTo(value);
+    show(state.get(key) ?? "");
   }
   return { name, section, row, sync, toggle: () => box.click() };
 }
 
 function parameterControl({ name, stops }) {
-  const set = (value) => state.change({ [`set.${name}`]: value });
-  const [input, moveTo] = slider(name, stops, set);
-  const field = element("input", { className: "value", ariaLabel: `Value of ${name}`, spellcheck: false });
-  field.addEventListener("change", () => set(field.value.trim()));
-  const row = element("div", { className: "control is-set" }, element("span", {}, name), field, input);
-
-  function sync() {
-    const value = state.get(`set.${name}`) ?? this.unchanged;
-    if (document.activeElement !== field) field.value = value;
-    input.ariaValueText = value;
-    if (Number.isFinite(Number(value))) moveTo(value);
-  }
-  return { name, row, sync };
+  const { parts, show } = slider(name, stops, `set.${name}`);
+  const row = element("div", { className: "control is-set" }, element("span", {}, name), parts);
+  const control = { name, row, sync: () => show(state.get(`set.${name}`) ?? control.unchanged) };
+  return control;
 }
 
 // A list is made anew only if it differs, so that a slider is not taken from under the hand that drags it.
@@ -63,10 +60,9 @@ function fill(kind, descriptions, make) {
   if (list.key === key) return;
   Object.assign(list, { key, controls: descriptions.map(make) });
   const sections = Map.groupBy(list.controls, (control) => control.section);
-  const parts = [...sections].flatMap(([section, controls]) => [
-    sections.size > 1 ? element("h3", {}, section) : "",
-    ...controls.map((control) => control.row),
-  ]);
+  const parts = [...sections].map(([section, controls]) =>
+    element("div", {}, sections.size > 1 && element("h3", {}, section), controls.map((control) => control.row)),
+  );
   find(`#${kind} .list`).replaceChildren(...parts);
 }
 
@@ -78,12 +74,21 @@ export function showControls({ variables = [], parameters = [] }) {
   find("#variables").classList.toggle("long", variables.length >= FILTER_FROM);
 }
 
-export function syncControls() {
-  const wanted = find("#filter").value.trim().toLowerCase();
+// Words in their order, however they are joined, and whole numbers: "object 1" finds object1_x and not object10_x.
+function patternOf(text) {
+  const words = text.match(/\p{L}+|\d+/gu) ?? [];
+  return new RegExp(words.map((word) => (/\d/.test(word) ? `(?<!\\d)${word}(?!\\d)` : word)).join(".*"), "iu");
+}
+
+// `copies` has the variables of each thing that can be selected.
+export function syncControls(copies) {
+  const [pattern, selected] = [patternOf(find("#filter").value), copies[state.get("select")]];
   for (const { controls } of Object.values(lists)) for (const control of controls) control.sync();
   for (const { name, row } of lists.variables.controls) {
-    row.hidden = !name.toLowerCase().includes(wanted) && !state.get(`at.${name}`);
+    row.hidden = !(pattern.test(name) && (selected?.includes(name) ?? true)) && !state.get(`at.${name}`);
   }
+  find("#selected").hidden = !selected;
+  find("#selected").textContent = `Only ${state.get("select")} ✕`;
 }
 
 export function toggleVariable(name) {
@@ -92,6 +97,7 @@ export function toggleVariable(name) {
   control.row.querySelector("select, [type=range]").focus();
 }
 
-find("#filter").addEventListener("input", syncControls);
+find("#filter").addEventListener("input", () => state.preview({ select: "" }));
+find("#selected").addEventListener("click", () => state.change({ select: "" }));
 find("#clear").addEventListener("click", () => state.clear("at."));
 find("#reset").addEventListener("click", () => state.clear("set."));

@@ -1,9 +1,11 @@
 // The causal graph's nodes, in lines with causes above their effects. The browser lays them out, and arrows follow.
 
 import { drawArrows } from "./arrows.js";
-import { breakable, element, shape } from "./dom.js";
+import { breakable, element, option, shape } from "./dom.js";
+import * as state from "./state.js";
 
-export const COMPACT_FROM = 25;
+const COMPACT_FROM = 31; // Nodes, which then have no bars.
+export const CROWDED_FROM = 60; // Arrows, which then fade.
 const KINDS = { confounders: "confounder", noise: "noise", outcomes: "outcome", hidden: "hidden" };
 const watchers = new WeakMap();
 
@@ -49,19 +51,21 @@ function remarkOn({ kind, value, moved, share }) {
 }
 
 function nodeOf(node, edges, onPick) {
-  const loops = edges.some(({ from, to, cut }) => from === node.name && to === from && !cut);
+  const loops = edges.some(({ from, to, cut, across }) => from === node.name && to === from && !cut && !across);
+  const crosses = edges.some(({ to, across }) => to === node.name && across);
   const parts = [
-    element("span", { className: "name" }, breakable(node.name, /(?<=_)/)),
+    element("span", { className: "name" }, breakable(node.label ?? node.name, /(?<=_)/)),
     loops && element("span", { className: "loop", title: "It follows its own last value" }, "↻"),
+    crosses && element("span", { className: "loop across", title: "It depends on other copies too" }, "⇄"),
     node.bars && histogram(node),
     element("span", { className: "remark" }, remarkOn(node)),
   ];
-  const made = element("div", { className: `node ${node.kind}`, title: node.name }, parts);
+  const made = element("div", { className: `node ${node.kind}`, title: node.variable ?? node.name }, parts);
   made.classList.toggle("is-set", Boolean(node.value));
   made.classList.toggle("moved", Boolean(node.moved));
   if (onPick && node.bars) {
     made.classList.add("pickable");
-    made.addEventListener("click", () => onPick(node.name));
+    made.addEventListener("click", () => onPick(node.variable));
   }
   return made;
 }
@@ -73,14 +77,39 @@ function ranked(nodes, edges) {
   return edges.map((edge) => ({ ...edge, minor: isDense && !set.has(edge.from) && !set.has(edge.to) }));
 }
 
-export function drawGraph(box, { nodes, edges }, onPick) {
-  const places = new Map(nodes.map((node) => [node.name, nodeOf(node, edges, onPick)]));
-  const [lines, loose] = linesOf(nodes, edges);
+// `places` has the element of each node.
+function laidOut(nodes, edges, places) {
+  const [lines, loose] = linesOf(nodes, edges.filter(({ from, to }) => [from, to].every((end) => places.has(end))));
   const line = (some, className) => element("div", { className }, some.map(({ name }) => places.get(name)));
-  const parts = lines.map((some) => line(some, "line"));
-  if (loose.length) parts.push(line(loose, "line loose"));
-  const graph = element("div", { className: "graph" }, shape("svg", { class: "arrows" }), parts);
+  return [...lines.map((some) => line(some, "line")), loose.length && line(loose, "line loose")];
+}
+
+// A closed plate has a menu of the copies that it stands for.
+function plateOf(title, closed, lines) {
+  const heading = element("div", { className: "heading" }, element("b", {}, closed ? `${title} × ${closed.count}` : title));
+  if (closed) {
+    const menu = element("select", { ariaLabel: `The copy of ${title}` }, closed.copies.map((copy) => option(copy)));
+    menu.value = closed.shown;
+    menu.addEventListener("change", () => state.change({ select: menu.value }));
+    heading.append(menu);
+  }
+  return element("div", { className: "plate" }, lines, heading);
+}
+
+export function drawGraph(box, { nodes, edges, plates = {} }, onPick) {
+  const places = new Map(nodes.map((node) => [node.name, nodeOf(node, edges, onPick)]));
+  // Each plate is laid out by itself, and then stands among the other nodes as one.
+  const outerOf = new Map(nodes.map(({ name, plate }) => [name, plate ? `[${plate}]` : name]));
+  const outer = new Map();
+  for (const [name, some] of Map.groupBy(nodes, (node) => outerOf.get(node.name))) {
+    const [own, { plate }] = [new Map(some.map((node) => [node.name, places.get(node.name)])), some[0]];
+    outer.set(name, plate ? plateOf(plate, plates[plate], laidOut(some, edges, own)) : own.get(name));
+  }
+  const links = edges.map(({ from, to }) => ({ from: outerOf.get(from), to: outerOf.get(to) }));
+  const lines = laidOut([...outer.keys()].map((name) => ({ name })), links, outer);
+  const graph = element("div", { className: "graph" }, shape("svg", { class: "arrows" }), lines);
   graph.classList.toggle("compact", nodes.length >= COMPACT_FROM);
+  graph.classList.toggle("crowded", edges.length >= CROWDED_FROM);
   box.replaceChildren(graph);
   const arrows = ranked(nodes, edges.filter(({ from, to }) => from !== to));
   watchers.get(box)?.disconnect();

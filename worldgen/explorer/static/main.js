@@ -1,19 +1,21 @@
 // Ties the state to the parts of the page, and watches for the spec to be saved.
 
 import { Channel, fetched } from "./channel.js";
-import { showComparison } from "./comparison.js";
+import { showComparison, syncComparison } from "./comparison.js";
 import { showControls, syncControls } from "./controls.js";
 import { find, showMistake } from "./dom.js";
 import { showJoint, showJointNames, syncJoint } from "./joint.js";
-import { showRecipes, syncRecipe } from "./recipe.js";
+import { showTask } from "./playing.js";
+import { showDrawing, showRecipes, syncRecipe } from "./recipe.js";
 import { showScenes } from "./scenes.js";
 import * as state from "./state.js";
-import { showWorld, syncInvitation } from "./world.js";
+import { showWorld, syncWorld } from "./world.js";
 
 const WATCH_MS = 400;
 const JOINT_PAUSE_MS = 250; // The distributions take longest, so they wait until a slider rests.
 const mistakes = { server: null, world: null, comparison: null };
 let stamp, jointPause;
+let copies = {};
 
 function report(part, answer) {
   mistakes[part] = answer?.error ? answer : null;
@@ -25,13 +27,21 @@ function report(part, answer) {
 
 const channels = {
   world: new Channel("world", async (answer) => {
-    if (!report("world", answer)) return;
-    await showWorld(answer);
-    showControls(answer);
-    showRecipes(answer);
-    showJointNames(answer);
+    if (report("world", answer)) {
+      await showWorld(answer);
+      showJointNames(answer);
+      showTask(answer);
+      copies = answer.copies;
+    }
+    // Beside a mistake, the controls are those of the last good answer, if there was one.
+    if (answer.controls && (!answer.error || find("#world").hidden)) {
+      showControls(answer.controls);
+      showDrawing(answer);
+      channels.recipes.ask(state.sceneQuery());
+    }
     sync();
   }),
+  recipes: new Channel("recipes", showRecipes),
   comparison: new Channel("comparison", (answer, mayStay) => {
     if (report("comparison", answer) || !mayStay) return showComparison(answer);
   }),
@@ -41,19 +51,20 @@ const channels = {
 };
 
 function sync() {
-  syncControls();
+  syncControls(copies);
+  syncComparison();
   syncRecipe();
   syncJoint();
-  syncInvitation();
+  syncWorld();
 }
 
 function refresh() {
   sync();
   channels.world.ask(state.query("at.", "paired", "joint", "of"));
-  channels.comparison.ask(state.query("row", "joint", "of"));
+  channels.comparison.ask(state.query("row", "joint", "of", "open", "select"));
   clearTimeout(jointPause);
   const unused = state.get("of") ? ["paired"] : ["at.", "paired"];
-  jointPause = setTimeout(() => channels.joint.ask(state.query("row", ...unused)), JOINT_PAUSE_MS);
+  jointPause = setTimeout(() => channels.joint.ask(state.query("row", "open", "select", ...unused)), JOINT_PAUSE_MS);
 }
 
 async function watch(now) {

@@ -6,10 +6,15 @@ import * as state from "./state.js";
 const menu = find("#recipes select");
 const fields = ["recipe", "given", "split", "row", "seed"].map((name) => find(`#${name}`));
 
-export function showRecipes({ recipes, holdout, page }) {
+export function showRecipes({ recipes = [] }) {
   const other = Object.assign(option("your own flags", "?"), { hidden: true, disabled: true });
-  menu.replaceChildren(...(recipes ?? []).map(([title, flags]) => option(title, flags)), other);
-  for (const field of [menu, find("#recipe"), find("#given")]) field.parentElement.hidden = !recipes;
+  menu.replaceChildren(...recipes.map(([title, flags]) => option(title, flags)), other);
+  menu.parentElement.hidden = !recipes.length;
+  syncRecipe();
+}
+
+export function showDrawing({ controls: { variables, holdout }, page }) {
+  for (const name of ["recipe", "given"]) find(`#${name}`).parentElement.hidden = !variables;
   find("#split").parentElement.hidden = !holdout;
   find("#row").parentElement.hidden = !page;
   find("#split").title = `The test split has the rows where ${holdout}`;

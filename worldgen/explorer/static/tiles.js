@@ -1,6 +1,7 @@
 // Rows as tiles. A row's views stand side by side, or are the frames of a film.
 
 import { element, picture } from "./dom.js";
+import { enlarge, framed } from "./pictures.js";
 
 const FIRST_LINES = 9;
 
@@ -13,19 +14,25 @@ function captionOf(lines) {
   return [list(lines.slice(0, FIRST_LINES)), rest];
 }
 
-function viewOf({ layers, caption, text }, row, actual) {
-  const [main, ...others] = layers.map(([name, src]) => picture(src, `${name} of row ${row}`));
-  const view = element("div", { className: "view" }, main);
-  if (others.length) view.append(element("div", { className: "layers" }, others));
-  view.append(element("div", { className: "caption" }, text && element("q", {}, text), captionOf(caption)));
-  for (const [place, line] of view.querySelectorAll("dl > div").entries()) {
-    line.classList.toggle("changed", Boolean(actual) && actual.caption[place][1] !== caption[place][1]);
+// A line has changed if it differs from the `actual` view's, or if it stands under the heading "changed".
+function viewOf(view, row, actual, onEnlarge) {
+  const { layers, caption, text } = view;
+  const [main, ...others] = layers.map(([name, src]) => {
+    const frame = framed(picture(src, `${name} of row ${row}`), view, onEnlarge);
+    return element("figure", {}, frame, layers.length > 1 && element("figcaption", {}, name));
+  });
+  const words = element("div", { className: "caption" }, text && element("q", {}, text), captionOf(caption));
+  const heading = caption.findIndex(([name]) => name === "changed");
+  for (const [place, line] of words.querySelectorAll("dl > div").entries()) {
+    const isChanged = actual ? actual.caption[place][1] !== caption[place][1] : heading >= 0 && place > heading;
+    line.classList.toggle("changed", isChanged);
   }
-  return view;
+  return element("div", { className: "view" }, main, others.length && element("div", { className: "layers" }, others), words);
 }
 
-function tileOf({ row, views }, plays, actual) {
-  const parts = views.map((view, place) => viewOf(view, row, actual?.views[place]));
+function tileOf(tile, plays, actual, isEnlarged) {
+  const onEnlarge = isEnlarged ? null : () => enlarge(tileOf(tile, plays, actual, true));
+  const parts = tile.views.map((view, place) => viewOf(view, tile.row, actual?.views[place], onEnlarge));
   return element("div", { className: plays ? "tile film" : "tile" }, parts);
 }
 

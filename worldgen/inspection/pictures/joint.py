@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from ...causal.spans import span_of
 from ...errors import WorldgenError, unknown
@@ -17,7 +17,7 @@ from ...spec.scene import Scene, stored_scene
 from ..histograms import axis_of, binned, columns_of
 from .page import FAINT, GAP, INK, LINE, blank_page, font, short
 
-_MOST_NAMES, _SIDE = 40, 120
+_MOST_NAMES, _SIDE, _TICK = 40, 120, 12
 _TOO_FEW_TO_TINT = 0.02  # With a smaller share of test rows, a dot marks each cell that has any.
 _TRAIN, _TEST, _EMPTY = np.array([0, 84, 147]), np.array([213, 94, 0]), 250
 
@@ -54,31 +54,55 @@ def joint_sheet(title: str, scene: Scene, names: Sequence[str], batch: Mapping[s
     bins = [binned(axis, columns[name]) for axis, name in zip(axes, names, strict=True)]
     units = [short(scene.variables[name].unit or "") for name in names]
 
-    text = font()
+    text, ticks = font(), [_ticks(axis, len(widths)) for axis, (_, widths) in zip(axes, bins, strict=True)]
+    sides = [max(_SIDE, _TICK * len(own)) for own in ticks]
+    starts = [sum(sides[:place]) + place * GAP for place in range(len(names) + 1)]
+    ticks_width = int(max(map(text.getlength, ["", *chain(*ticks)])))
+    ticks_width += GAP * bool(ticks_width)
     left = 2 * GAP + int(max(text.getlength(short(word)) for word in [*names, *units, *chain(*map(_ends, axes))]))
-    top, step = LINE + 2 * GAP, _SIDE + GAP
-    sheet, pen = blank_page(title, left + step * len(names), top + step * len(names) + 2 * LINE)
+    left, top = left + ticks_width, LINE + 2 * GAP
+    bottom = top + starts[-1] - GAP + 2
+    sheet, pen = blank_page(title, left + starts[-1], top + starts[-1] + 2 * LINE + ticks_width)
     for down, name in enumerate(names):
         for across in range(down + 1):
             kept = present[name] & present[names[across]]
             xs, ys = ((bins[at][0][kept], bins[at][1]) for at in (across, down))
             panel = _bars(*ys, is_test[kept]) if across == down else _cells(xs, ys, is_test[kept])
-            place = left + across * step, top + down * step
-            sheet.paste(Image.fromarray(panel).resize((_SIDE, _SIDE), Image.Resampling.NEAREST), place)
+            place, size = (left + starts[across], top + starts[down]), (sides[across], sides[down])
+            sheet.paste(Image.fromarray(panel).resize(size, Image.Resampling.NEAREST), place)
             if across != down and is_test.mean() < _TOO_FEW_TO_TINT:
-                for x, y in _places_of(xs, ys, is_test[kept] > 0) + place:
+                for x, y in (_places_of(xs, ys, is_test[kept] > 0) * size).astype(int) + place:
                     pen.rectangle((x - 2, y - 2, x + 2, y + 2), tuple(_TEST))
+        x, y, side = left + starts[down], top + starts[down], sides[down]
+        beside = left - GAP - ticks_width * bool(ticks[down] and down)
+        pen.text((beside, y + side // 2), short(name), INK, text, "rm")
+        pen.text((beside, y + side // 2 + LINE), units[down], FAINT, text, "rm")
+        pen.text((x + side // 2, bottom + max(LINE, ticks_width)), short(name), INK, text, "ma")
+        if ticks[down]:
+            column = _tick_column(ticks[down], ticks_width - GAP + 1, side)
+            sheet.paste(column.transpose(Image.Transpose.ROTATE_90), (x, bottom + 1))
+            if down:  # The first line has only a histogram.
+                sheet.paste(_tick_column(ticks[down][::-1], column.width, side), (left - GAP - column.width, y))
+            continue
         low, high = _ends(axes[down])
-        x, y, bottom = left + down * step, top + down * step, top + step * len(names) - GAP + 2
-        pen.text((left - GAP, y + _SIDE // 2), short(name), INK, text, "rm")
-        pen.text((left - GAP, y + _SIDE // 2 + LINE), units[down], FAINT, text, "rm")
         if down:
             pen.text((left - GAP, y), high, FAINT, text, "ra")
-            pen.text((left - GAP, y + _SIDE), low, FAINT, text, "rd")
+            pen.text((left - GAP, y + side), low, FAINT, text, "rd")
         pen.text((x, bottom), low, FAINT, text)
-        pen.text((x + _SIDE, bottom), high, FAINT, text, "ra")
-        pen.text((x + _SIDE // 2, bottom + LINE), short(name), INK, text, "ma")
+        pen.text((x + side, bottom), high, FAINT, text, "ra")
     return sheet
+
+
+def _ticks(axis: Domain, bins: int) -> list[str]:
+    """Every label, if each has a bin of its own."""
+    return list(map(short, axis.labels)) if len(axis.labels) == bins else []
+
+
+def _tick_column(labels: Sequence[str], width: int, height: int) -> Image.Image:
+    pen = ImageDraw.Draw(column := Image.new("RGB", (width, height), "white"))
+    for place, label in enumerate(labels):
+        pen.text((width - 1, (place + 0.5) * height / len(labels)), label, FAINT, font(), "rm")
+    return column
 
 
 def _ends(axis: Domain) -> tuple[str, str]:
@@ -106,10 +130,10 @@ def _cells(
 
 def _places_of(
     across: tuple[NDArray[np.int64], Floats], down: tuple[NDArray[np.int64], Floats], rows: NDArray[np.bool_]
-) -> NDArray[np.int64]:
-    """The middles of the cells that hold these rows, in pixels of their panel."""
+) -> Floats:
+    """The middles of the cells that hold these rows, as shares of their panel."""
     x, y = ((bins[rows] + 0.5) / len(widths) for bins, widths in (across, down))
-    return np.unique((_SIDE * np.stack([x, 1.0 - y], axis=1)).astype(np.int64), axis=0)
+    return np.unique(np.stack([x, 1.0 - y], axis=1), axis=0)
 
 
 def _bars(bins: NDArray[np.int64], widths: Floats, is_test: Floats) -> NDArray[np.uint8]:
