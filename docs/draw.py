@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -147,7 +147,7 @@ def physics() -> None:
     def film(name: str, row: int, every: int, **do: Any) -> NDArray[Any]:
         world = wg.load(name, size=SIDE)
         batch = world.sequences(row + 1, frames=ACROSS * every)[row:]
-        return (world.counterfactual(batch, do=do) if do else batch)["image"][0, ::every]
+        return np.asarray((world.counterfactual(batch, do=do) if do else batch)["image"][0, ::every])
 
     lines = {
         "movi-a, every third frame": film("movi-a", 1, 3),
@@ -166,7 +166,7 @@ def moving() -> None:
         wg.load("clevrer", size=(side, side * 3 // 2)).sequences(1, frames=2 * frames)[0]["image"][::2],
         wg.load("pusht", size=side).sequences(1, frames=frames)[0]["image"],
     ]
-    strip = Image.fromarray(np.vstack(np.concatenate(films, axis=2))).quantize(255, dither=Image.Dither.NONE)
+    strip = Image.fromarray(np.concatenate(np.concatenate(films, axis=2))).quantize(255, dither=Image.Dither.NONE)
     first, *others = (strip.crop((0, frame * side, strip.width, (frame + 1) * side)) for frame in range(frames))
     first.save(PICTURES / "moving.gif", save_all=True, append_images=others, duration=80, loop=0)
 
@@ -217,8 +217,8 @@ def guides() -> None:
     strips("shortcut", {heading: group.samples(ACROSS)[:]["image"] for heading, group in groups.items()})
 
 
-DRAWINGS = worlds, moving, seeing_and_doing, sequences, gallery, studio, canvas, physics, thumbnails, previews
-DRAWINGS += tutorial, guides
+DRAWINGS: list[Callable[..., None]] = [worlds, moving, seeing_and_doing, sequences, gallery, studio, canvas, physics]
+DRAWINGS += [thumbnails, previews, tutorial, guides]
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

@@ -10,6 +10,7 @@ import itertools
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -25,17 +26,17 @@ keys = "factors", "present", "confounders", "outcomes"
 unrendered = pairs.select(*keys)  # Reading these draws no pixel. Each has the axes (video, frame, variable).
 
 
-def objects_in(row):
+def objects_in(row: dict[str, Any]) -> dict[int, str]:
     """Each object of the true video, by its number, in words."""
 
-    def label(name):
-        return world.levels[name][int(row["factors"][0, 0, world.factors.index(name)])]
+    def label(name: str) -> str:
+        return str(world.levels[name][int(row["factors"][0, 0, world.factors.index(name)])])
 
     numbers = [i for i in range(1, 11) if row["present"][0, 0, world.factors.index(f"object{i}_shape")]]
     return {i: " ".join(label(f"object{i}_{kind}") for kind in ("color", "material", "shape")) for i in numbers}
 
 
-def question_about(index, answer):
+def question_about(index: int, answer: tuple[bool, bool]) -> dict[str, Any] | None:
     """A question on this pair, about two objects that did and would collide as `answer` says, or None."""
     row = dict(zip(keys, unrendered[index], strict=True))
     objects, removed = objects_in(row), int(row["confounders"][1, 0, world.confounders.index("removed")])

@@ -83,9 +83,9 @@ def test_an_old_answer_never_replaces_a_newer_one(visit):
         window.shown = [];
         new MutationObserver(() => shown.push(formula.textContent)).observe(formula, { childList: true });
     }""")
-    page.route("**/api/comparison", lambda route: route.continue_() if held else held.append(route))
+    page.route("**/api/comparison?*", lambda route: route.continue_() if held else held.append(route))
     menu = page.get_by_label("paint", exact=True)
-    with page.expect_request("**/api/comparison"):
+    with page.expect_request("**/api/comparison?*"):
         menu.select_option("green")
     menu.select_option("red")
     menu.select_option("blue")

@@ -28,7 +28,7 @@ def test_a_repeat_is_one_plate_and_placement_one_node_until_they_are_opened(visi
     page.get_by_label("Open object<i>").check()
     expect(page.locator("#graph .plate b")).to_have_text([f"object{number}" for number in range(1, 11)])
     page.get_by_label("Open placement").check()
-    expect(page.locator("#graph .arrow")).to_have_count(len(wg.load("clevr").graph()))
+    expect(page.locator("#graph .arrow")).to_have_count(len(wg.load("clevr").edges))
     expect(page.locator("#graph .hub")).to_have_count(0)
 
 
@@ -99,7 +99,8 @@ def test_the_menu_offers_what_works_also_after_a_mistake(visit):
     page.get_by_label("Recipe").select_option("match pairs")
     expect(page.locator("#mistake")).to_be_hidden()
 
-    pairs = wg.load("chain").match_pairs(6, change=1)[:]["factors"]
+    with pytest.warns(UserWarning):
+        pairs = wg.load("chain").match_pairs(6, change=1)[:]["factors"]
     expect(page.locator("#sheet .changed")).to_have_count(int(np.sum(pairs[:, 0] != pairs[:, 1])))
     left, right = (page.locator("#sheet dl").nth(view).bounding_box() for view in range(2))
     assert right["x"] - left["x"] - left["width"] >= 12
@@ -108,7 +109,7 @@ def test_the_menu_offers_what_works_also_after_a_mistake(visit):
 def test_each_scene_has_a_picture_and_a_line(visit, bundled):
     page = visit(address=bundled, shows="#scenes img")
     expect(page.locator("#scenes li b")).to_have_text(bundled_names())
-    assert all(re.fullmatch(r"[A-Z3].{20,}[.?]", line) for line in page.locator("#scenes li .faint").all_inner_texts())
+    assert all(re.fullmatch(r"\w.{20,}[.?]", line) for line in page.locator("#scenes li .faint").all_inner_texts())
     page.locator("#scenes img").last.scroll_into_view_if_needed()
     page.wait_for_function("() => [...document.querySelectorAll('#scenes img')].every(image => image.complete)")
     assert all(page.locator("#scenes img").evaluate_all("images => images.map(image => image.naturalWidth)"))

@@ -100,8 +100,7 @@ def are_stepped(scene: Scene, state: State) -> Mask:
     if not scene.moves:
         return np.zeros(len(state.rows), bool)
     counters = streams(scene, 0, _SALT).counters(_clocks(state.words[:, -1]), state.words)
-    made: Mask = (counters[:, :-1] < 2**24).any(axis=1)
-    return made
+    return np.asarray((counters[:, :-1] < 2**24).any(axis=1))
 
 
 def verified_frame(regime: Regime, said: State) -> State:

@@ -23,6 +23,8 @@ _FAILED = "The explorer could not answer. Its terminal says why."
 
 
 class Worker:
+    _ready_for: Subject | None
+
     def __init__(self) -> None:
         self._turn = asyncio.Lock()
         self._start()
@@ -44,7 +46,7 @@ class Worker:
         self._process = context.Process(target=_work, args=[far_end], daemon=True)
         self._process.start()
         far_end.close()
-        self._ready_for: Subject | None = None
+        self._ready_for = None
 
     async def _run(self, question: tuple[Any, ...], seconds: float, abandoned: asyncio.Event) -> dict[str, Any]:
         async def give_up() -> None:

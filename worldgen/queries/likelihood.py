@@ -17,7 +17,7 @@ from ..causal.time import frames_of, is_sequence
 from ..engine import Batch, Lead
 from ..errors import WorldgenError, listing, quoted
 from ..portable import Floats
-from ..spec.mechanisms import Call, Draw, Formula, Table, Uniform
+from ..spec.mechanisms import Call, Draw, Formula, Motion, Table, Uniform
 from ..spec.scene import SECTIONS, Scene
 
 
@@ -74,6 +74,7 @@ def _mechanisms(regime: Regime) -> dict[str, Uniform | Formula | Draw | Table]:
         mechanism = change.mechanism if change else variable.mechanism
         if isinstance(mechanism, Call):
             raise _undefined(f"with a Python mechanism: the density of {name}, by {mechanism.given.name!r}, is unknown")
+        assert not isinstance(mechanism, Motion)  # Physics moves only later frames.
         found[name] = mechanism
     return found
 
