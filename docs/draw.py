@@ -166,9 +166,8 @@ def moving() -> None:
         wg.load("clevrer", size=(side, side * 3 // 2)).sequences(1, frames=2 * frames)[0]["image"][::2],
         wg.load("pusht", size=side).sequences(1, frames=frames)[0]["image"],
     ]
-    strip = Image.fromarray(np.concatenate(np.concatenate(films, axis=2))).quantize(255, dither=Image.Dither.NONE)
-    first, *others = (strip.crop((0, frame * side, strip.width, (frame + 1) * side)) for frame in range(frames))
-    first.save(PICTURES / "moving.gif", save_all=True, append_images=others, duration=80, loop=0)
+    first, *others = map(Image.fromarray, np.concatenate(films, axis=2))
+    first.save(PICTURES / "moving.webp", save_all=True, append_images=others, duration=80, loop=0, quality=90)
 
 
 def thumbnails() -> None:

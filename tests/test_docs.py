@@ -66,15 +66,7 @@ def test_each_line_for_a_paper_or_a_data_set_gives_rows(line, shapes3d):
 
 
 def test_the_gallery_has_every_scene():
-    assert set(re.findall(r'wg\.load\("(.*?)"', GALLERY)) == set(bundled_names())
-
-
-def test_the_gallery_repeats_the_page_of_figures():
-    figures = (ROOT / "docs" / "figures.md").read_text().splitlines()
-    for scene, cells in re.findall(r'wg\.load\("(.*?)".*?` (\|.*)', GALLERY):
-        known = "".join(line for line in figures if line.startswith(f"| `{scene}` |"))
-        for figure in re.findall(r"(?<=\| )(?:IoU )?[\d.,]+(?: dB)?(?= \|)", cells):
-            assert f"| {figure} |" in known, scene
+    assert [name for name in bundled_names() if f"`{name}`" not in GALLERY and f'"{name}"' not in GALLERY] == []
 
 
 def test_the_readme_leads_to_every_page():

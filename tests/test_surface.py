@@ -71,11 +71,17 @@ def test_the_public_surface_is_the_listed_one():
     assert list(lines()) == Path(__file__).with_name("surface.txt").read_text().splitlines()
 
 
-def test_the_manual_names_every_function_and_flag():
+def test_the_manual_names_every_flag():
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    names = [line.partition("(")[0].rpartition(".")[2] for line in python_lines()]
-    names += [flag for command in _COMMANDS for flag in flags(command)]
-    assert [name for name in names if not re.search(rf"[`. ]{name}\b", manual)] == []
+    assert [flag for command in _COMMANDS for flag in flags(command) if not re.search(rf"[` ]{flag}\b", manual)] == []
+
+
+def test_every_public_function_has_a_docstring_for_the_manual():
+    values = [getattr(module, name) for module in map(importlib.import_module, MODULES) for name in module.__all__]
+    members = [
+        each for value in values for key, each in vars(value).items() if key[0] != "_" and inspect.isfunction(each)
+    ]
+    assert [each.__qualname__ for each in (*values, *members) if not each.__doc__] == []
 
 
 if __name__ == "__main__":

@@ -51,6 +51,7 @@ class GroundTruthData:
         return batch["levels"], self._observations(batch)
 
     def sample_observations(self, num: int, random_state: Any) -> NDArray[np.float32]:
+        """The observations of `sample` alone."""
         return self.sample(num, random_state)[1]
 
     def _samples(self, random_state: Any) -> Dataset:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import worldgen as wg
+from tests.fixtures.write_materials import world_in
 from tests.helpers import FIXTURES, assert_same
 from tests.storage.zarr.helpers import contents
 from worldgen.assets import reading
@@ -125,3 +126,11 @@ def test_stores_with_assets_open_for_good(scene, name):
     stored = wg.open_dataset(f"old/{name}")
     assert_same(stored.world.samples(5)[:], stored[:])
     assert_same(wg.load(scene).samples(5)[:], stored[:])
+
+
+@EITHER
+def test_stores_with_materials_open_for_good(name, tmp_path):
+    shutil.unpack_archive(FIXTURES / "materials_1.zip", tmp_path / "old")
+    stored, new = wg.open_dataset(tmp_path / "old" / name), world_in(tmp_path)
+    assert_same(stored.world.samples(3)[:], new.samples(3)[:])
+    np.testing.assert_array_equal(stored[:]["factors"], new.samples(3)[:]["factors"])

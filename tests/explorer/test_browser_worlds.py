@@ -99,7 +99,7 @@ def test_the_menu_offers_what_works_also_after_a_mistake(visit):
     page.get_by_label("Recipe").select_option("match pairs")
     expect(page.locator("#mistake")).to_be_hidden()
 
-    with pytest.warns(UserWarning):
+    with pytest.warns(UserWarning, match="is an intervention"):
         pairs = wg.load("chain").match_pairs(6, change=1)[:]["factors"]
     expect(page.locator("#sheet .changed")).to_have_count(int(np.sum(pairs[:, 0] != pairs[:, 1])))
     left, right = (page.locator("#sheet dl").nth(view).bounding_box() for view in range(2))

@@ -53,6 +53,7 @@ class Env(gymnasium.Env[NDArray[Any], Any]):
         return observations[0], {key: values[0] for key, values in info.items()}
 
     def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
+        """Set the task's action in the next frame. Gives its observation, reward, terminated, truncated and info."""
         episodes = self._episodes
         moved, (observations, info) = episodes.advanced(begun(self._state), episodes.actions.numbers(action, ()))
         self._state, self._steps, most = moved.state, self._steps + 1, episodes.task.steps
@@ -60,6 +61,7 @@ class Env(gymnasium.Env[NDArray[Any], Any]):
         return observations[0], moved.rewards.item(), moved.terminated.item(), bool(most and self._steps >= most), row
 
     def render(self) -> Any:
+        """The current frame's image, or None without a `render_mode`."""
         return self._episodes.pictures(begun(self._state))[0] if self.render_mode else None
 
 

@@ -75,6 +75,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[NDArray[Any], Any, NDArray[Any]]):
         return observations, _with_masks(info, mask)
 
     def step(self, actions: Any) -> tuple[NDArray[Any], Floats, Mask, Mask, dict[str, Any]]:
+        """Step all environments in one call. One that ended at the step before begins again instead."""
         before, numbers = begun(self._state), self._episodes.actions.numbers(actions, (self.num_envs,))
         if self._ended.any():
             moved = self._moved_or_begun(before, numbers)
@@ -89,6 +90,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[NDArray[Any], Any, NDArray[Any]]):
         return observations, moved.rewards, moved.terminated, truncated, info
 
     def render(self) -> Any:
+        """A tuple of each environment's current image, or None without a `render_mode`."""
         return tuple(self._episodes.pictures(begun(self._state))) if self.render_mode else None
 
     def _moved_or_begun(self, before: State, actions: Floats) -> Moved:
