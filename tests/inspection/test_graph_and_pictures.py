@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import worldgen as wg
 from worldgen.commands.main import main
@@ -182,6 +182,15 @@ def test_captions_show_outcomes_and_units_but_no_absent_factor(monkeypatch, stud
     for world, note in (study, []), (study.do(size=0), [("absent in this row", "")]):
         pictures.traversals_png(source_of(world.samples(100)))
         assert lines[-1][0].caption == [("floor_hue", "0"), *note]
+
+
+def test_the_joint_picture_names_every_label_on_both_axes(monkeypatch):
+    labels, written = [f"kind {number}" for number in range(14)], []
+    spec = gaussian(100)
+    spec["factors"]["kind"] = {"labels": labels}
+    monkeypatch.setattr(ImageDraw.ImageDraw, "text", lambda _, place, text, *rest, **more: written.append(text))
+    pictures.joint_png(source_of(wg.load(spec).samples(100)), names=["size", "kind"])
+    assert [written.count(label) for label in labels] == [2] * 14
 
 
 def test_the_joint_picture_leaves_out_absent_values_and_shows_outcomes(study):

@@ -89,8 +89,8 @@ def _on_wheel(flow: NDArray[Any]) -> NDArray[np.uint8]:
     right, down = np.moveaxis(np.nan_to_num(flow), -1, 0)
     steps = np.arctan2(down, right) / (2 * np.pi) % 1.0 * _WHEEL_STEPS[-1]
     hues = np.stack([np.interp(steps, _WHEEL_STEPS, channel) for channel in _WHEEL.T], axis=-1)
-    colours: NDArray[Any] = 255.0 * (1.0 - np.minimum(np.hypot(right, down), 1.0)[..., None] * (1.0 - hues))
-    return (colours + 0.5).astype(np.uint8)
+    colours = 255.0 * (1.0 - np.minimum(np.hypot(right, down), 1.0)[..., None] * (1.0 - hues))
+    return np.asarray(colours + 0.5, np.uint8)
 
 
 def _outlined(picture: NDArray[Any], boxes: NDArray[Any]) -> NDArray[np.uint8]:
