@@ -187,7 +187,7 @@ def test_captions_show_outcomes_and_units_but_no_absent_factor(monkeypatch, stud
 def test_the_joint_picture_names_every_label_on_both_axes(monkeypatch):
     labels, written = [f"kind {number}" for number in range(14)], []
     spec = gaussian(100)
-    spec["factors"]["kind"] = {"labels": labels}
+    spec["outcomes"] = {"kind": {"labels": labels}}
     monkeypatch.setattr(ImageDraw.ImageDraw, "text", lambda _, place, text, *rest, **more: written.append(text))
     pictures.joint_png(source_of(wg.load(spec).samples(100)), names=["size", "kind"])
     assert [written.count(label) for label in labels] == [2] * 14

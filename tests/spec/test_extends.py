@@ -308,7 +308,7 @@ def test_the_depth_of_a_chain():
         (lambda p: {"outcomes": {f"{p}{n}": {"levels": [0]} for n in range(520)}}, "at most 1,024 variables"),
         (lambda p: {"parameters": {f"{p}{n}": 0 for n in range(130)}}, "at most 256 parameters"),
         (lambda p: {"let": {"for i in 1..3": {"for j in 1..200": {f"{p}<i>_<j>": 0}}}}, "1,024"),
-        (lambda p: {"assets": {f"{p}{n}": "a.obj" for n in range(600)}}, "1,024"),
+        (lambda p: {"assets": {f"{p}{n}": "a.obj" for n in range(2100)}}, "4,096"),
         (lambda p: {"outcomes": {f"{p}{n}": {"levels": list(range(9000))} for n in range(3)}}, "50,000 values"),
     ],
 )

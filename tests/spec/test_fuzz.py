@@ -144,7 +144,7 @@ def is_sound(make, given):
     scene = engine_of(world).scene
     for name, column in zip(world.factors, batch["factors"].T, strict=True):
         assert np.all((column >= scene.domains[name].low) & (column <= scene.domains[name].high))
-    assert not scene.captions or len(world.captions(batch)) == 3
+    assert "caption" not in scene.texts or len(world.captions(batch)) == 3
     manifest = source_of(world.samples(3)).manifest
     origin = json.loads(json.dumps(manifest.origin, allow_nan=False))
     assert_same(replay("stored", dataclasses.replace(manifest, origin=origin))(np.arange(3)), batch)
