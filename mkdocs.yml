@@ -31,6 +31,7 @@ plugins:
             members_order: source
             merge_init_into_class: true
             separate_signature: true
+            show_signature_annotations: true
             show_bases: false
             show_if_no_docstring: true
             show_overloads: false

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 class Picture:
     """A decoded picture file."""
 
-    pixels: NDArray[np.uint8]  # (height, width, 4): sRGB and opacity, the top row first.
+    pixels: NDArray[np.uint8]
+    """(height, width, 4): sRGB and opacity, the top row first."""
 
 
 REPEATED, CLAMPED, MIRRORED = range(3)  # What a texture does beyond its edges.
@@ -38,18 +39,27 @@ class Mesh:
     They may face either way, and need not enclose anything.
     """
 
-    vertices: NDArray[np.float32]  # (V, 3).
-    triangles: NDArray[np.int32]  # (T, 3).
-    normals: NDArray[np.float32] | None = None  # (V, 3), of length 1; zeros where a part of the file has none.
-    colours: NDArray[np.float32] | None = None  # (V, 3), linear. They multiply any texture.
-    uvs: NDArray[np.float32] | None = None  # (V, 2), from a texture's top left corner.
+    vertices: NDArray[np.float32]
+    """(V, 3)."""
+    triangles: NDArray[np.int32]
+    """(T, 3)."""
+    normals: NDArray[np.float32] | None = None
+    """(V, 3), of length 1; zeros where a part of the file has none."""
+    colours: NDArray[np.float32] | None = None
+    """(V, 3), linear. They multiply any texture."""
+    uvs: NDArray[np.float32] | None = None
+    """(V, 2), from a texture's top left corner."""
     textures: tuple[Picture, ...] = ()
-    triangle_textures: NDArray[np.int32] | None = None  # (T,): a position among `textures`, or -1 for none.
-    # (textures, 3): how each goes on across and down, and 1 if its pixels are sharp squares. Otherwise zeros.
+    triangle_textures: NDArray[np.int32] | None = None
+    """(T,): a position among `textures`, or -1 for none."""
     samplers: NDArray[np.int32] | None = None
-    opacities: NDArray[np.float32] | None = None  # (V, 1). They count only where a material has a cutoff.
-    materials: NDArray[np.void] | None = None  # (M,) of MATERIAL. Without them the mesh is opaque, and only reflects.
-    triangle_materials: NDArray[np.int32] | None = None  # (T,): a position among `materials`.
+    """(textures, 3): how each goes on across and down, and 1 if its pixels are sharp squares. Otherwise zeros."""
+    opacities: NDArray[np.float32] | None = None
+    """(V, 1). They count only where a material has a cutoff."""
+    materials: NDArray[np.void] | None = None
+    """(M,) of MATERIAL. Without them the mesh is opaque, and only reflects."""
+    triangle_materials: NDArray[np.int32] | None = None
+    """(T,): a position among `materials`."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,13 +71,19 @@ class Collection:
 
     kind: type[Picture] | type[Mesh]
     members: Sequence[Picture | Mesh]
-    names: Sequence[str]  # Of each member: its path within the folder, or its place in an array.
+    names: Sequence[str]
+    """Of each member: its path within the folder, or its place in an array."""
     classes: Sequence[str] = ()
-    labels: Sequence[int] = ()  # If there are classes, each member's position among them, or -1.
-    held_out: Sequence[bool] = ()  # If it comes in a training and a test part, whether each member is in the latter.
-    areas: Sequence[int] = ()  # Each picture's count of pixels.
-    hashes: Sequence[str] = ()  # Copies have the same. A bare `Folder(pictures)` has none.
-    shared_hash: str = ""  # Of the materials and textures that meshes may refer to.
+    labels: Sequence[int] = ()
+    """If there are classes, each member's position among them, or -1."""
+    held_out: Sequence[bool] = ()
+    """If it comes in a training and a test part, whether each member is in the latter."""
+    areas: Sequence[int] = ()
+    """Each picture's count of pixels."""
+    hashes: Sequence[str] = ()
+    """Copies have the same. A bare `Folder(pictures)` has none."""
+    shared_hash: str = ""
+    """Of the materials and textures that meshes may refer to."""
 
     def __len__(self) -> int:
         return len(self.names)
