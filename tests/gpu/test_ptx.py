@@ -51,7 +51,7 @@ def test_ptxas_takes_it(kernel, tmp_path):
     assert said.returncode == 0, said.stderr
     assert "warning" not in said.stderr
     assert int(re.search(r"Used (\d+) registers", said.stderr)[1]) * np.prod(kernel.team.block) <= 2**16
-    assert max(map(int, re.findall(r"(\d+) bytes (?:cumulative stack|stack frame)", said.stderr))) <= 2600
+    assert max(map(int, re.findall(r"(\d+) bytes (?:cumulative stack|stack frame)", said.stderr))) <= 2560
 
 
 def test_ptx_is_compiled_once_and_checked_when_it_is_read(monkeypatch, tmp_path, caplog):

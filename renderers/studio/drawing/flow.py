@@ -78,9 +78,10 @@ def _flow_of_run(
 
 
 @device
-def fill_flow(shot: Plane, foreground: Foreground, motions: Plane, flow: Plane, spare: Plane) -> None:
+def fill_flow(
+    shot: Plane, foreground: Foreground, motions: Plane, height: int, width: int, flow: Plane, spare: Plane
+) -> None:
     """Fill every value of `flow`, whose rows are flat. `spare` has room for a run."""
-    height, width = len(flow), flow.shape[1] // 2
     for line in range(height):
         if not takes_turn():
             continue

@@ -114,7 +114,7 @@ def _draw_rows(
         rasterise(stage, height, width, foreground, set_up)
         barrier()
         if has_overflowed(pool):
-            assert len(desk.pool) < POOL_LINES
+            assert pool.length < POOL_LINES * WIDTH
             wipe(foreground)
             continue
         if has_indirect_light(stage.shot) and takes_turn():
@@ -131,13 +131,13 @@ def _draw_rows(
             shade_between(stage, lighting, foreground, (top - 1, top + step - 1), queue, bundle)
             barrier()
             finished = top - 2, top + step - 2
-            develop(stage, lighting, foreground, finished, nodes, square, bundle, images[row], desk.spare)
+            develop(stage, lighting, foreground, finished, nodes, square, bundle, images[row], bare(desk.spare))
         if masks.shape[1]:
-            fill_mask(foreground, masks[row])
+            fill_mask(foreground, height, width, bare(masks[row]))
         if depths.shape[1] or normals.shape[1]:
             fill_depth_and_normal(stage, height, width, foreground, depths[row], normals[row], bundle)
         if flows.shape[1]:
-            fill_flow(stage.shot, foreground, bare(motions[row]), flows[row], bundle)
+            fill_flow(stage.shot, foreground, bare(motions[row]), height, width, bare(flows[row]), bundle)
         barrier()
         wipe(foreground)
         if member() == 0:

@@ -25,9 +25,8 @@ def _centre_of(foreground: Foreground, y: int, x: int) -> tuple[float, float]:
 
 
 @device
-def fill_mask(foreground: Foreground, mask: NDArray[np.uint8]) -> None:
+def fill_mask(foreground: Foreground, height: int, width: int, mask: NDArray[np.uint8]) -> None:
     """Fill a mask that starts as zeros."""
-    height, width = mask.shape
     for top in range(0, height, WIDTH):
         for left in range(0, width, WIDTH):
             lines = lines_near_objects(foreground.blocks, top, left) & (1 << min(height - top, WIDTH)) - 1
