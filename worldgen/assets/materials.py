@@ -9,13 +9,14 @@ import numpy as np
 from ..errors import WorldgenError
 from ..portable import Floats
 from . import limits
-from .decoded import BLENDED, MATERIAL, Picture
+from .decoded import BLENDED, MATERIAL, REPEATED, Picture
 from .pictures import read_picture, size_of
 
 Source: TypeAlias = Path | bytes
 Transform: TypeAlias = tuple[float, float, float, float, float, float]  # Two rows, which multiply (u, v, 1).
 
 UNMOVED: Transform = 1.0, 0.0, 0.0, 0.0, 1.0, 0.0
+_WHITE_HEIGHT = 0.01  # In a map of heights, as a share of its width. MTL gives heights no unit.
 
 
 class Texture(NamedTuple):
@@ -23,6 +24,7 @@ class Texture(NamedTuple):
     transform: Transform = UNMOVED
     sampler: tuple[int, int, int] = 0, 0, 0  # As in `Mesh.samplers`.
     may_be_grey: bool = False  # Whether its brightness stands for its opacity if it has none.
+    has_heights: bool = False  # Whether it is a map of heights, from which one of normals is made.
 
 
 class Material(NamedTuple):
@@ -119,7 +121,24 @@ def _pictures(textures: Sequence[Texture]) -> tuple[Picture, ...]:
         which = f"its texture {source.name!r}" if isinstance(source, Path) else "a texture inside it"
         raise WorldgenError(f"{which} cannot be read: {error}") from None
     limits.at_most(limits.TEXTURE_PIXELS, pixels, "pixels in its textures")
-    return tuple(_as_opacity(decoded[each.source]) if each.may_be_grey else decoded[each.source] for each in textures)
+    return tuple(_as_used(decoded[each.source], each) for each in textures)
+
+
+def _as_used(picture: Picture, texture: Texture) -> Picture:
+    if texture.has_heights:
+        return _as_normals(picture, repeats=texture.sampler[0] == REPEATED)
+    return _as_opacity(picture) if texture.may_be_grey else picture
+
+
+def _as_normals(picture: Picture, *, repeats: bool) -> Picture:
+    """Red runs to the right, and green up the picture."""
+    heights = np.pad(picture.pixels[..., 1], 1, "wrap" if repeats else "edge").astype(np.float32)
+    heights *= _WHITE_HEIGHT * picture.pixels.shape[1] / (2 * 255)
+    right, up = heights[1:-1, :-2] - heights[1:-1, 2:], heights[2:, 1:-1] - heights[:-2, 1:-1]
+    scale, pixels = 127.5 / np.sqrt(right * right + up * up + 1), np.full_like(picture.pixels, 255)
+    for channel, part in enumerate((right, up, 1)):
+        pixels[..., channel] = np.rint(127.5 + scale * part)
+    return Picture(pixels)
 
 
 def _as_opacity(picture: Picture) -> Picture:

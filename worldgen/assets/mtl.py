@@ -67,9 +67,11 @@ def _surface(path: Path, entry: _Entry) -> Surface:
     opacity = float(words["d"][-1]) if "d" in words else 1.0 - float(words.get("tr", "0")[-1]) or 1.0
     emission = _colour(words.get("ke", ["0"]))
     normal_map, relief = _texture(path, entry, next((key for key in _BUMPS if key in words), ""))
-    if (normal_map and not _holds_normals(normal_map)) or "disp" in words:
-        normal_map = None
-        read_without(path, "a map of heights; bake that into a map of normals")
+    if normal_map and not _holds_normals(normal_map):
+        normal_map = normal_map._replace(has_heights=True)
+    if "disp" in words:
+        advice = f"apply it to the mesh, or rename it 'bump' in {entry.file.name}"
+        raise WorldgenError(f"one of its materials has the displacement map 'disp', which cannot be drawn; {advice}")
     material = Material(
         cutoff=BLENDED,
         emission=(1.0, 1.0, 1.0) if emission_map and not any(emission) else emission,

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.assets.helpers import data_uri, glb, gltf_tree, obj, png, read
+from worldgen import WorldgenError
 from worldgen.assets.decoded import Mesh
 from worldgen.renderers.studio import Studio
 
@@ -220,6 +221,21 @@ def test_a_map_of_normals_tilts_the_surface(turn, tmp_path):
     normal[1] *= -1 if turn else 1
     np.testing.assert_allclose(drawn["normal"][20:44, 20:44], np.full((24, 24, 3), normal), atol=0.01)
     assert_shows(drawn["image"][20:44, 20:44], (normal[0] + normal[2]) / np.sqrt(2), 0.02)
+
+
+def test_a_map_of_heights_tilts_the_surface_and_a_displacement_is_refused(tmp_path):
+    rows, columns = np.mgrid[:2048, :2048]
+    (tmp_path / "ramp.png").write_bytes(png(np.uint8((columns + 2 * rows) % 256)))  # It rises to the right, and down.
+    corners = "".join(f"vt {u / 2048} {1 - v / 2048}\n" for u, v in 8 + 64 * UVS)
+    text = f"mtllib a.mtl\nusemtl a\n{obj(SQUARE, [])}{corners}f 1/1 2/2 3/3 4/4\n"
+    (tmp_path / "a.mtl").write_text("newmtl a\nbump -bm 2 ramp.png\n")
+    drawn = draw(ABOVE, {"own": read(tmp_path, "a.obj", text)})
+    slope = 2 * 0.01 * 2048 / 255
+    normal = np.array([-slope, 2 * slope, 1]) / np.sqrt(1 + 5 * slope**2)
+    np.testing.assert_allclose(drawn["normal"][20:44, 20:44], np.full((24, 24, 3), normal), atol=0.01)
+    (tmp_path / "a.mtl").write_text("newmtl a\ndisp ramp.png\n")
+    with pytest.raises(WorldgenError, match="displacement map 'disp'"):
+        read(tmp_path, "a.obj", text)
 
 
 def test_a_face_does_not_shadow_itself_though_its_normals_stray(tmp_path):
