@@ -93,7 +93,7 @@ def test_a_slider_s_stops_are_values_that_its_variable_takes(tmp_path):
     levels, span = (control["stops"] for control in controls["variables"])
     world = wg.load(spec)
     assert [world.do(scale=stop).samples(1)[0]["levels"][0] for stop in levels[::999]] == [0, 999]
-    assert all(world.given(f"scale == {stop}") for stop in levels[::7])
+    assert all(world.given(f"scale == {stop}") for stop in levels)
     assert (float(span[0]), float(span[-1])) == pytest.approx((999.9969, 1000.0031), abs=3e-4)
 
 

@@ -34,7 +34,7 @@ def first_passing(
     """
     views, found = attempt(np.arange(count), np.zeros(count, np.int64))
     free = _FREE_DEAR_ROWS if are_dear else _FREE_ROWS
-    made, width = 1, min(max(2, free // max(1, int(np.count_nonzero(~found)))), 16 if are_dear else _UNSIFTED)
+    made, width = 1, min(max(2, free // max(1, count - int(np.count_nonzero(found)))), 16 if are_dear else _UNSIFTED)
     while made < most and not found.all():
         width, waiting = min(width, _WIDEST, most - made), np.flatnonzero(~found)
         for start in range(0, len(waiting), _CHUNK // width):

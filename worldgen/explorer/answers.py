@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from ..errors import SpecError, WorldgenError
-from ..inspection.histograms import columns_of
 from ..inspection.pictures.joint import joint_sheet, scene_of
 from ..inspection.pictures.page import as_png
 from ..inspection.views import is_film
@@ -97,15 +96,14 @@ def _copies(rows: Rows) -> dict[str, list[str]]:
 
 
 def _controls(subject: Subject, rows: Rows) -> dict[str, Any]:
-    diagram, first = diagram_of(rows), opened(subject).world
+    scene, first = diagram_of(rows).scene, opened(subject).world
     assert first is not None
-    scene = diagram.scene
-    variables = controls.variable_controls(scene, diagram.spans)
+    variables, suggestion = controls.variables_and_suggestion(rows)
     parameters = {} if subject.is_store else engine_of(first).scene.parameters.values
     return {
         "variables": variables,
         "parameters": controls.parameter_controls(parameters, scene.parameters.values),
-        "suggestion": controls.suggestion(variables, diagram.arrows, columns_of(scene, rows.baseline)),
+        "suggestion": suggestion,
         "holdout": scene.holdout,
     }
 

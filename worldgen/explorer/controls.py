@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..causal.spans import spread_over
-from ..inspection.histograms import Columns
+from ..inspection.histograms import Columns, columns_of
 from ..inspection.text import mechanism_text
 from ..spec.domains import Domain
 from ..spec.scene import Scene
+from .diagram import diagram_of
 from .hubs import Arrow
+from .rows import Rows
 
 _MOST_LEVELS, _RANGE_STEPS = 1000, 50
 
@@ -22,7 +25,15 @@ def round_step(size: float) -> float:
     return max(times * power for times in (1, 2, 5) if times == 1 or times * power <= size)
 
 
-def variable_controls(scene: Scene, spans: Mapping[str, Domain]) -> list[dict[str, Any]]:
+@lru_cache(4)
+def variables_and_suggestion(rows: Rows) -> tuple[list[dict[str, Any]], tuple[str, str]]:
+    """A control for each variable of these rows' world, and the name and value to try first."""
+    diagram = diagram_of(rows)
+    controls = _variable_controls(diagram.scene, diagram.spans)
+    return controls, _suggestion(controls, diagram.arrows, columns_of(diagram.scene, rows.baseline))
+
+
+def _variable_controls(scene: Scene, spans: Mapping[str, Domain]) -> list[dict[str, Any]]:
     return [
         {
             "name": name,
@@ -49,7 +60,7 @@ def parameter_controls(first: Mapping[str, float], now: Mapping[str, float]) -> 
     return controls
 
 
-def suggestion(controls: list[dict[str, Any]], arrows: list[Arrow], occurring: Columns) -> tuple[str, str]:
+def _suggestion(controls: list[dict[str, Any]], arrows: list[Arrow], occurring: Columns) -> tuple[str, str]:
     """A value that occurs, to try first. Seeing and doing differ for a variable with causes, and best with effects."""
     links = [own for own in arrows if own.cause != own.effect]
     causes, effects = {own.effect for own in links}, {own.cause for own in links}

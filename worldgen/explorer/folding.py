@@ -38,9 +38,8 @@ def folded_graph(diagram: Diagram, opened: Collection[str], selected: str) -> di
 
     nodes: dict[str, dict[str, Any]] = {}
     for name in diagram.scene.variables:
-        if (own := drawn_as.get(name, name)) not in nodes or copy_of(name) == selected != copy_of(
-            nodes[own]["variable"]
-        ):
+        own = drawn_as.get(name, name)
+        if own not in nodes or copy_of(name) == selected != copy_of(nodes[own]["variable"]):
             nodes[own] = diagram.node(name, diagram.counts) | {"name": own, "variable": name}
             if name in plate_of:
                 plate = plate_of[name] if name in drawn_as else copy_of(name)

@@ -6,7 +6,6 @@ from functools import lru_cache
 import numpy as np
 
 from ..errors import WorldgenError
-from ..inspection.histograms import columns_of
 from . import controls, tiles, values
 from .diagram import diagram_of
 from .rows import Rows
@@ -15,10 +14,9 @@ from .rows import Rows
 @lru_cache(3)
 def recipe_menu(samples: Rows) -> list[tuple[str, str]]:
     """The recipes of which the world of these rows can draw one, each by its title."""
-    diagram = diagram_of(samples)
-    scene, domains = diagram.scene, diagram.scene.domains
-    variables = controls.variable_controls(scene, diagram.spans)
-    name, value = controls.suggestion(variables, diagram.arrows, columns_of(scene, samples.baseline))
+    scene = diagram_of(samples).scene
+    domains = scene.domains
+    name, value = controls.variables_and_suggestion(samples)[1]
     target = f"{name}={values.target(scene, name, value)}"
     ordered = min(scene.names("factors"), key=lambda factor: bool(domains[factor].labels or domains[factor].period))
     in_time = {

@@ -78,7 +78,7 @@ class _Status(_Guarded):
     def get(self) -> None:
         self._ask_for_token()
         subject: Subject = self.settings["subject"]
-        self.write({"stamp": subject.current_stamp(), "scenes": None if subject.source else self.settings["scenes"]})
+        self.write({"stamp": subject.current_stamp(), "scenes": self.settings["scenes"]})
 
 
 class _Answer(_Guarded):
@@ -126,7 +126,7 @@ async def _serve(
         (".*/api/(world|recipes|comparison|joint|play)", _Answer),
         (".*/(.*)", _File),
     ]
-    scenes = {name: bundled_summary(name) for name in bundled_names()}
+    scenes = None if subject.source else {name: bundled_summary(name) for name in bundled_names()}
     worker = Worker()
     try:
         application = web.Application(

@@ -83,14 +83,13 @@ class Renderer:
     version: int
     """Raise it with any change to any pixel. Stores record it."""
     inputs: Mapping[str, RendererInput]
-    # The first output is always rendered, and the others when a scene lists them under `render.layers`.
     outputs: Mapping[str, RendererOutput] = MappingProxyType({"image": RendererOutput("uint8", (3,))})
+    """The first is always rendered, and the others when a scene lists them under `render.layers`."""
     built_in_assets: Collection[str] = ()
     """A caller may replace these although a spec does not declare them."""
     fills_every_byte_of: Collection[str] = ()
     """The outputs that need not be zeroed before `render`."""
-    _filling_render: Any = None
-    """The `render` for which that was declared. Any other gets zeros."""
+    _filling_render: Any = None  # The `render` for which that was declared. Any other gets zeros.
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
