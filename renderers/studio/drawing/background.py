@@ -3,7 +3,8 @@
 Most of the ground is smooth. So it is first shaded at *nodes*, four pixels apart, with beams that wide, which nothing
 slips between. A tile of 4x4 pixels is interpolated from its corners unless the nodes around it bend. Then each of its
 pixels is shaded, and eight times over where the ground meets the sky. A node's beam makes every edge look soft, so the
-node also keeps how sharp the edge is that it lies on, and a slighter bend counts at a sharp one.
+node also keeps how sharp the edge is that it lies on, and a slighter bend counts at a sharp one. Nodes are
+sharpened by as much as their beams and the interpolation blur them.
 """
 
 from typing import Any
@@ -25,6 +26,7 @@ from ...kit.lanes import (
     load,
     load_quads,
     maximum,
+    positive,
     rearrangement,
     repeat,
     store,
@@ -44,11 +46,12 @@ from .stage import BODY, GROUND, MISS, SHOT, Stage, camera_direction
 from .textures import read_picture
 
 # The rows that each row of nodes has. The first node is in column 1.
-NODES = record(colour=3, shown=3, sky=1, edge=1, bend=1)
+NODES = record(shaded=3, colour=3, shown=3, sky=1, edge=1, bend=1)
 SQUARE_ROW = record(colour=3 * WIDTH, objects=4 * WIDTH)  # The objects have a colour and a coverage.
 
 _SMOOTH = 0.055  # A second difference, over the root of the light, that moves a pixel by less than a level.
-_SMOOTH_IF_SOFT = 0.08  # The same, as the mean of a tile's corners, where no sharp edge can hide between them.
+_SMOOTH_IF_SOFT = 0.26  # The mean of those at a tile's corners, where no sharp edge can hide between them.
+_SHARPENING = 0.16  # Of its second differences, taken from a node: half the variance of its blur, in nodes.
 DARK = 0.002  # Added to the light under that root, since sRGB is straight near black.
 _AT_HORIZON = 1e9
 
@@ -91,13 +94,14 @@ def _tiles_within(columns: int, rows: int) -> int:
 
 
 @inline
-def _second_differences(nodes: Plane, row: int, column: int, rows: int, inner: Any, field: int) -> Lanes:
+def _second_differences(nodes: Plane, row: int, column: int, rows: int, inner: Any, field: int) -> tuple[Lanes, Lanes]:
+    """The sum of the two, along rows and along columns, and the sum of their sizes."""
     at = row * NODES.size + field
-    twice = load(nodes, at, column) * 2.0
-    bend = where(inner, absolute(load(nodes, at, column - 1) + load(nodes, at, column + 1) - twice), 0.0)
+    twice, down = load(nodes, at, column) * 2.0, repeat(0.0)
+    across = where(inner, load(nodes, at, column - 1) + load(nodes, at, column + 1) - twice, 0.0)
     if 0 < row < rows - 1:
-        bend = bend + absolute(load(nodes, at - NODES.size, column) + load(nodes, at + NODES.size, column) - twice)
-    return bend
+        down = load(nodes, at - NODES.size, column) + load(nodes, at + NODES.size, column) - twice
+    return across + down, absolute(across) + absolute(down)
 
 
 @inline
@@ -126,7 +130,7 @@ def shade_nodes(stage: Stage, lighting: Lighting, height: int, width: int, nodes
                 column, row = left + (packet & 3) * SIDE, top + (packet >> 2) * SIDE
                 for channel in range(3):
                     light = load(bundle, packet, PACKET.seen + channel * WIDTH)
-                    store_quads(nodes, row * NODES.size + NODES.colour + channel, column + 1, step, light)
+                    store_quads(nodes, row * NODES.size + NODES.shaded + channel, column + 1, step, light)
                 # The foot of a screen's shadow is traced, and has no measure of its sharpness.
                 edge = repeat(1.0) if stage.shot[0, SHOT.screens] else load(bundle, packet, PACKET.edge)
                 store_quads(nodes, row * NODES.size + NODES.edge, column + 1, step, edge)
@@ -134,7 +138,7 @@ def shade_nodes(stage: Stage, lighting: Lighting, height: int, width: int, nodes
 
 @device
 def find_bends(stage: Stage, height: int, width: int, nodes: Plane) -> None:
-    """Fill in the rest of the shaded nodes: their levels of sRGB, and how far the light bends at each."""
+    """Fill in the rest of the shaded nodes: their sharpened colours, as light and as sRGB, and the bend at each."""
     rows, columns = _nodes_along(height), _nodes_along(width)
     # Nodes tell nothing of what lies between them on a picture or in a mirror.
     on_ground = 1.0 if stage.bodies[GROUND, BODY.texture] else 0.0
@@ -144,13 +148,14 @@ def find_bends(stage: Stage, height: int, width: int, nodes: Plane) -> None:
         for column in range(1, columns + 1, WIDTH):
             inner = (count_from(column) > 1.0) & (count_from(column) < columns)
             bend = where(load(nodes, row * NODES.size + NODES.sky, column) > 0.0, on_sky, on_ground)
-            bend = where(_second_differences(nodes, row, column, rows, inner, NODES.sky) > 0.0, _AT_HORIZON, bend)
+            bend = where(_second_differences(nodes, row, column, rows, inner, NODES.sky)[1] > 0.0, _AT_HORIZON, bend)
             for channel in range(3):
-                light = load(nodes, row * NODES.size + channel, column)
+                light = load(nodes, row * NODES.size + NODES.shaded + channel, column)
+                blur, size = _second_differences(nodes, row, column, rows, inner, NODES.shaded + channel)
+                bend = maximum(size * inverse_root(light + DARK), bend)
+                light = positive(light - blur * _SHARPENING)
+                store(nodes, row * NODES.size + NODES.colour + channel, column, light)
                 store(nodes, row * NODES.size + NODES.shown + channel, column, srgb(light))
-                bend = maximum(
-                    _second_differences(nodes, row, column, rows, inner, channel) * inverse_root(light + DARK), bend
-                )
             store(nodes, row * NODES.size + NODES.bend, column, bend)
 
 
@@ -195,14 +200,15 @@ def shade_pixels(
 
 
 @inline
-def interpolate(nodes: Plane, top: int, left: int, rough: int, square: Plane) -> None:
-    """Fill the square at this pixel from the nodes. A band with no `rough` tile gets levels of sRGB, and not light."""
-    row, column = top // SIDE, left // SIDE + 1
-    for band in range(SIDE):
-        at = (row + band) * NODES.size + (NODES.colour if rough >> SIDE * band & 15 else NODES.shown)
-        upper, lower = _along_nodes(nodes, at, column), _along_nodes(nodes, at + NODES.size, column)
-        for line in range(SIDE):
-            store_vector(square, band * SIDE + line, 0, mix(upper, lower, repeat((line + 0.5) / SIDE)))
+def around_band(nodes: Plane, top: int, left: int, field: int) -> tuple[Vector, Vector]:
+    """A colour along the upper and the lower side of a *band*, which is the four tiles that start at this pixel."""
+    at, column = top // SIDE * NODES.size + field, left // SIDE + 1
+    return _along_nodes(nodes, at, column), _along_nodes(nodes, at + NODES.size, column)
+
+
+@inline
+def within_band(sides: tuple[Vector, Vector], line: int) -> Vector:
+    return mix(sides[0], sides[1], repeat((line + 0.5) / SIDE))
 
 
 @inline

@@ -6,11 +6,12 @@ from numpy.typing import NDArray
 from worldgen.compiling import device, inline
 
 from ...kit.antialiasing import SAMPLES
+from ...kit.bare import bare
 from ...kit.colour import srgb
 from ...kit.lanes import WIDTH, Lanes, Plane, bits, load, minimum, repeat, store, store_pixels, trailing_zeros
 from ...kit.teams import takes_turn
-from ...kit.vectors import along, load_vector
-from .background import SQUARE_ROW, interpolate, rough_tiles, shade_pixels
+from ...kit.vectors import Vector, along, load_vector, store_vector
+from .background import NODES, SQUARE_ROW, around_band, rough_tiles, shade_pixels, within_band
 from .foreground import CELL_ROWS, FILM, Foreground, Rows, film_at, lines_near_objects
 from .raster import SIDE
 from .shading import Lighting
@@ -65,6 +66,16 @@ def _hidden_tiles(square: Plane, lines: int) -> int:
     return hidden
 
 
+@inline
+def _show(image: NDArray[np.uint8], width: int, y: int, left: int, levels: Vector, spare: NDArray[np.uint8]) -> None:
+    if left + WIDTH <= width:
+        store_pixels(image, y, 3 * left, levels)
+    else:
+        store_pixels(spare, 0, 0, levels)
+        for byte in range(3 * (width - left)):
+            image[y, 3 * left + byte] = spare[0, byte]
+
+
 @device
 def develop(
     stage: Stage,
@@ -78,7 +89,7 @@ def develop(
     spare: NDArray[np.uint8],
 ) -> None:
     """Draw the pixels of some rows of blocks. The image's rows are flat, and `spare` is one run of pixels."""
-    height, width = image.shape[0], image.shape[1] // 3
+    height, width, pixels = image.shape[0], image.shape[1] // 3, bare(image)
     for top in range(max(block_rows[0], 0) * WIDTH, min(block_rows[1] * WIDTH, height), WIDTH):
         rows = min(height - top, WIDTH)
         for left in range(0, width, WIDTH):
@@ -88,7 +99,17 @@ def develop(
             lines = lines_near_objects(foreground.blocks, top, left)
             # A band of tiles has four bits, both among tiles and among lines.
             rough = lines | bent | at_horizon
-            interpolate(nodes, top, left, rough, square)
+            for band in range(0, rows, SIDE):
+                if rough >> band & 15:
+                    sides = around_band(nodes, top + band, left, NODES.colour)
+                    for line in range(SIDE):
+                        store_vector(square, band + line, SQUARE_ROW.colour, within_band(sides, line))
+                else:  # Its levels of sRGB are as smooth as its light.
+                    sides = around_band(nodes, top + band, left, NODES.shown)
+                    for line in range(min(rows - band, SIDE)):
+                        _show(pixels, width, top + band + line, left, within_band(sides, line), spare)
+            if not rough:
+                continue
             if lines:
                 for channel in range(3):
                     _filter(foreground.film, top, left, lines, FILM.colour + channel, False, square)
@@ -99,15 +120,9 @@ def develop(
                 if tiles:
                     shade_pixels(stage, lighting, top, left, tiles, samples, square, bundle)
             for line in range(rows):
-                colour = load_vector(square, line, SQUARE_ROW.colour)
-                if lines >> line & 1:
-                    coverage = load(square, line, SQUARE_ROW.objects + FILM.owner * WIDTH)
-                    colour = along(load_vector(square, line, SQUARE_ROW.objects), 1.0 - coverage, colour)
                 if rough >> (line & -SIDE) & 15:
-                    colour = srgb(colour[0]), srgb(colour[1]), srgb(colour[2])
-                if left + WIDTH <= width:
-                    store_pixels(image, top + line, 3 * left, colour)
-                else:
-                    store_pixels(spare, 0, 0, colour)
-                    for byte in range(3 * (width - left)):
-                        image[top + line, 3 * left + byte] = spare[0, byte]
+                    light = load_vector(square, line, SQUARE_ROW.colour)
+                    if lines >> line & 1:
+                        coverage = load(square, line, SQUARE_ROW.objects + FILM.owner * WIDTH)
+                        light = along(load_vector(square, line, SQUARE_ROW.objects), 1.0 - coverage, light)
+                    _show(pixels, width, top + line, left, (srgb(light[0]), srgb(light[1]), srgb(light[2])), spare)

@@ -65,8 +65,11 @@ SIDE = 4  # Of a tile.
 TILE = record(nearness=WIDTH, other=WIDTH)
 FAR, NEAR = -1e30, 1e30  # Beyond every nearness.
 PROJECTION = record(x=4, y=4, w=4, nearness=4)  # The rows of a matrix. The others are divided by w.
-# The rasteriser's scratch, one row. Each of the three edges, and nearness, has (per column, per row, at the tile).
-SET_UP = record(projection=PROJECTION.size, planes=12 * WIDTH, tile=WIDTH)
+# Sixteen triangles each *visit* so many tiles before any is drawn, so that a word has a bit for each visit.
+_STEPS = 4
+# The rasteriser's scratch, one row. For each of the three edges and nearness, it has each triangle's slopes per column
+# and per row, and each visit's value at the first sample of its tile.
+SET_UP = record(projection=PROJECTION.size, slopes=8 * WIDTH, values=4 * _STEPS * WIDTH, tile=_STEPS * WIDTH)
 
 _OVERLAP = 5e-4  # In samples. Each triangle is grown by this much, so that rounding opens no cracks.
 _LAMP_ERROR = 0.1  # In texels: how far off a solid's rounded edge a lamp may see it.
@@ -145,8 +148,9 @@ def _keep(tiles: Plane, tile: int, inside: Any, nearness: Lanes, other: Any, for
     store(tiles, tile, TILE.nearness, fence(maximum(nearness, before)))
     if for_lamp:
         store(tiles, tile, TILE.other, fence(minimum(where(inside, other, NEAR), other_before)))
-    else:
-        store(tiles, tile, TILE.other, fence(where(nearness > before, other, other_before)))
+    else:  # A tie goes to the lower number, since the order of drawing depends on the band.
+        kept = where(nearness == before, minimum(other, other_before), other_before)
+        store(tiles, tile, TILE.other, fence(where(nearness > before, other, kept)))
 
 
 @device
@@ -207,22 +211,23 @@ def _shifted(vertex: Vector, x: Lanes, y: Lanes) -> Vector:
 
 @inline
 def _put_slopes(scratch: Plane, number: int, plane: Vector) -> None:
-    store(scratch, 0, SET_UP.planes + 3 * WIDTH * number, plane[0])
-    store(scratch, 0, SET_UP.planes + 3 * WIDTH * number + WIDTH, plane[1])
+    store(scratch, 0, SET_UP.slopes + 2 * WIDTH * number, plane[0])
+    store(scratch, 0, SET_UP.slopes + 2 * WIDTH * number + WIDTH, plane[1])
 
 
 @inline
-def _put_at_tile(scratch: Plane, number: int, plane: Vector, x: int, y: int) -> Lanes:
+def _put_at_tile(scratch: Plane, number: int, step: int, plane: Vector, x: Lanes, y: Lanes) -> Lanes:
     """Keep the plane's value at a tile's first sample, and return its greatest in that tile."""
     value = plane[2] + plane[0] * x + plane[1] * y
-    store(scratch, 0, SET_UP.planes + 3 * WIDTH * number + 2 * WIDTH, value)
+    store(scratch, 0, SET_UP.values + (_STEPS * number + step) * WIDTH, value)
     return value + (positive(plane[0]) + positive(plane[1])) * (SIDE - 1)
 
 
 @inline
-def _across_tile(scratch: Plane, number: int, lane: int) -> Lanes:
-    at = SET_UP.planes + 3 * WIDTH * number + lane
-    return columns_of_tile() * scratch[0, at] + rows_of_tile() * scratch[0, at + WIDTH] + scratch[0, at + 2 * WIDTH]
+def _across_tile(scratch: Plane, number: int, visit: int) -> Lanes:
+    at = SET_UP.slopes + 2 * WIDTH * number + (visit & WIDTH - 1)
+    first = scratch[0, SET_UP.values + _STEPS * WIDTH * number + visit]
+    return columns_of_tile() * scratch[0, at] + rows_of_tile() * scratch[0, at + WIDTH] + first
 
 
 @inline
@@ -281,36 +286,32 @@ def _draw_group(
     _put_slopes(scratch, 2, third)
     _put_slopes(scratch, 3, nearness)
     corner, width, height = row * across + column, right - left, bottom - top
-    y, tall = 0, drawn
-    while bits(tall):
-        x, wide = 0, tall
-        if members() > 1:
-            wide = tall & (top >= band[0] - y) & (top < band[1] - y)
-        while bits(wide):
-            most = minimum(_put_at_tile(scratch, 0, first, x, y), _put_at_tile(scratch, 1, second, x, y))
-            touching = bits(wide & (minimum(most, _put_at_tile(scratch, 2, third, x, y)) >= 0.0))
-            _put_at_tile(scratch, 3, nearness, x, y)
-            store(scratch, 0, SET_UP.tile, corner + ((y >> 2) * across + (x >> 2)))
-            while touching:
-                lane = trailing_zeros(touching)
-                touching &= touching - 1
-                edges = minimum(_across_tile(scratch, 0, lane), _across_tile(scratch, 1, lane))
-                inside = minimum(edges, _across_tile(scratch, 2, lane)) >= 0.0
-                if with_cuts and values[0, tree.sides + first_triangle + lane] >= CUT_OUT and bits(inside):
-                    weights = (
-                        _across_tile(scratch, 0, lane),
-                        _across_tile(scratch, 1, lane),
-                        _across_tile(scratch, 2, lane),
-                    )
-                    weights = scaled(weights, where(inside, 1.0 / (weights[0] + weights[1] + weights[2] + 1e-30), 0.0))
-                    inside = inside & is_left(values, tree.cuts, tree.opacities, first_triangle + lane, weights)
-                front = _across_tile(scratch, 3, lane)
-                other = front if for_lamp else repeat(first_number + lane)
-                _keep(tiles, int(scratch[0, SET_UP.tile + lane]), inside, front, other, for_lamp)
-            x += SIDE
-            wide = wide & (width >= x)
-        y += SIDE
-        tall = tall & (height >= y)
+    x = y = repeat(0.0)
+    if members() > 1:
+        y, height = positive(band[0] - top), minimum(height, band[1] - 1 - top)
+    # Each triangle walks over the tiles of its own box, without a branch that the processor could guess wrong.
+    while bits(drawn):
+        visits = 0
+        for step in range(_STEPS):
+            most = minimum(_put_at_tile(scratch, 0, step, first, x, y), _put_at_tile(scratch, 1, step, second, x, y))
+            touching = drawn & (minimum(most, _put_at_tile(scratch, 2, step, third, x, y)) >= 0.0)
+            visits |= bits(touching) << step * WIDTH
+            _put_at_tile(scratch, 3, step, nearness, x, y)
+            store(scratch, 0, SET_UP.tile + step * WIDTH, corner + (y * across + x) * (1 / SIDE))
+            wraps = x + SIDE > width
+            x, y = where(wraps, 0.0, x + SIDE), where(wraps, y + SIDE, y)
+            drawn = drawn & (y <= height)
+        while visits:
+            visit = trailing_zeros(visits)
+            visits &= visits - 1
+            weights = _across_tile(scratch, 0, visit), _across_tile(scratch, 1, visit), _across_tile(scratch, 2, visit)
+            inside, lane = minimum(minimum(weights[0], weights[1]), weights[2]) >= 0.0, visit & WIDTH - 1
+            if with_cuts and values[0, tree.sides + first_triangle + lane] >= CUT_OUT and bits(inside):
+                weights = scaled(weights, where(inside, 1.0 / (weights[0] + weights[1] + weights[2] + 1e-30), 0.0))
+                inside = inside & is_left(values, tree.cuts, tree.opacities, first_triangle + lane, weights)
+            front = _across_tile(scratch, 3, visit)
+            other = front if for_lamp else repeat(first_number + lane)
+            _keep(tiles, int(scratch[0, SET_UP.tile + visit]), inside, front, other, for_lamp)
 
 
 @device

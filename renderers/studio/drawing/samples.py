@@ -22,6 +22,7 @@ from ...kit.lanes import (
     load_quads,
     maximum,
     minimum,
+    prefetch,
     repeat,
     store,
     truncated,
@@ -51,14 +52,15 @@ from .mirrors import differ_by
 from .raster import SIDE, TILE, columns_of_tile, rows_of_tile
 from .shading import Lighting, shade
 from .stage import BODY, SHOT, Stage, camera_direction
+from .surfaces import fetch_triangles
 
 # One row. For each of a cell's four samples, `wanted` has the block's cells: an owner to be shaded, or else 0.
 # A place in the queue holds `y * BLOCK + x` of a sample in its block.
 QUEUE = record(wanted=4 * WIDTH * WIDTH, places=3 * WIDTH * WIDTH + WIDTH)
 
 # Second differences, over the root of the light, up to which a mean serves: along an axis, and along a diagonal. Each
-# moves a pixel by about a level.
-_SMOOTH, _SMOOTH_ASLANT = 0.08, 0.12
+# moves a pixel by two or three levels.
+_SMOOTH, _SMOOTH_ASLANT = 0.2, 0.3
 _TIGHT = 0.2  # In radians: the turn of metal's normal between two centres that a whole highlight can hide in.
 _UNKNOWN = 1e15  # The bend at a centre that lacks a neighbour on the same object.
 
@@ -132,6 +134,7 @@ def _shade_wanted(
         for packet in range(packets):
             places = load(queue, 0, QUEUE.places + start + packet * WIDTH)
             _put_samples(stage.shot, foreground, top, left, places, bundle, packet)
+            fetch_triangles(stage, bundle, packet)
         shade(stage, lighting, bundle, (1 << packets) - 1)
         for number in range(taken):
             place = int(queue[0, QUEUE.places + start + number])
@@ -159,6 +162,8 @@ def shade_centres(
                     store(
                         queue, 0, _wanted_at(0, line), load(foreground.film, at + line * CELL_ROWS + FILM.owner, cell)
                     )
+                for line in range(WIDTH * CELL_ROWS):  # They arrive while the centres are shaded.
+                    prefetch(foreground.film, at + line, cell)
                 _shade_wanted(stage, lighting, foreground, row, column, 0, 1, queue, bundle)
 
 

@@ -38,7 +38,8 @@ _FOOT = 3.0  # In texels.
 _FINER_IF_HARD = 0.6  # A hard shadow would show its texels as steps.
 _FEWEST_TEXELS = 16  # Across the bounding sphere.
 _TEXELS_PER_PIXEL = 0.8
-_SHADOW_ERROR = 0.4  # In texels: how far the level of detail may lie from its mesh.
+_COARSER_IF_MANY, _MANY_TEXELS = 1.5, 48  # A soft shadow's texels grow so much, if so many still span the sphere.
+_SHADOW_ERROR = 0.55  # In texels: how far the level of detail may lie from its mesh.
 
 
 class Shadows(NamedTuple):
@@ -74,7 +75,8 @@ def _texel_for(stage: Stage, lamp: int, owner: int, forward: Vector, distance: f
     shrink = 1.0
     if lamps[lamp, LAMP.kind] != SUN:
         angle, shrink = angle / distance, max(distance / (distance + beyond), 0.25)
-    texel = max(sharp * shrink * _FINER_IF_HARD, min(sharp, angle * beyond * shrink), 0.2 * min(angle, 0.25) * radius)
+    soft = min(max(sharp, min(sharp * _COARSER_IF_MANY, 2.0 * radius / _MANY_TEXELS)), angle * beyond * shrink)
+    texel = max(sharp * shrink * _FINER_IF_HARD, soft, 0.2 * min(angle, 0.25) * radius)
     return float(min(texel, 2.0 * radius / _FEWEST_TEXELS))
 
 

@@ -14,6 +14,7 @@ from ...kit.lanes import (
     load,
     maximum,
     minimum,
+    prefetch,
     repeat,
     sqrt,
     store,
@@ -50,6 +51,15 @@ def _mesh_surface(values: Plane, section: int, triangle: Lanes, point: Vector, r
     z, z_slope = attribute(values, section, 4, 3, triangle, point)
     curvature = sqrt((dot(x_slope, x_slope) + dot(y_slope, y_slope) + dot(z_slope, z_slope)) * 0.5)
     return scaled((x, y, z), copysign(1.0, 0.0 - dot((face[0], face[1], face[2]), ray))), curvature
+
+
+@inline
+def fetch_triangles(stage: Stage, bundle: Plane, packet: int) -> None:
+    """Start to fetch what `describe` will read of a packet that lies on one object."""
+    level = int(stage.bodies[int(bundle[packet, PACKET.owner]), BODY.level])
+    section = int(stage.stock.levels[level, LEVEL.normals])
+    for lane in range(WIDTH if level else 0):
+        prefetch(stage.stock.values, 0, section + 16 * int(bundle[packet, PACKET.triangle + lane]))
 
 
 @inline

@@ -5,7 +5,7 @@ import pytest
 
 import worldgen as wg
 
-from .helpers import ASSETS, draw, sheet
+from .helpers import ASSETS, draw, picture_of, psnr, random_scene, sheet
 from .oracle import linear, shown
 
 SIDE, SPAN = 256, 4.0  # The camera looks straight down at so much of the ground, from below any object.
@@ -190,6 +190,16 @@ def test_a_highlight_on_a_rim_thinner_than_a_pixel_does_not_blink():
     images = moving(inputs | lamp("sun", 6, x=3, y=-4, size=5), np.linspace(0, 0.3, 40), 64)
     assert images.max(axis=(1, 2, 3)).min() > 160
     assert np.abs(np.diff(images, axis=0)).max() < 40
+
+
+def test_the_interpolated_ground_is_close_to_one_that_is_shaded_at_every_pixel():
+    """A texture makes each pixel count, even if it is plain white."""
+    assets, scores = ASSETS | {"white": picture_of(np.full((4, 4, 3), 255))}, []
+    for seed in range(20):
+        inputs = {key: value for key, value in random_scene(seed).items() if key != "ground_texture"}
+        plain, white = (draw(inputs | more, assets, 224, [])["image"] for more in ({}, {"ground_texture": "white"}))
+        scores.append(psnr(plain, white))
+    assert 58 < min(scores) <= max(scores) < 80  # Two equal pictures would show nothing.
 
 
 def test_a_faint_hard_shadow_stays_sharp():

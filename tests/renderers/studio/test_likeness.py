@@ -20,13 +20,13 @@ def clevr(frames):
     return wg.load("clevr"), {name: frames[name].tolist() for name in frames.keys() - {"images", "masks"}}
 
 
-@pytest.mark.parametrize("scene", [causal3dident, clevr])
-def test_likeness(scene):
+@pytest.mark.parametrize(("scene", "least"), [(causal3dident, 42), (clevr, 41)])
+def test_likeness(scene, least):
     frames = dict(np.load(reference_file(f"reference/{scene.__name__}_frames.npz")))
     world, values = scene(frames)
     drawn = world.render(values, layers=["mask"])
     objects = [binary_dilation(mask, iterations=2) for mask in frames["masks"]]
     rows = list(zip(drawn["image"], frames["images"], objects, strict=True))
-    assert np.mean([psnr(ours, theirs) for ours, theirs, _ in rows]) > 40
+    assert np.mean([psnr(ours, theirs) for ours, theirs, _ in rows]) > least
     assert np.mean([psnr(ours[near], theirs[near]) for ours, theirs, near in rows]) > 32
     assert np.sum(drawn["mask"] != frames["masks"]) < 0.005 * np.count_nonzero(frames["masks"])
