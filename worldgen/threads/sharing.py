@@ -9,7 +9,8 @@ from .jobs import run_all, thread_count
 
 # About as long as each thread holds the GIL for its part. With n threads, work of w seconds takes w / n + n times this.
 _TURN_SECONDS = 8e-5
-_PART_TURNS = 25  # A thread's share is not cut into parts shorter than so many turns.
+_KEPT_BACK = 0.15  # Of the rows that are left, for the next round of parts.
+_PART_TURNS = 4  # Nothing is kept back for parts that would be shorter than so many turns.
 _LEAST_GAIN = 1.1  # Cores kept busy. Work that keeps fewer busy holds the GIL, or the other cores are taken.
 _FREE_FAILURES, _LONGEST_REST = 2, 32  # Calls.
 _BYTES_PER_SECOND = 1e9  # A first guess, before any row has been timed.
@@ -48,9 +49,14 @@ class Sharing:
             self._row_seconds = total / rows
 
     def _parts(self, rows: int, threads: int) -> Iterator[slice]:
-        """Parts shrink towards the end, so that the threads finish together although some rows take longer."""
-        least, start = min(-(-rows // threads), math.ceil(_PART_TURNS * self._turn_seconds / self._row_seconds)), 0
+        """Rounds of a part for each thread. They shrink, so that the threads finish together although rows differ."""
+        turn, start = self._turn_seconds / self._row_seconds, 0  # In rows.
         while start < rows:
-            size = max(least, (rows - start) // (2 * threads))
-            yield slice(start, min(rows, start + size))
-            start += size
+            share, first = (rows - start) / threads, start
+            if share * _KEPT_BACK >= max(_PART_TURNS * turn, 0.5):
+                share *= 1.0 - _KEPT_BACK
+            delay = 0.0 if first else turn  # At first, each thread starts a turn after the one before.
+            for count in range(1, threads + 1):
+                end = min(rows, first + math.ceil(count * (share + delay * (threads - count) / 2)))
+                if end > start:
+                    yield slice(start, start := end)
