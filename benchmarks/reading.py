@@ -147,24 +147,30 @@ def wrappers(session: Session) -> list[Line]:
 
 @_needing_torch
 def prefetching(session: Session) -> list[Line]:
-    """A stream on one thread, beside a stand-in for a GPU: a step that waits as long as a batch takes to make"""
+    """A stream on one thread, beside a stand-in for a GPU: a step that takes as long as a batch takes to make"""
     from worldgen.torch import stream
 
     world = wg.load("shapes3d", threads=1)
     wait = _BATCH / _batches(session, stream(world, _BATCH))()
 
-    def steps(prefetch: int) -> Iterable[object]:
+    def keep_busy(seconds: float) -> None:
+        """As a step does whose time goes on launching kernels."""
+        end = time.perf_counter() + seconds
+        while time.perf_counter() < end:
+            pass
+
+    def steps(prefetch: int, step: Callable[[float], None]) -> Iterable[object]:
         for batch in stream(world, _BATCH, prefetch=prefetch):
-            time.sleep(wait)
+            step(wait)
             yield batch
 
-    ahead, plain = (_batches(session, steps(prefetch)) for prefetch in (2, 0))
-    idle = [_batches(session, stream(world, _BATCH, prefetch=prefetch)) for prefetch in (2, 0)]
-    return session.race(
-        [
-            Contender("prefetch=2", ahead, "prefetch=0"),
-            Contender("prefetch=0", plain),
-            Contender("prefetch=2, with no step", idle[0], "prefetch=0, with no step"),
-            Contender("prefetch=0, with no step", idle[1]),
-        ]
-    )
+    contenders = []
+    for name, step in {
+        "a step that waits": time.sleep,
+        "a step in Python": keep_busy,
+        "no step": lambda _: None,
+    }.items():
+        ahead, plain = (f"prefetch={prefetch}, with {name}" for prefetch in (2, 0))
+        contenders.append(Contender(ahead, _batches(session, steps(2, step)), plain))
+        contenders.append(Contender(plain, _batches(session, steps(0, step))))
+    return session.race(contenders)

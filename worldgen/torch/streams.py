@@ -1,8 +1,6 @@
 """An endless stream of batches, as tensors."""
 
-import math
 import os
-import time
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -25,11 +23,11 @@ from ..world import Dataset, World, engine_of
 from . import ranks
 from .blocks import Blocks
 from .lookahead import Lookahead
+from .pacing import Pacing
 from .passes import Passes
 from .resumed import lightning_progress
 
 _PASS_ROWS = 2**40  # From one pass's first row to the next one's. Workers would need months to read as many.
-_LEAST_ABSENCE = 5e-4  # Seconds. Handing a batch from one thread to another can take as long.
 _ALONE = ranks.Place(0, 1)
 _MOST_PREFETCHED = 64  # Each batch that waits its turn has a thread.
 
@@ -56,8 +54,9 @@ def stream(
     except that float64 becomes float32 on MPS.
 
     On a CUDA device the pixels are drawn there, ahead of the caller. Where the CPU draws them, `prefetch` has another
-    thread prepare so many batches ahead, up to 64, in pinned memory for CUDA. The batches are the same. Plain "cuda" is
-    the rank's own GPU, even if the rank chooses that only after it has made the stream.
+    thread prepare so many batches ahead, up to 64, in pinned memory for CUDA, while that makes the loop faster. The
+    batches are the same. Plain "cuda" is the rank's own GPU, even if the rank chooses that only after it has made the
+    stream.
 
     Step s on rank r is the `batch_size` rows from (s * world_size + r) * batch_size. So ranks share no row, and a run
     that has consumed s batches goes on with `start_step=s`. `rank` and `world_size` come from torch.distributed if it
@@ -139,7 +138,7 @@ class Stream(torch.utils.data.IterableDataset[Any]):
 
     def __init__(self, batches: _Batches, step: int, place: ranks.Place | None, is_shared: bool, prefetch: int) -> None:
         self._batches, self._prefetch, self._lookahead = batches, prefetch, Lookahead()
-        self._blocks, self._left_at = batches.blocks(), -math.inf
+        self._blocks, self._pacing = batches.blocks(), Pacing(prefetch)
         self._given_place = place
         self._place = place or _find_place()
         self._owner = None if is_shared else os.getpid()
@@ -171,15 +170,14 @@ class Stream(torch.utils.data.IterableDataset[Any]):
             return batch
         if not self._prefetch:
             return self._batches.now(start)
-        # Only a caller that does something between two batches gains from another thread.
-        was_away = time.perf_counter() - self._left_at > _LEAST_ABSENCE
-        if was_away or start in self._lookahead:
+        goes_on = self._pacing.arrive()
+        if goes_on or start in self._lookahead:
             starts = range(start, start + stride * (self._prefetch + 1), stride)
-            batch = self._batches.ahead(self._lookahead, starts, was_away)
+            batch = self._batches.ahead(self._lookahead, starts, goes_on)
         else:
             self._lookahead.close()
             batch = self._batches.now(start)
-        self._left_at = time.perf_counter()
+        self._pacing.leave()
         return batch
 
     def close(self) -> None:
