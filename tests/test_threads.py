@@ -106,6 +106,18 @@ def test_rows_are_shared_by_their_time_and_not_by_their_bytes(monkeypatch, row_s
         assert clocks.parts_of(sharing, 64, threads=1) == 1
 
 
+@pytest.mark.parametrize("threads", [2, 3, 16])
+@pytest.mark.parametrize(("rows", "row_seconds"), [(4096, 1.6e-6), (1024, 6e-6), (1000, 1e-4), (65, 1e-3)])
+def test_threads_that_take_the_parts_in_turn_end_together(monkeypatch, rows, row_seconds, threads):
+    clocks, sharing, turn = Clocks(monkeypatch, row_seconds), Sharing(10**7), 8e-5
+    for _ in range(2):
+        count = clocks.parts_of(sharing, rows, threads)
+    ends = [turn * number for number in range(min(count, threads))]  # They start one after another.
+    for part in sorted(clocks.parts, key=lambda part: part.start):
+        ends[ends.index(min(ends))] += len(part) * row_seconds
+    assert max(ends) - min(ends) <= turn + 2 * row_seconds
+
+
 def test_work_that_gains_nothing_from_threads_is_seldom_shared_until_it_does(monkeypatch):
     clocks, sharing = Clocks(monkeypatch, 1e-3, holds_gil=True), Sharing(10**6)
     assert sum(clocks.parts_of(sharing, 8, 2) > 1 for _ in range(200)) < 15

@@ -1,8 +1,8 @@
 """Decide by the clock whether a stream works ahead. The batches are the same either way.
 
-Another thread gains while the caller waits for a GPU, and loses while the caller's own Python needs the GIL. So a *round*
-times one window of batches in each way, and keeps the faster for its other windows. Rounds go by the count of batches
-alone: ranks wait for each other, so they all have to try the same way at once.
+Another thread gains while the caller waits for a GPU, and loses while the caller's own Python needs the GIL. So a
+*round* times one window of batches in each way, and keeps the faster for its other windows. Rounds go by the count of
+batches alone: ranks wait for each other, so they all have to try the same way at once.
 """
 
 import math
