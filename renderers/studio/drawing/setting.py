@@ -46,7 +46,7 @@ from .stage import (
 Table: TypeAlias = NDArray[np.float64]  # One row's inputs, as (things, properties).
 Turns: TypeAlias = tuple[tuple[float, float], ...]  # The sine and cosine of each of three angles.
 
-_VISIBLE_ERROR = 0.1  # In pixels: how far the level of detail that the camera sees may lie from its mesh.
+_VISIBLE_ERROR = 0.09  # In pixels: how far the level of detail that the camera sees may lie from its mesh.
 _TRIANGLES_PER_PIXEL = 1.5  # Of the bounding sphere's disc. A finer level is seldom worth its time.
 
 

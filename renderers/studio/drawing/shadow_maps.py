@@ -39,7 +39,8 @@ _FINER_IF_HARD = 0.6  # A hard shadow would show its texels as steps.
 _FEWEST_TEXELS = 16  # Across the bounding sphere.
 _TEXELS_PER_PIXEL = 0.8
 _COARSER_IF_MANY, _MANY_TEXELS = 1.5, 48  # A soft shadow's texels grow so much, if so many still span the sphere.
-_SHADOW_ERROR = 0.55  # In texels: how far the level of detail may lie from its mesh.
+_SHADOW_ERROR = 0.5  # In texels: how far the level of detail may lie from its mesh.
+_PEAK_ERROR = 2.0  # Times a level's error, which is a mean. A corner that stuck out further would cast a spot.
 
 
 class Shadows(NamedTuple):
@@ -174,7 +175,7 @@ def _draw_map(
     maps[number, MAP.middle], maps[number, MAP.middle + 1] = middle_x, middle_y
     error = stage.stock.levels[level, LEVEL.error] * stage.bodies[owner, BODY.scale]
     tilt = stage.stock.shapes[int(stage.bodies[owner, BODY.shape]), SHAPE.tilt]
-    maps[number, MAP.error] = tilt + (0.0 if level == visible else error * focal / w)
+    maps[number, MAP.error] = tilt + (0.0 if level == visible else _PEAK_ERROR * error * focal / w)
     floor = _ground_nearness(view, stage.shot)
     # Where an object stands on the ground, its blurred outline would darken the side that faces the lamp. So the
     # object's foot casts no shadow, which would only have fallen under it.

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.ndimage import minimum_filter
 
 import worldgen as wg
 
@@ -200,6 +201,18 @@ def test_the_interpolated_ground_is_close_to_one_that_is_shaded_at_every_pixel()
         plain, white = (draw(inputs | more, assets, 224, [])["image"] for more in ({}, {"ground_texture": "white"}))
         scores.append(psnr(plain, white))
     assert 58 < min(scores) <= max(scores) < 80  # Two equal pictures would show nothing.
+
+
+def test_a_mesh_casts_no_spots_on_the_side_that_faces_the_lamp():
+    """The sun is behind a far camera, so all that is seen is lit. Shadows are cast by a coarser level of the mesh."""
+    inputs = FROM_ABOVE | lamp("sun", 5, size=20, power=3) | {"camera_z": 60, "camera_fov": 1.3, "object1_z": 3}
+    factors = {f"object1_rotation_{axis}": {"range": [0, 360]} for axis in "xyz"}
+    factors["object1_shape"] = {"labels": ["head", "horse", "hare", "cow"]}
+    render = {"renderer": "studio", "size": 96, "layers": ["mask", "normal"], "inputs": inputs}
+    drawn = wg.load({"worldgen": 1, "factors": factors, "render": render}).samples(1000)[:]
+    facing = minimum_filter(np.abs(drawn["normal"][..., 2]) * (drawn["mask"] > 0), (1, 9, 9)) > 0.6
+    assert facing.mean() > 0.02
+    assert drawn["image"][facing].min() > shown(3 * 0.6 / np.pi)
 
 
 def test_a_faint_hard_shadow_stays_sharp():
