@@ -17,7 +17,8 @@ def flow(session: Session) -> list[Line]:
 
     def films(scene: Any, size: int, layers: list[str]) -> Callable[[], float]:
         data = wg.load(scene, size=size, layers=layers, threads=1).sequences(ENDLESS, frames=_FRAMES)
-        return session.live(data, 1 if session.quick else 2**17 // size**2)
+        count = 1 if session.quick else 2**17 // size**2
+        return session.timed(lambda: data[:count], count * _FRAMES)  # Always the same, since videos differ in cost.
 
     panning = wg.load(_ARM).spec
     panning["render"]["inputs"]["camera_x"] = "2 + shoulder / 50"
