@@ -28,7 +28,6 @@ from ...kit.lanes import (
     positive,
     repeat,
     store,
-    trailing_zeros,
     truncated,
     where,
 )
@@ -51,6 +50,7 @@ from ..preparing.detail import MOST_TRIANGLES
 from ..preparing.geometry import GROUP
 from ..preparing.stock import SHAPE
 from ..preparing.tracing import Tree
+from .bundle import next_bit
 from .solids import TOUCHING, hit_solid, hit_wall
 from .stage import BODY, MISS, Stage, combination, into_body, tree_of
 
@@ -302,8 +302,7 @@ def _draw_group(
             x, y = where(wraps, 0.0, x + SIDE), where(wraps, y + SIDE, y)
             drawn = drawn & (y <= height)
         while visits:
-            visit = trailing_zeros(visits)
-            visits &= visits - 1
+            visit, visits = next_bit(visits)
             weights = _across_tile(scratch, 0, visit), _across_tile(scratch, 1, visit), _across_tile(scratch, 2, visit)
             inside, lane = minimum(minimum(weights[0], weights[1]), weights[2]) >= 0.0, visit & WIDTH - 1
             if with_cuts and values[0, tree.sides + first_triangle + lane] >= CUT_OUT and bits(inside):
