@@ -49,6 +49,7 @@ Lead: TypeAlias = tuple[int, ...]  # The shape of a batch's axes of rows and vie
 Rendered: TypeAlias = bool | Literal["without pixels"]  # The last gives only the outputs that need no drawing.
 
 _PROBE_ROWS = 1024
+_ENOUGH_RUNS = 64  # For threads to share whole runs of views. A renderer can use again what a run has in common.
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,10 +132,10 @@ class Engine:
         return self._rendered(self._programs["feed"](self.binding.feed, *state[:3]))
 
     def _rendered(self, feed: Arrays, views: int = 1) -> Batch:
-        views = views if self.binding.of_next_view else 1
+        needed = views if self.binding.of_next_view else 1
         if self.where is None:
-            return self._on_cpu(feed, views)
-        return self.gpus.render(self.where, self.binding, feed, partial(self._on_cpu, views=views), views)
+            return self._on_cpu(feed, views if len(feed[2]) >= _ENOUGH_RUNS * views else needed)
+        return self.gpus.render(self.where, self.binding, feed, partial(self._on_cpu, views=needed), needed)
 
     def _on_cpu(self, feed: Sequence[NDArray[Any]], views: int) -> Batch:
         def feed_of(part: slice) -> Sequence[NDArray[Any]]:

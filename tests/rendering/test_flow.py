@@ -93,3 +93,18 @@ def test_single_views_that_may_be_taken_for_a_film_give_a_warning():
         assert not world.step(data_of(world, "match_pairs")[:])["flow"].any()
     with pytest.warns(UserWarning, match="'flow' is all zeros, because render gives single views"):
         assert not world.render({"x": [0.3, 0.6], "y": 0.5}, layers=["flow"])["flow"].any()
+
+
+@pytest.mark.parametrize(("rows", "parts"), [(64, 64), (2, 4)])
+def test_without_flow_threads_part_a_row_s_views_only_if_the_rows_are_few(monkeypatch, rows, parts):
+    data, shared = wg.load("shapes3d", size=8).match_pairs(rows, change=1), []
+    expected = data[:]
+
+    def one_by_one(_, work, count, threads):
+        shared.append(count)
+        for start in reversed(range(count)):
+            work(slice(start, start + 1))
+
+    monkeypatch.setattr(Sharing, "run", one_by_one)
+    assert_same(data[:], expected)
+    assert shared == [parts]

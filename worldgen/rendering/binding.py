@@ -87,7 +87,8 @@ class Binding:
         shapes = {key: (scene.size if out.per_pixel else ()) + out.shape for key, out in self.outputs.items()}
         self._arrays = [(key, shapes[key], np.dtype(out.dtype), key in filled) for key, out in self.outputs.items()]
         self.row_bytes = sum(math.prod(shape) * dtype.itemsize for _, shape, dtype, _ in self._arrays)
-        self._zeroed, self._sharing = self.outputs.keys() - filled, Sharing(self.row_bytes)
+        self._zeroed = self.outputs.keys() - filled
+        self._sharings: dict[int, Sharing] = {}  # By the views in a run, since it is runs that are timed.
         drawn_by = renderer.name, *(f"{name} {node.text()}" for name, node in scene.assets.items())
         self._signature = np.uint64((rng.key(*drawn_by)[0] + renderer.version) % 2 ** int(_SIGNATURE_BITS))
 
@@ -286,7 +287,8 @@ class Binding:
             self.renderer.render(self._given(feed, views), feed[2], MappingProxyType(layers))
 
         if count:
-            self._sharing.run(draw, count // views, threads)
+            sharing = self._sharings.get(views) or self._sharings.setdefault(views, Sharing(views * self.row_bytes))
+            sharing.run(draw, count // views, threads)
         return out
 
     def drawn_on(self, device: Device, feed: Sequence[NDArray[Any]], views: int = 1) -> dict[str, Array]:

@@ -88,7 +88,7 @@ def test_a_levelled_scene_is_kept_once_and_then_read(memory, scene, most):
 def test_continuous_geometry_takes_no_room_even_in_pairs(memory):
     memory(64 * MB)
     factors = {"wall_hue": {"range": [0, 1]}, "scale": {"range": [0.5, 1]}, "orientation": {"range": [-30, 30]}}
-    world = wg.load(room(factors, 16).spec, threads=1)  # Two threads that share a pair's views each offer its geometry.
+    world = room(factors, 16)
     world.samples(5000)[:]
     world.match_pairs(100, change=["wall_hue"])[:]
     assert bytes_asked_for() == 0
